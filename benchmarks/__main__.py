@@ -1,0 +1,34 @@
+"""Run eyespot beside its peers, on one thread unless a table says otherwise."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+from pathlib import Path
+
+
+def main():
+    suites = [suite.name for suite in pkgutil.iter_modules([str(Path(__file__).parent / "suites")])]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", metavar="SUITE[.TABLE]", help=f"all by default: {', '.join(suites)}"
+    )
+    names = parser.parse_args().names or suites
+    for variable in ("EYESPOT_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ[variable] = "1"
+    import cv2
+
+    cv2.setNumThreads(1)
+    for name in names:
+        suite, _, wanted = name.partition(".")
+        tables = {
+            t.__name__: t for t in importlib.import_module(f"benchmarks.suites.{suite}").TABLES
+        }
+        if wanted and wanted not in tables:
+            parser.error(f"{suite} has these tables: {', '.join(tables)}")
+        for table in [tables[wanted]] if wanted else tables.values():
+            table()
+
+
+if __name__ == "__main__":
+    main()

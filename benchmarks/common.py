@@ -1,0 +1,57 @@
+"""What every suite needs: the data, the ruler, fair timing and a table."""
+
+import importlib.util
+import os
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@cache
+def ruler():
+    """The scoring script that comes with the data, which shares no code with eyespot."""
+    spec = importlib.util.spec_from_file_location("score", DATA.parent / "tools" / "score.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def xywh(xyxy):
+    xyxy = np.asarray(xyxy, float).reshape(-1, 4)
+    return np.c_[xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]
+
+
+def score(labels, found, *, reshape=False, aspect=None):
+    """The ruler's figures for one class, from one `Detections` of each kind per picture."""
+    truth = [(xywh(each.xyxy[~each.ignore]), xywh(each.xyxy[each.ignore])) for each in labels]
+    rows = [np.c_[xywh(each.xyxy), each.confidence] for each in found]
+    if reshape:
+        rows = ruler().reshape(truth, rows)
+    if aspect:
+        truth = [(ruler().with_aspect(boxes, aspect), ignored) for boxes, ignored in truth]
+        rows = [ruler().with_aspect(each, aspect) for each in rows]
+    return ruler().figures(truth, rows)
+
+
+def timed(call):
+    """The call's result and its wall-clock seconds."""
+    start = time.perf_counter()
+    result = call()
+    return result, time.perf_counter() - start
+
+
+def race(*calls, repeats=5):
+    """Each call's best time in seconds. They take turns, so noise falls on all alike."""
+    return np.min([[timed(call)[1] for call in calls] for _ in range(repeats)], axis=0)
+
+
+def print_table(title, header, rows):
+    """Print a Markdown table, as the docs hold it."""
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)

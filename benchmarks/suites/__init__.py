@@ -1,0 +1,1 @@
+"""One module per family of methods. Each lists its table-printing functions in `TABLES`."""

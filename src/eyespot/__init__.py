@@ -1,0 +1,55 @@
+"""Find and recognise objects in pictures and video on an ordinary CPU."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eyespot._native.threads import set_threads as set_threads
+    from eyespot.detections import Detections as Detections
+
+__version__ = "0.1.0"
+
+# Each public name and its module, imported on first use so that start-up stays short.
+_HOMES = {
+    "train": "api",
+    "load": "api",
+    "Detector": "detector",
+    "Detections": "detections",
+    "Sample": "io.sample",
+    "read_dataset": "io.datasets",
+    "read_image": "io.images",
+    "read_video": "io.video",
+    "evaluate": "api",
+    "train_classifier": "api",
+    "load_classifier": "api",
+    "Classifier": "classifier",
+    "train_segmenter": "methods.segmenter",
+    "load_segmenter": "methods.segmenter",
+    "ColorTracker": "tracking.camshift",
+    "set_threads": "_native.threads",
+    **dict.fromkeys(
+        (
+            "EyespotError",
+            "EyespotWarning",
+            "InputError",
+            "LabelError",
+            "ModelError",
+            "TrainingError",
+        ),
+        "errors",
+    ),
+}
+_SUBPACKAGES = ("opencv",)
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"eyespot.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'eyespot' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"eyespot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

@@ -1,0 +1,1 @@
+"""Compiled kernels, explicit vectors and threads: the only code that imports Numba."""

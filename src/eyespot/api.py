@@ -1,0 +1,130 @@
+"""The functions at the top of the package: they choose a method and hand over to it."""
+
+import dataclasses
+import importlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from eyespot import storage
+from eyespot.classifier import Classifier
+from eyespot.detector import Detector
+from eyespot.errors import InputError, ModelError
+from eyespot.files import PathLike
+
+if TYPE_CHECKING:
+    from eyespot.scanning.request import Data
+
+DETECTOR_METHODS = (
+    *("channels", "haar", "lbp", "hog", "wavelets", "window", "motion"),
+    *("dpm", "voting", "pose", "instances", "chamfer"),
+)
+CLASSIFIER_METHODS = ("bag-of-words", "window", "eigenfaces", "faces", "attributes")
+_MODELS = Path(__file__).parent / "models"
+_BUILT_IN = ("face", "person")
+
+T = TypeVar("T")
+
+
+def _method(name: str, known: Sequence[str]) -> Any:
+    if name not in known:
+        raise InputError(f"There is no method {name!r}. Choose from: {', '.join(known)}.")
+    return importlib.import_module(f"eyespot.methods.{name.replace('-', '_')}")
+
+
+def _settings(kind: Any, method: str, options: dict[str, Any]) -> Any:
+    names = [field.name for field in dataclasses.fields(kind)]
+    if unknown := sorted(options.keys() - set(names)):
+        known = ", ".join(names) or "none"
+        raise InputError(f"The method {method!r} has no option {unknown[0]!r}. It has: {known}.")
+    return kind(**options)
+
+
+def train(
+    data: "Data",
+    *,
+    method: str = "channels",
+    classes: Sequence[str] | None = None,
+    single_class: bool = False,
+    negatives: "Data | None" = None,
+    mine_from: str = "all",
+    verify: bool = False,
+    seed: int = 0,
+    miss_cost: float | None = None,
+    false_alarm_cost: float | None = None,
+    **options: Any,
+) -> Detector:
+    """Train a detector.
+
+    Args:
+        data: one or more paths of data sets, or a sequence of `Sample`.
+        method: one of `DETECTOR_METHODS`.
+        classes: the classes to learn; the others become background.
+        single_class: treat all classes as one.
+        negatives: pictures, folders or lists of pictures without any object.
+        mine_from: "empty" takes negatives only from pictures without objects.
+        verify: end the cascade with a small convolutional network.
+        seed: the same seed and data give the same model.
+        miss_cost, false_alarm_cost: set the threshold to that of least expected loss.
+        options: the fields of the method's `Settings`.
+    """
+    from eyespot.learn.risk import least_risk_threshold
+    from eyespot.scanning.request import Request
+
+    module = _method(method, DETECTOR_METHODS)
+    settings = _settings(module.Settings, method, options)
+    if verify and not getattr(module, "VERIFIES", False):
+        raise InputError(f"The method {method!r} has no verifier; 'channels' has.")
+    miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
+    threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
+    request = Request(data, classes, single_class, negatives, mine_from, verify, seed)
+    detector: Detector = module.train(request, settings)
+    if miss_cost is None and false_alarm_cost is None:
+        return detector
+    return dataclasses.replace(detector, threshold=threshold)
+
+
+def load(model: PathLike) -> Detector:
+    """Open a model file, a built-in model, an OpenCV cascade or a DPM `.mat` file."""
+    name, path = str(model), Path(model)
+    if name in _BUILT_IN and not path.is_file():
+        return storage.load(_MODELS / f"{name}.safetensors", Detector)
+    stock = not path.is_file() and name.startswith(("haarcascade_", "lbpcascade_"))
+    if not path.is_file() and not stock:
+        raise ModelError(
+            f"There is no model file {name!r}. The built-in models are {' and '.join(_BUILT_IN)}; "
+            "`eyespot models list` also shows OpenCV's stock cascades."
+        )
+    if stock or path.suffix.lower() == ".xml":
+        from eyespot.methods.cascade import load_cascade
+
+        return load_cascade(model)
+    if path.suffix.lower() == ".mat":
+        from eyespot.methods.dpm import load_mat
+
+        return load_mat(path)
+    return storage.load(path, Detector)
+
+
+def evaluate(detector: Detector, data: "Data", **options: Any) -> Any:
+    """Score a detector on labelled pictures; see `eyespot.report.evaluate.evaluate`."""
+    from eyespot.report.evaluate import evaluate as run
+
+    return run(detector, data, **options)
+
+
+def train_classifier(
+    data: PathLike, *, method: str = "bag-of-words", seed: int = 0, **options: Any
+) -> Classifier:
+    """Train a classifier of whole pictures from a folder that holds one folder per class."""
+    from eyespot.io.class_folders import read_class_folders
+
+    module = _method(method, CLASSIFIER_METHODS)
+    settings = _settings(module.ClassifierSettings, method, options)
+    classifier: Classifier = module.train_classifier(read_class_folders(data), settings, seed)
+    return classifier
+
+
+def load_classifier(path: PathLike) -> Classifier:
+    """Open a saved classifier."""
+    return storage.load(path, Classifier)

@@ -1,0 +1,86 @@
+"""The `eyespot` command. Each subcommand is the `command` of the module with its name."""
+
+import importlib
+import logging
+import os
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+import eyespot
+from eyespot.errors import EyespotError
+
+# Only the module of the command that runs is imported, which keeps start-up short.
+COMMANDS = {
+    "train": "Train a detector, classifier or segmenter from labelled pictures.",
+    "detect": "Find objects in pictures, folders, video or a camera.",
+    "evaluate": "Score a model on labelled pictures.",
+    "show": "Draw what a model has learned.",
+    "export": "Write a model in a form that OpenCV loads.",
+    "classify": "Name whole pictures, or the faces in them.",
+    "segment": "Mark the pixels of a colour class, such as skin.",
+    "track": "Follow an object through video by its colours.",
+    "search": "Index a folder, and find pictures like a given one.",
+    "name": "Name the faces in a video or in captioned photos.",
+    "teach": "Label pictures and train a detector together, in the browser.",
+    "models": "List the built-in models, and fetch the stock cascades.",
+    "compile": "Compile every kernel for this processor ahead of time.",
+    "demo": "Find a face, then train and score a detector. Needs no data.",
+}
+
+
+def build(chosen: str | None = None) -> typer.Typer:
+    """The application, with the chosen command complete and the others only listed."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(help=eyespot.__doc__)(_options)
+    for name, summary in COMMANDS.items():
+        if name != chosen:
+            app.command(name, help=summary)(lambda: None)
+            continue
+        command = importlib.import_module(f"eyespot.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary)
+        else:
+            app.command(name, help=command.__doc__ or summary, no_args_is_help=False)(command)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"eyespot {eyespot.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: bool = typer.Option(
+        False, "--version", help="Print the version.", callback=_print_version, is_eager=True
+    ),
+) -> None:
+    pass
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run the command line and exit. Progress, warnings and errors go to standard error."""
+    # The work is spread by eyespot's own pool; a second one would only slow the start.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    logger, handler = logging.getLogger("eyespot"), logging.StreamHandler(sys.stderr)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            chosen = next((word for word in arguments if word in COMMANDS), None)
+            build(chosen)(arguments, prog_name="eyespot")
+    except (EyespotError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,165 @@
+"""What every detector offers, whatever its method."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from eyespot.detections import Detections
+from eyespot.errors import InputError
+from eyespot.io.images import ImageLike, as_pixels, image_size, read_reduced
+from eyespot.learn.risk import least_risk_threshold
+from eyespot.storage import Stored, require, require_array
+
+if TYPE_CHECKING:
+    from eyespot.stream import Stream
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to look for. Sizes are the root of a box's area; None leaves it to the model."""
+
+    min_size: float | None = None
+    max_size: float | None = None
+    angles: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for name, size in (("min_size", self.min_size), ("max_size", self.max_size)):
+            if size is not None and not size > 0:
+                raise InputError(f"{name} must be a positive number of pixels, not {size}.")
+        if self.min_size and self.max_size and self.min_size > self.max_size:
+            raise InputError(f"min_size ({self.min_size}) is above max_size ({self.max_size}).")
+        if self.angles is not None and not (self.angles and all(map(math.isfinite, self.angles))):
+            raise InputError("angles must hold one or more numbers of degrees.")
+
+
+@dataclass(frozen=True, eq=False)
+class ClassFigures(Stored, kind="class-figures"):
+    """How one class fared on the held-back pictures; None where they held none of it."""
+
+    name: str
+    trained_on: int
+    held_back: int
+    ap50: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRecord(Stored, kind="training-record"):
+    """What a model learned from, and how far to trust it."""
+
+    fingerprints: np.ndarray
+    held_back_pictures: int = 0
+    figures: tuple[ClassFigures, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_array(self.fingerprints, "fingerprints", np.uint64, (None,))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Detector(Stored):
+    """Finds objects in pictures. It never changes, so threads and processes may share it.
+
+    Attributes:
+        method: the name of the module in `eyespot.methods` that made it.
+        class_names: what `class_id` counts through.
+        threshold: the default `min_confidence`.
+        training: what it learned from, if it was trained here.
+    """
+
+    method: str
+    class_names: tuple[str, ...]
+    threshold: float = 0.5
+    training: TrainingRecord | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        require(all(isinstance(name, str) for name in self.class_names), "a class has no name")
+        require(0 <= self.threshold <= 1, "the threshold is outside 0..1")
+
+    def find(self, pixels: np.ndarray, search: Search) -> Detections:
+        """The method itself: every candidate in contiguous grey or RGB bytes, in any order."""
+        raise NotImplementedError
+
+    def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
+        """The scale to which a picture of this width and height may shrink at no loss.
+
+        With it comes the search spelt out, so that it can be scaled along with the picture.
+        """
+        return 1.0, search
+
+    def detect(
+        self,
+        image: ImageLike,
+        *,
+        min_size: float | None = None,
+        max_size: float | None = None,
+        min_confidence: float | None = None,
+        angles: Sequence[float] | None = None,
+        region: Sequence[float] | None = None,
+        bgr: bool = False,
+    ) -> Detections:
+        """Find objects, best first.
+
+        Args:
+            image: an RGB or grey array, a Pillow image or a path.
+            min_size, max_size: limits on the square root of a box's area, in pixels.
+            min_confidence: filters the final list and nothing else; the default is `threshold`.
+            angles: degrees clockwise at which objects may stand.
+            region: left, top, right and bottom of the part to search.
+            bgr: the array is in OpenCV's channel order.
+        """
+        floor = self.threshold if min_confidence is None else min_confidence
+        if not 0 <= floor <= 1:
+            raise InputError(f"min_confidence must lie in 0..1, not {floor}.")
+        search = Search(min_size, max_size, None if angles is None else tuple(map(float, angles)))
+        if region is None and isinstance(image, str | os.PathLike):
+            width, height = image_size(image)
+            found = self._find_in_file(Path(image), width, height, search)
+        else:
+            pixels = as_pixels(image, bgr=bgr)
+            height, width = pixels.shape[:2]
+            found = (
+                self.find(pixels, search)
+                if region is None
+                else self._find_in_region(pixels, region, search)
+            )
+        order = np.argsort(-found.confidence, kind="stable")
+        return found[order[found.confidence[order] >= floor]].clipped(width, height)
+
+    def _find_in_file(self, path: Path, width: int, height: int, search: Search) -> Detections:
+        scale, spelt_out = self.reduction((width, height), search)
+        pixels = as_pixels(path) if scale > 0.5 else read_reduced(path, scale)
+        if pixels.shape[:2] == (height, width):
+            return self.find(pixels, search)
+        # Decoders shrink by powers of two, and round the size up.
+        factor = 2.0 ** round(math.log2(max(width, height) / max(pixels.shape[:2])))
+        low, high = (size and size / factor for size in (spelt_out.min_size, spelt_out.max_size))
+        return self.find(pixels, Search(low, high, search.angles)).moved(scale=factor)
+
+    def _find_in_region(self, pixels: np.ndarray, region: Any, search: Search) -> Detections:
+        edges = np.asarray(region, float).ravel()
+        if edges.shape != (4,) or not (edges[2:] > edges[:2]).all():
+            raise InputError(f"region must be left, top, right and bottom, not {region}.")
+        height, width = pixels.shape[:2]
+        left, top, right, bottom = np.rint(edges.clip(0, [width, height] * 2)).astype(int)
+        part = np.ascontiguousarray(pixels[top:bottom, left:right])
+        if not part.size:
+            return Detections()
+        _, spelt_out = self.reduction((width, height), search)
+        return self.find(part, spelt_out).moved(shift=(left, top))
+
+    def with_costs(self, *, miss: float = 1.0, false_alarm: float = 1.0) -> Self:
+        """A copy whose threshold gives the least expected loss for these costs."""
+        return replace(self, threshold=least_risk_threshold(miss=miss, false_alarm=false_alarm))
+
+    def stream(self, **options: Any) -> "Stream":
+        """An object that takes a video's frames in order; `options` are those of `Stream`."""
+        from eyespot.stream import Stream
+
+        return Stream(self, **options)

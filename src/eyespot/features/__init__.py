@@ -1,0 +1,1 @@
+"""Descriptors: each turns a picture into a map of cells."""

@@ -1,0 +1,1 @@
+"""Reading pictures, video and labels: a file per format."""

@@ -1,0 +1,1 @@
+"""Operations on pixels and boxes that several methods share."""

@@ -1,0 +1,1 @@
+"""The window machine: pyramid, scan, suppression, jitter, mining and calibration."""

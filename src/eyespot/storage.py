@@ -1,0 +1,180 @@
+"""The model file: safetensors, with a versioned JSON description in its header.
+
+A model is a tree of frozen dataclasses that derive from `Stored`. Arrays go to tensors and all
+else to JSON. Loading calls each constructor, so `__post_init__` is where a class checks every
+shape and index: kernels check none.
+"""
+
+import dataclasses
+import importlib
+import json
+import pkgutil
+import zlib
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as serialise
+
+from eyespot.errors import EyespotError, ModelError
+from eyespot.files import PathLike, replacing
+
+FORMAT_VERSION = 1
+_METHODS = "eyespot.methods"
+_KINDS: dict[str, type["Stored"]] = {}
+_SCALARS: dict[Any, tuple[type, ...]] = {int: (int,), float: (int, float), str: (str,)}
+
+T = TypeVar("T", bound="Stored")
+
+
+class Stored:
+    """Base of all that goes in a model file: `class Trees(Stored, kind="trees")`.
+
+    The kind and the field names are the file format. A new field needs a default.
+    """
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind is not None:
+            cls.kind = kind
+            _KINDS[kind] = cls
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Only the fields travel: buffers and weights prepared for scanning are made again.
+        return _construct, (type(self), _fields(self))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model atomically."""
+        tensors: dict[str, np.ndarray] = {}
+        model = _encode(self, "model", tensors)
+        header = {"format": FORMAT_VERSION, "checksum": _checksum(model, tensors), "model": model}
+        content = serialise(tensors, {"eyespot": json.dumps(header)})
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+
+
+def load(path: PathLike, expected: type[T]) -> T:
+    """Read a model file, which must hold an `expected`."""
+    try:
+        header, tensors = _read(Path(path))
+        model = _decode(header["model"], tensors)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    except EyespotError:
+        raise
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror or error}") from error
+    except (SafetensorError, ValueError, TypeError, LookupError, AttributeError) as error:
+        raise ModelError(f"{path} is cut short, edited or not a model ({error}).") from error
+    except (ArithmeticError, RecursionError) as error:
+        raise ModelError(f"{path} holds impossible values ({error}).") from error
+    if not isinstance(model, expected):
+        held = getattr(model, "kind", "value")
+        raise ModelError(f"{path} holds a {held}, which is not a {expected.__name__.lower()}.")
+    return model
+
+
+def require(condition: Any, problem: str) -> None:
+    """Refuse a model whose parts do not fit together."""
+    if not condition:
+        raise ModelError(f"The model is not valid: {problem}.")
+
+
+def require_array(
+    array: Any, name: str, dtype: type, shape: tuple[int | None, ...], *, below: int | None = None
+) -> None:
+    """Check type, shape (None is any length) and finiteness; with `below`, 0 <= value < below."""
+    require(isinstance(array, np.ndarray) and array.dtype == dtype, f"{name} has the wrong type")
+    require(
+        array.ndim == len(shape)
+        and all(want in (None, have) for want, have in zip(shape, array.shape, strict=True)),
+        f"{name} has shape {array.shape}",
+    )
+    if array.dtype.kind == "f":
+        require(np.isfinite(array).all(), f"{name} is not finite")
+    if below is not None and array.size:
+        require(array.min() >= 0 and array.max() < below, f"{name} points outside its range")
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    with safe_open(path, framework="numpy") as file:
+        description = (file.metadata() or {}).get("eyespot")
+        if description is None:
+            raise ModelError("This is a safetensors file, but not an eyespot model.")
+        header = json.loads(description)
+        if header["format"] != FORMAT_VERSION:
+            raise ModelError(
+                f"It has format version {header['format']}, and this eyespot reads version "
+                f"{FORMAT_VERSION}. Upgrade eyespot."
+            )
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    if header["checksum"] != _checksum(header["model"], tensors):
+        raise ModelError("It was damaged or edited after it was saved.")
+    return header, tensors
+
+
+def _checksum(model: Any, tensors: dict[str, np.ndarray]) -> int:
+    checksum = zlib.crc32(json.dumps(model).encode())
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].reshape(-1).view(np.uint8).data, checksum)
+    return checksum
+
+
+def _fields(part: Any) -> dict[str, Any]:
+    return {f.name: getattr(part, f.name) for f in dataclasses.fields(part) if f.init}
+
+
+def _construct(cls: type, values: dict[str, Any]) -> Any:
+    return cls(**values)
+
+
+def _encode(value: Any, name: str, tensors: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        tensors[name] = np.asarray(value, order="C")
+        return {"tensor": name}
+    if isinstance(value, Stored):
+        members = {k: _encode(v, f"{name}.{k}", tensors) for k, v in _fields(value).items()}
+        return {"kind": value.kind, "fields": members}
+    if isinstance(value, dict):
+        return {"map": {k: _encode(v, f"{name}.{k}", tensors) for k, v in value.items()}}
+    if isinstance(value, tuple | list):
+        return [_encode(member, f"{name}.{i}", tensors) for i, member in enumerate(value)]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, int | float | str):
+        return value
+    raise ModelError(f"{name} is a {type(value).__name__}, which a model file cannot hold.")
+
+
+def _decode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, list):
+        return tuple(_decode(member, tensors) for member in value)
+    if not isinstance(value, dict):
+        return value
+    if "tensor" in value:
+        return tensors[value["tensor"]]
+    if "map" in value:
+        return {key: _decode(member, tensors) for key, member in value["map"].items()}
+    cls: Any = _class_of(value["kind"], value["fields"].get("method"))
+    members = {key: _decode(member, tensors) for key, member in value["fields"].items()}
+    for field in dataclasses.fields(cls):
+        if field.name in members and field.type in _SCALARS:
+            fits = isinstance(members[field.name], _SCALARS[field.type])
+            require(fits, f"{field.name} has the wrong type")
+    return cls(**members)
+
+
+def _class_of(kind: str, method: Any) -> type[Stored]:
+    """Importing a method defines the kinds of its models; the named one is tried first."""
+    if kind not in _KINDS or method:
+        folder = importlib.import_module(_METHODS).__path__
+        modules = [module.name for module in pkgutil.iter_modules(folder)]
+        for name in sorted(modules, key=lambda name: name != method):
+            if name != method and kind in _KINDS:
+                break
+            importlib.import_module(f"{_METHODS}.{name}")
+    if kind not in _KINDS:
+        raise ModelError(f"It holds a {kind!r}, which this eyespot does not know. Upgrade eyespot.")
+    return _KINDS[kind]

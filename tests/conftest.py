@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from eyespot.cli.main import run
+
+DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets; tests that ask for it are skipped without it."""
+    if not DATA.is_dir():
+        pytest.skip("the public data sets are not here; set EYESPOT_DATA")
+    return DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process, giving its exit status, output and error text."""
+
+    def call(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            run([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        return stop.value.code or 0, captured.out, captured.err
+
+    return call
