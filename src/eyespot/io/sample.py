@@ -20,6 +20,7 @@ class Sample:
         image_id: the picture's id in its COCO file, or its frame number in a video.
         group: samples of one group, such as frames of one shot, are held back together.
         rejected: (N, 4) boxes known to be no object; training keeps them as negatives.
+        previous: the frame before this one, if the picture is part of a video.
     """
 
     def __init__(
@@ -30,12 +31,14 @@ class Sample:
         image_id: int | str | None = None,
         group: str | None = None,
         rejected: np.ndarray | None = None,
+        previous: "Sample | None" = None,
     ) -> None:
         self.path = Path(image) if isinstance(image, str | os.PathLike) else None
         self.source = image
         self.labels = Detections() if labels is None else labels
         self.image_id = image_id
         self.group = group
+        self.previous = previous
         self.rejected = np.asarray([] if rejected is None else rejected, np.float32).reshape(-1, 4)
 
     def __repr__(self) -> str:

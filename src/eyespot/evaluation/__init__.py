@@ -1,0 +1,1 @@
+"""Scoring detections against labels: one matcher, and the curves drawn from its outcomes."""

@@ -1,0 +1,1 @@
+"""Label formats: a file per format, and the parsing and path finding that they share."""
