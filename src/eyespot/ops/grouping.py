@@ -1,0 +1,155 @@
+"""OpenCV's grouping: alike boxes vote together, and groups with few votes are dropped."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eyespot._native import simd
+from eyespot._native.jit import In, In2, Out, Out2, f32, f64, i32, i64, inline, kernel
+from eyespot._native.simd import LANES32, item, load, put
+
+
+class Groups(NamedTuple):
+    """Mean boxes as int32 x, y, width and height, with each group's size and best score."""
+
+    boxes: np.ndarray
+    counts: np.ndarray
+    scores: np.ndarray
+
+
+@inline
+def _root(parents: Out[i32], member: int) -> int:
+    while item(parents, member) != member:
+        put(parents, member, item(parents, item(parents, member)))
+        member = item(parents, member)
+    return member
+
+
+@inline
+def _link(boxes: In2[i32], order: In[i64], eps: float, edges: Out[i32], parents: Out[i32]) -> None:
+    """Join alike boxes. In order of left edge, only a short run of boxes can be alike."""
+    count, stride = len(boxes), len(edges) // 4
+    for i in range(count):
+        put(parents, i, i)
+        for side in range(4):
+            put(edges, side * stride + i, boxes[order[i], side])
+    for i in range(count):
+        x, y, width, height = (
+            edges[i],
+            edges[stride + i],
+            edges[2 * stride + i],
+            edges[3 * stride + i],
+        )
+        root, j = _root(parents, order[i]), i + 1
+        while j < count and item(edges, j) - x <= eps * (width + height) * 0.5:
+            dx, dy = load(edges, j, LANES32) - x, load(edges, stride + j, LANES32) - y
+            widths = load(edges, 2 * stride + j, LANES32)
+            heights = load(edges, 3 * stride + j, LANES32)
+            far = simd.maximum(abs(dx + widths - width), abs(dy + heights - height))
+            gap = simd.maximum(simd.maximum(dx, abs(dy)), far)
+            size = simd.minimum(widths, width) + simd.minimum(heights, height)
+            alike = simd.bits(simd.convert(gap, f64) <= simd.convert(size, f64) * eps * 0.5)
+            alike &= (1 << min(count - j, LANES32)) - 1
+            while alike:
+                other = _root(parents, item(order, j + simd.lowest_bit(alike)))
+                put(parents, max(root, other), min(root, other))
+                root = min(root, other)
+                alike &= alike - 1
+            j += LANES32
+
+
+@inline
+def _swallowed(groups: Out2[i64], count: int, i: int, eps: float) -> bool:
+    x, y, width, height, votes = (
+        groups[i, 0],
+        groups[i, 1],
+        groups[i, 2],
+        groups[i, 3],
+        groups[i, 4],
+    )
+    for j in range(count):
+        if j != i and (groups[j, 4] > max(3, votes) or votes < 3):
+            dx, dy = np.rint(groups[j, 2] * eps), np.rint(groups[j, 3] * eps)
+            across = groups[j, 0] - dx <= x and x + width <= groups[j, 0] + groups[j, 2] + dx
+            if across and groups[j, 1] - dy <= y and y + height <= groups[j, 1] + groups[j, 3] + dy:
+                return True
+    return False
+
+
+@kernel
+def _group(
+    boxes: In2[i32],
+    scores: In[f64],
+    order: In[i64],
+    threshold: int,
+    eps: float,
+    precise: bool,
+    work: Out[i32],
+    groups: Out2[i64],
+    best: Out[f64],
+) -> int:
+    """Rows of `groups`, zero at first, become box, votes and a flag; returns how many are kept."""
+    count = len(boxes)
+    parents = work[:count]
+    _link(boxes, order, eps, work[count:], parents)
+    for i in range(count):
+        # A root is its group's first member, so groups come in order of first appearance.
+        root = _root(parents, i)
+        best[root] = scores[i] if root == i else max(best[root], scores[i])
+        groups[root, 4] += 1
+        for side in range(4):
+            groups[root, side] += boxes[i, side]
+    voted = 0
+    for i in range(count):
+        votes = groups[i, 4]
+        if votes > threshold:
+            for side in range(4):
+                rough = f32(groups[i, side]) * (f32(1) / f32(votes))
+                groups[voted, side] = np.rint(groups[i, side] * (1.0 / votes) if precise else rough)
+            groups[voted, 4], best[voted] = votes, best[i]
+            voted += 1
+    for i in range(voted):
+        groups[i, 5] = _swallowed(groups, voted, i, eps)
+    kept = 0
+    for i in range(voted):
+        if not groups[i, 5]:
+            for column in range(5):
+                groups[kept, column] = groups[i, column]
+            best[kept] = best[i]
+            kept += 1
+    return kept
+
+
+def group_rectangles(
+    boxes: np.ndarray,
+    threshold: int,
+    eps: float = 0.2,
+    scores: np.ndarray | None = None,
+    *,
+    precise: bool = False,
+) -> Groups:
+    """Average each group of more than `threshold` alike boxes, given as x, y, width and height.
+
+    Two boxes are alike if no edge differs by more than `eps` times their mean side. A threshold
+    under 1 changes nothing. OpenCV takes the means in float32 for cascades and in float64
+    (`precise`) for HOG.
+    """
+    boxes = np.ascontiguousarray(boxes, i32).reshape(-1, 4)
+    count = len(boxes)
+    scores = np.zeros(count) if scores is None else np.ascontiguousarray(scores, f64).reshape(count)
+    if threshold <= 0 or not count:
+        return Groups(boxes, np.ones(count, i32), scores)
+    work = np.empty(5 * count + 4 * LANES32, i32)
+    groups, best = np.zeros((count, 6), i64), np.empty(count)
+    order = boxes[:, 0].argsort()
+    kept = _group(boxes, scores, order, threshold, float(eps), precise, work, groups, best)
+    return Groups(groups[:kept, :4].astype(i32), groups[:kept, 4].astype(i32), best[:kept])
+
+
+def clip_rectangles(groups: Groups, width: int, height: int) -> Groups:
+    """Cut the boxes to a picture and drop those outside it, as OpenCV does after grouping."""
+    corners = np.maximum(groups.boxes[:, :2], 0)
+    sizes = np.minimum(groups.boxes[:, :2] + groups.boxes[:, 2:], (width, height)) - corners
+    inside = (sizes > 0).all(1)
+    boxes = np.concatenate([corners, sizes], 1, dtype=i32)
+    return Groups(boxes[inside], groups.counts[inside], groups.scores[inside])
