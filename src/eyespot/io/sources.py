@@ -1,0 +1,59 @@
+"""Which files in a folder are pictures or videos."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from eyespot.files import PathLike
+
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".gif", ".webp", ".avif"}
+    | {".heic", ".heif", ".tif", ".tiff", ".bmp", ".dib", ".jp2", ".tga"}
+    | {".pbm", ".pgm", ".ppm", ".pnm"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".ogv", ".3gp"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mxf", ".y4m"}
+)
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+
+
+def is_system_name(name: str) -> bool:
+    """Whether a file or folder is hidden, or one that an operating system leaves behind."""
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
+
+
+def is_picture(path: PathLike) -> bool:
+    """Whether the name is that of a picture."""
+    return Path(path).suffix.lower() in PICTURE_SUFFIXES
+
+
+def is_video(path: PathLike) -> bool:
+    """Whether the name is that of a video."""
+    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+
+
+def find_pictures(folder: PathLike, *, recursive: bool = True) -> list[Path]:
+    """The pictures in a folder and those below it, in the order of their paths."""
+    return list(walk(folder, PICTURE_SUFFIXES, recursive=recursive))
+
+
+def walk(folder: PathLike, suffixes: Collection[str], *, recursive: bool = True) -> Iterator[Path]:
+    """The files with one of `suffixes` in any letter case, one folder in memory at a time."""
+    return _walk(Path(folder), suffixes, recursive, frozenset())
+
+
+def _walk(
+    folder: Path, suffixes: Collection[str], recursive: bool, above: frozenset[Path]
+) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # A link to a folder that holds it would never end.
+        return
+    with os.scandir(folder) as entries:
+        found = sorted((e.name, e.is_dir()) for e in entries if not is_system_name(e.name))
+    for name, is_folder in found:
+        path = folder / name
+        if is_folder and recursive:
+            yield from _walk(path, suffixes, recursive, above | {real})
+        elif not is_folder and path.suffix.lower() in suffixes:
+            yield path
