@@ -1,20 +1,110 @@
 """Detection over the frames of a video, in order."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
+
+from eyespot._native.threads import parallel_stream
 from eyespot.detections import Detections
-from eyespot.io.images import ImageLike
+from eyespot.errors import InputError
+from eyespot.io.images import ImageLike, as_pixels
+from eyespot.tracking.cuts import CutFinder
+from eyespot.tracking.linker import Linker
+from eyespot.tracking.tracks import Track
 
 if TYPE_CHECKING:
     from eyespot.detector import Detector
 
+# Detections down to this share of the threshold keep a track alive.
+_WEAK = 0.2
+
+
+@runtime_checkable
+class SeesMotion(Protocol):
+    """A detector that needs the frame before."""
+
+    def detect_moving(
+        self, pixels: np.ndarray, previous: np.ndarray | None, **options: Any
+    ) -> Detections:
+        """Like `detect`. `previous` has the same size, or is None at the start of a shot."""
+
+
+class _Frame(NamedTuple):
+    pixels: np.ndarray
+    previous: np.ndarray | None
+    cut: bool
+
 
 class Stream:
-    """Takes frames in order and keeps what video needs. `options` are those of `detect`."""
+    """Takes a video's frames in order, and keeps the frame before and the tracks.
 
-    def __init__(self, detector: "Detector", **options: Any) -> None:
+    Args:
+        track: give each detection a `track_id`.
+        max_gap: a track ends after this many frames without a detection, and at a shot cut.
+        history: keep every box, for `tracks`. Without it memory stays flat.
+        min_confidence, bgr, options: those of `Detector.detect`.
+    """
+
+    def __init__(
+        self,
+        detector: "Detector",
+        *,
+        track: bool = True,
+        max_gap: int = 12,
+        history: bool = False,
+        min_confidence: float | None = None,
+        bgr: bool = False,
+        **options: Any,
+    ) -> None:
+        threshold = detector.threshold if min_confidence is None else min_confidence
+        if not 0 <= threshold <= 1:
+            raise InputError(f"min_confidence must lie in 0..1, not {threshold}.")
         self.detector = detector
-        self.options = options
+        self._track, self._bgr = track or history, bgr
+        self._options = {**options, "min_confidence": threshold * (_WEAK if self._track else 1)}
+        self._linker = Linker(threshold=threshold, max_gap=max_gap, history=history)
+        self._cut_finder = CutFinder()
+        self._moving = detector if isinstance(detector, SeesMotion) else None
+        self._previous: np.ndarray | None = None
+
+    @property
+    def frame_count(self) -> int:
+        return self._linker.frame_count
+
+    @property
+    def cuts(self) -> list[int]:
+        """The frames, counted from 0, that open a new shot."""
+        return self._linker.cuts
 
     def detect(self, frame: ImageLike) -> Detections:
-        return self.detector.detect(frame, **self.options)
+        """What `Detector.detect` finds in the next frame, with `track_id`."""
+        return self._link(*self._find(self._admit(frame)))
+
+    def run(self, frames: Iterable[ImageLike]) -> Iterator[Detections]:
+        """`detect` for each frame, several at a time. It reads a few frames ahead."""
+        for found, cut in parallel_stream(self._find, map(self._admit, frames)):
+            yield self._link(found, cut)
+
+    def tracks(self, *, min_hits: int = 1) -> list[Track]:
+        """The whole tracks so far, with their gaps bridged; it needs `history`."""
+        return self._linker.tracks(min_hits=min_hits)
+
+    def _admit(self, frame: ImageLike) -> _Frame:
+        # Cameras often fill the same array again, so a frame that is kept is copied.
+        pixels = as_pixels(frame, bgr=self._bgr)
+        cut, previous = self._cut_finder.update(pixels), self._previous
+        if self._moving:
+            self._previous = pixels = pixels.copy()
+        return _Frame(pixels, None if cut else previous, cut)
+
+    def _find(self, frame: _Frame) -> tuple[Detections, bool]:
+        if self._moving:
+            found = self._moving.detect_moving(frame.pixels, frame.previous, **self._options)
+        else:
+            found = self.detector.detect(frame.pixels, **self._options)
+        return found, frame.cut
+
+    def _link(self, found: Detections, cut: bool) -> Detections:
+        linked = self._linker.update(found if self._track else Detections(), cut=cut)
+        return linked if self._track else found

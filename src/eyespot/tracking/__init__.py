@@ -1,0 +1,1 @@
+"""Following objects through video: by their colours, or by linking detections."""
