@@ -1,0 +1,264 @@
+"""RealBoost over small, complete trees on features of one byte each.
+
+Each tree is grown on a sample of the examples, drawn by weight, so a split only has to count.
+Sixty-four neighbouring features are counted at once, against thresholds that are simply the
+values of other examples. The leaves are then set from all the examples.
+"""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from eyespot._native import simd
+from eyespot._native.jit import In, In2, Out, f32, f64, i8, i32, inline, kernel, u8, u16, u64
+from eyespot._native.simd import Vector, convert, item, load, put, splat, store, where
+from eyespot.learn.boosting import boost
+from eyespot.storage import Stored, require, require_array
+
+UNIT = 16
+"""A leaf's value is its vote times this."""
+LARGEST_LEAF = 31
+"""Four leaves add up within a signed byte."""
+MAX_DEPTH = 4
+_BLOCK = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Stored, kind="trees"):
+    """Trees as heaps: from node n, a feature above the threshold leads to 2n + 1, else to 2n.
+
+    Attributes:
+        features, thresholds: (trees, 2**depth) for nodes 1 and up.
+        leaves: (trees, 2**depth) votes, in units of 1 / UNIT.
+    """
+
+    features: np.ndarray
+    thresholds: np.ndarray
+    leaves: np.ndarray
+
+    def __post_init__(self) -> None:
+        require_array(self.features, "features", i32, (None, None), below=2**31)
+        require_array(self.thresholds, "thresholds", u8, self.features.shape)
+        require_array(self.leaves, "leaves", i8, self.features.shape)
+        require(self.leaves.shape[1] in (2, 4, 8, 2**MAX_DEPTH), "the trees are not complete")
+        require((abs(self.leaves.astype(int)) <= LARGEST_LEAF).all(), "a leaf is too large")
+
+    def __len__(self) -> int:
+        return len(self.leaves)
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.features[rows], self.thresholds[rows], self.leaves[rows])
+
+    @property
+    def depth(self) -> int:
+        return self.leaves.shape[1].bit_length() - 1
+
+    def votes(self, examples: np.ndarray) -> np.ndarray:
+        """(examples, trees) leaf values for (examples, features) bytes."""
+        require(self.features.max(initial=0) < examples.shape[1], "a feature does not exist")
+        votes = np.empty((len(examples), len(self)), i8)
+        rows = np.ascontiguousarray(examples)
+        _vote(rows, self.features, self.thresholds, self.leaves, votes.ravel())
+        return votes
+
+    def score(self, examples: np.ndarray) -> np.ndarray:
+        """Each example's sum of votes: about half the log odds of being positive."""
+        return self.votes(examples).sum(1, dtype=i32) / UNIT
+
+
+@inline
+def _leaf(
+    examples: In2[u8], row: int, features: In[i32], thresholds: In[u8], at: int, size: int
+) -> int:
+    node, start = 1, row * examples.shape[1]
+    while node < size:
+        value = item(examples, start + item(features, at + node))
+        node = 2 * node + (value > item(thresholds, at + node))
+    return node - size
+
+
+@kernel
+def _vote(
+    examples: In2[u8], features: In2[i32], thresholds: In2[u8], leaves: In2[i8], votes: Out[i8]
+) -> None:
+    count, size = leaves.shape
+    for row in range(len(examples)):
+        for tree in range(count):
+            leaf = _leaf(examples, row, features, thresholds, tree * size, size)
+            put(votes, row * count + tree, item(leaves, tree * size + leaf))
+
+
+class _Work(NamedTuple):
+    drawn: Out[i32]
+    """The sampled examples, positives first."""
+    nodes: Out[i32]
+    """The node that each of them has reached."""
+    members: Out[i32]
+    block: Out[u8]
+    counts: Out[u16]
+    mass: Out[f64]
+
+
+@inline
+def _random(state: Out[u64], below: int) -> int:
+    state[0] = state[0] * u64(6364136223846793005) + u64(1442695040888963407)
+    return np.int64(((state[0] >> u64(32)) * u64(below)) >> u64(32))  # type: ignore[return-value]
+
+
+@inline
+def _count_above(
+    block: Out[u8], first: int, last: int, limits: Vector, counts: Out[u16], at: int
+) -> None:
+    """For four rows of thresholds, how many of the block's rows exceed each."""
+    for k in range(4):
+        store(counts, at + k * _BLOCK, splat(u16(0), _BLOCK))
+    for start in range(first, last, 255):
+        a = b = c = d = splat(u8(0), _BLOCK)
+        for row in range(start, min(start + 255, last)):
+            values = load(block, row * _BLOCK, _BLOCK)
+            a, b = where(values > limits[0], a + 1, a), where(values > limits[1], b + 1, b)
+            c, d = where(values > limits[2], c + 1, c), where(values > limits[3], d + 1, d)
+        for k, tally in enumerate((a, b, c, d)):
+            store(
+                counts, at + k * _BLOCK, load(counts, at + k * _BLOCK, _BLOCK) + convert(tally, u16)
+            )
+
+
+@inline
+def _split(
+    examples: In2[u8], work: _Work, positives: int, count: int, blocks: int, state: Out[u64]
+) -> tuple[int, int]:
+    """The feature and threshold that leave the node's members least mixed."""
+    width, block = examples.shape[1], work.block
+    best, feature, threshold = f32(np.inf), 0, 255
+    for _ in range(blocks):
+        first = min(_random(state, -(-width // _BLOCK)) * _BLOCK, width - _BLOCK)
+        for row in range(count):
+            values = load(examples, item(work.members, row) * width + first, _BLOCK)
+            store(block, row * _BLOCK, values)
+        for _ in range(2):
+            rows = (
+                _random(state, positives),
+                _random(state, positives),
+                positives + _random(state, count - positives),
+                positives + _random(state, count - positives),
+            )
+            limits = (
+                load(block, rows[0] * _BLOCK, _BLOCK),
+                load(block, rows[1] * _BLOCK, _BLOCK),
+                load(block, rows[2] * _BLOCK, _BLOCK),
+                load(block, rows[3] * _BLOCK, _BLOCK),
+            )
+            _count_above(block, 0, positives, limits, work.counts, 0)
+            _count_above(block, positives, count, limits, work.counts, 4 * _BLOCK)
+            for k in range(4):
+                yes = convert(load(work.counts, k * _BLOCK, _BLOCK), f32)
+                no = convert(load(work.counts, (4 + k) * _BLOCK, _BLOCK), f32)
+                mixed = simd.sqrt((yes + 1) * (no + 1))
+                mixed += simd.sqrt((positives + 1 - yes) * (count - positives + 1 - no))
+                least = simd.smallest(mixed)
+                if least < best:
+                    lane = simd.lowest_bit(simd.bits(mixed == least))
+                    best, feature = least, first + lane
+                    threshold = item(block, rows[k] * _BLOCK + lane)
+    return feature, threshold
+
+
+@inline
+def _draw(weights: In[f64], drawn: Out[i32], state: Out[u64]) -> None:
+    """Systematic sampling: one draw at each of evenly spaced points along the summed weights."""
+    row, reached, offset = 0, weights[0], _random(state, 1 << 20) / (1 << 20)
+    for i in range(len(drawn)):
+        while reached < (i + offset) / len(drawn) and row + 1 < len(weights):
+            row += 1
+            reached += item(weights, row)
+        drawn[i] = row
+
+
+@kernel
+def _grow(
+    examples: In2[u8],
+    positives: int,
+    weights: In[f64],
+    blocks: int,
+    rate: float,
+    state: Out[u64],
+    work: _Work,
+    features: Out[i32],
+    thresholds: Out[u8],
+    leaves: Out[i8],
+    votes: Out[f64],
+) -> None:
+    size = len(leaves)
+    _draw(weights, work.drawn, state)
+    for i in range(len(work.nodes)):
+        work.nodes[i] = 1
+    for node in range(1, size):
+        count = yes = 0
+        for i in range(len(work.drawn)):
+            put(work.members, count, item(work.drawn, i))
+            here = item(work.nodes, i) == node
+            count, yes = count + here, yes + (here and item(work.drawn, i) < positives)
+        feature, threshold = 0, 255
+        if 0 < yes < count:
+            feature, threshold = _split(examples, work, yes, count, blocks, state)
+        features[node], thresholds[node] = feature, threshold
+        for i in range(len(work.drawn)):
+            if item(work.nodes, i) == node:
+                above = (
+                    item(examples, item(work.drawn, i) * examples.shape[1] + feature) > threshold
+                )
+                put(work.nodes, i, 2 * node + above)
+    for i in range(2 * size):
+        work.mass[i] = 1 / len(work.drawn)
+    for row in range(len(examples)):
+        put(votes, row, _leaf(examples, row, features, thresholds, 0, size))
+    for row in range(len(examples)):
+        work.mass[2 * int(item(votes, row)) + (row < positives)] += item(weights, row)
+    for leaf in range(size):
+        vote = rate * np.log(work.mass[2 * leaf + 1] / work.mass[2 * leaf]) / 2
+        leaves[leaf] = min(max(np.rint(vote * UNIT), -LARGEST_LEAF), LARGEST_LEAF)
+    for row in range(len(examples)):
+        put(votes, row, item(leaves, int(item(votes, row))) / UNIT)
+
+
+def fit_trees(
+    positives: np.ndarray,
+    negatives: np.ndarray,
+    count: int,
+    *,
+    rng: np.random.Generator,
+    depth: int = 2,
+    rate: float = 0.5,
+    tried: int = 256,
+    sample: int = 1024,
+) -> Trees:
+    """Boost `count` trees that score the positive rows of bytes above the negative ones.
+
+    Args:
+        rate: the share of its best value that a leaf takes.
+        tried: how many features each node tries.
+        sample: how many examples each tree is grown on, at most 65,535.
+    """
+    width, size = int(np.prod(positives.shape[1:])), 2**depth
+    examples = np.zeros((len(positives) + len(negatives), max(width, _BLOCK)), u8)
+    examples[: len(positives), :width] = positives.reshape(-1, width)
+    examples[len(positives) :, :width] = negatives.reshape(-1, width)
+    drawn, nodes, members = np.empty((3, sample), i32)
+    block, counts = np.empty(sample * _BLOCK, u8), np.empty(8 * _BLOCK, u16)
+    work = _Work(drawn, nodes, members, block, counts, np.empty(2 * size))
+    state, votes = rng.integers(2**63, size=1, dtype=u64), np.empty(len(examples))
+
+    def fit(weights: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        tree = np.zeros(size, i32), np.zeros(size, u8), np.zeros(size, i8)
+        blocks = -(-tried // _BLOCK)
+        _grow(examples, len(positives), weights, blocks, rate, state, work, *tree, votes)
+        return tree, votes
+
+    rounds = islice(boost(fit, np.arange(len(examples)) < len(positives)), count)
+    features, thresholds, leaves = map(np.stack, zip(*(tree for tree, _ in rounds), strict=True))
+    # Padding never splits anything, but may be named by a node that no split would help.
+    thresholds[features >= width], features[features >= width] = 255, 0
+    return Trees(features, thresholds, leaves)
