@@ -1,44 +1,205 @@
-"""Pictures in, as upright RGB bytes."""
+"""Pictures in, as the upright bytes that a viewer shows."""
 
 import os
-from typing import Any
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, UnidentifiedImageError
 
+from eyespot.errors import EyespotError, InputError, import_extra
 from eyespot.files import PathLike
+from eyespot.io.arrays import (
+    MAX_PIXELS,
+    check_size,
+    has_known_range,
+    plain_pixels,
+    stretched,
+    to_bytes,
+)
 
 ImageLike = np.ndarray | Image.Image | str | os.PathLike[str]
 
+_ORIENTATION = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# What Pillow's decoders raise on damaged files.
+_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, LookupError, TypeError)
+_DAMAGE += (struct.error, ArithmeticError)  # type: ignore[assignment]
+_PILLOWS_OWN_LIMIT = 2**30 // 12
+
+# Phones take larger pictures than Pillow expects. A limit that the program chose itself stands.
+if Image.MAX_IMAGE_PIXELS == _PILLOWS_OWN_LIMIT:
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+class Header(NamedTuple):
+    """The upright width and height, the EXIF orientation (1 to 8) and any RGB colour profile."""
+
+    size: tuple[int, int]
+    orientation: int
+    profile: bytes | None
+
 
 def read_image(path: PathLike) -> np.ndarray:
-    """The upright picture, (height, width, 3) uint8."""
-    with Image.open(path) as file:
-        return np.asarray(ImageOps.exif_transpose(file).convert("RGB"))
+    """The upright picture, (height, width, 3) uint8. Of several pages or frames, the first."""
+    return read_reduced(path, 1.0)
 
 
 def read_reduced(path: PathLike, scale: float) -> np.ndarray:
-    """The whole upright picture at `scale` or larger, whichever is quickest to decode."""
-    with Image.open(path) as file:
-        file.draft("RGB", (int(file.width * scale) + 1, int(file.height * scale) + 1))
-        return np.asarray(ImageOps.exif_transpose(file).convert("RGB"))
+    """`read_pixels`, but always RGB and writable."""
+    return np.require(_with_colour(read_pixels(path, scale)), requirements="W")
+
+
+def read_pixels(path: PathLike, scale: float = 1.0) -> np.ndarray:
+    """The whole upright picture at `scale` or larger, whichever is quickest to decode.
+
+    It is reduced by 1, 2, 4 or 8, with its size rounded up. A grey file stays grey, and the
+    array may be read-only.
+    """
+    with _opened(path) as file:
+        if scale <= 0.5:
+            factor = next(each for each in (8, 4, 2) if each * scale <= 1)
+            file.draft(None, (max(file.width // factor, 1), max(file.height // factor, 1)))
+        # Fewer, longer calls to the decoder leave the interpreter to other threads.
+        file.decodermaxblock = 1 << 20
+        return _shown(file)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
     """Width and height of the upright picture, from the file's header."""
-    with Image.open(path) as file:
-        return file.size[::-1] if file.getexif().get(0x0112, 1) > 4 else file.size
+    return read_header(path).size
+
+
+def read_header(path: PathLike) -> Header:
+    """What a file says of its picture; no pixel is decoded."""
+    with _opened(path) as file:
+        orientation = _orientation(file)
+        turned = orientation > 4 and file.format != "TIFF"
+        return Header(
+            (file.height, file.width) if turned else file.size,
+            file.info.get("original_orientation") or orientation,  # HEIF's, already applied
+            file.info.get("icc_profile") if file.mode in ("RGB", "RGBA", "P") else None,
+        )
 
 
 def as_pixels(image: Any, *, bgr: bool = False) -> np.ndarray:
-    """Any picture as contiguous uint8: (height, width) if grey, else (height, width, 3) RGB."""
+    """Any picture as contiguous uint8: (height, width) if grey, else (height, width, 3) RGB.
+
+    `bgr` is about arrays only. The result may be the array itself, and may be read-only.
+    """
     if isinstance(image, str | os.PathLike):
-        return read_image(image)
-    pixels = np.asarray(image)
-    return np.ascontiguousarray(pixels[..., ::-1] if bgr and pixels.ndim == 3 else pixels)
+        return read_pixels(image)
+    if isinstance(image, Image.Image):
+        with _naming_damage(getattr(image, "filename", "") or "The picture"):
+            check_size(*image.size, "The picture")
+            return plain_pixels(_shown(image))
+    if not isinstance(image, np.ndarray | list) and not hasattr(image, "__array__"):
+        kind = "None" if image is None else f"a {type(image).__name__}"
+        raise InputError(f"A picture is an array, a Pillow image or a path, not {kind}.")
+    return plain_pixels(np.asarray(image), bgr=bgr)
 
 
 def as_rgb(image: Any, *, bgr: bool = False) -> np.ndarray:
     """Any picture as contiguous (height, width, 3) uint8."""
-    pixels = as_pixels(image, bgr=bgr)
-    return pixels if pixels.ndim == 3 else np.repeat(pixels[..., None], 3, 2)
+    if isinstance(image, str | os.PathLike):
+        return read_image(image)
+    return _with_colour(as_pixels(image, bgr=bgr))
+
+
+def _with_colour(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 3 else np.stack([pixels] * 3, 2)
+
+
+@contextmanager
+def _naming_damage(name: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except EyespotError:
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        limit = (Image.MAX_IMAGE_PIXELS or MAX_PIXELS) // 10**6
+        raise InputError(f"{name} is over the limit of {limit} megapixels.") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{name} is not a picture, or its start is damaged.") from error
+    except _DAMAGE as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"{name} cannot be read: {cause}.") from error
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[Any]:
+    with _naming_damage(path):
+        try:
+            file = Image.open(path)
+        except UnidentifiedImageError:
+            with Path(path).open("rb") as raw:
+                if raw.read(12)[8:] not in _HEIF_BRANDS:
+                    raise
+            import_extra("pillow_heif", "heic").register_heif_opener()
+            file = Image.open(path)
+        with file:
+            if file.format == "EPS":  # Pillow would run it as a program, through Ghostscript.
+                raise InputError(f"{path} is PostScript, which is not read.")
+            check_size(*file.size, str(path))
+            yield file
+
+
+def _orientation(picture: Image.Image) -> int:
+    try:
+        # PNG's own method decodes every pixel to look behind them, where viewers do not look.
+        orientation = Image.Image.getexif(picture).get(_ORIENTATION)
+    except _DAMAGE:
+        return 1
+    return int(orientation) if orientation in _TURNS else 1
+
+
+def _shown(picture: Image.Image) -> np.ndarray:
+    """Upright grey or RGB bytes, with white behind whatever is transparent."""
+    orientation, deep = _orientation(picture), _has_deep_colour(picture)
+    picture.load()
+    if deep and np.asarray(picture)[..., :3].max() < 64:
+        picture = _with_low_bits(picture)
+    elif picture.format == "TIFF":  # Pillow turns these itself.
+        orientation = 1
+    if orientation in _TURNS:
+        picture = picture.transpose(_TURNS[orientation])
+    if picture.mode[0] in "IF":
+        values = np.asarray(picture)
+        return to_bytes(values) if has_known_range(values) else stretched(values)
+    mode = "L" if picture.mode in ("1", "L", "LA", "La") else "RGB"
+    if picture.has_transparency_data:
+        front = picture.convert(mode + "A")
+        picture = Image.new(mode, front.size, "white")
+        picture.paste(front, mask=front)
+    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _has_deep_colour(picture: Any) -> bool:
+    """Whether this is a file, yet to be decoded, of which Pillow keeps 8 bits in 16."""
+    if picture.mode not in ("RGB", "RGBA") or not getattr(picture, "filename", None):
+        return False
+    if picture.format == "PPM":
+        return any(tile.args[-1] == 65535 for tile in picture.tile)
+    return picture.format in ("PNG", "TIFF") and any(";16" in str(t.args) for t in picture.tile)
+
+
+def _with_low_bits(picture: Any) -> Image.Image:
+    """Decode again with all 16 bits, for a camera that filled only the lower ones."""
+    import av
+
+    with Path(picture.filename).open("rb") as file, av.open(file, "r") as container:
+        values = next(container.decode(video=0)).to_ndarray(format="rgba64le")
+    alpha = (values[..., 3] >> 8).astype(np.uint8)
+    return Image.fromarray(np.dstack([to_bytes(values[..., :3]), alpha]))

@@ -1,6 +1,7 @@
-"""Which files in a folder are pictures or videos."""
+"""Which names are those of pictures, videos and cameras, and which of them a folder holds."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mxf", ".y4m"}
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_CAMERA = re.compile(r"\d{1,2}|camera(:.+)?|/dev/video\d+")
+_ADDRESS = re.compile(r"(rtsps?|rtmps?|https?|udp|srt)://.+", re.IGNORECASE)
 
 
 def is_system_name(name: str) -> bool:
@@ -31,6 +34,26 @@ def is_picture(path: PathLike) -> bool:
 def is_video(path: PathLike) -> bool:
     """Whether the name is that of a video."""
     return Path(path).suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_address(source: object) -> bool:
+    """Whether this is the address of a network stream."""
+    return isinstance(source, str) and bool(_ADDRESS.fullmatch(source))
+
+
+def is_live(source: object) -> bool:
+    """Whether this names a camera or a network stream. A file of the same name comes first."""
+    if isinstance(source, int) or is_address(source):
+        return True
+    path = Path(str(source))
+    return bool(_CAMERA.fullmatch(str(source))) and not (path.is_file() or path.is_dir())
+
+
+def public_name(source: object) -> str:
+    """The source as text, without the password or query that an address may hold."""
+    if is_address(source):
+        return re.sub(r"(?<=://).*@", "", str(source)).partition("?")[0]
+    return f"camera:{source}" if is_live(source) and str(source).isdecimal() else str(source)
 
 
 def find_pictures(folder: PathLike, *, recursive: bool = True) -> list[Path]:

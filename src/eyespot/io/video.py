@@ -1,0 +1,214 @@
+"""Video files, cameras and network streams in, as upright RGB frames."""
+
+import math
+from collections.abc import Generator, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from eyespot._native.threads import thread_count
+from eyespot.errors import InputError
+from eyespot.files import PathLike
+from eyespot.io.arrays import MAX_PIXELS, check_size
+from eyespot.io.cameras import freshest, open_live
+from eyespot.io.sources import is_live, public_name
+
+VideoSource = PathLike | int
+
+# Containers with an index: they seek exactly, and their stated length can be trusted.
+_INDEXED = ("mov", "matroska")
+_DEFAULT_RATE = Fraction(25)
+# The signs of a display matrix's upper left corner, and the turn that each asks for.
+_TURNS: dict[tuple[int, ...], Image.Transpose] = {
+    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
+    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
+    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
+    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
+    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
+    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
+    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+}
+
+
+class Frame(NamedTuple):
+    """A frame's number from 0, its seconds from the start, and its (height, width, 3) bytes."""
+
+    index: int  # type: ignore[assignment]
+    time: float
+    image: np.ndarray
+
+
+def read_video(source: VideoSource) -> Iterator[np.ndarray]:
+    """The upright frames of a file, camera or stream, each (height, width, 3) uint8."""
+    return (frame.image for frame in read_frames(source))
+
+
+def read_frames(source: VideoSource) -> Iterator[Frame]:
+    """Like `read_video`, with each frame's index and time."""
+    return Video(source).frames()
+
+
+class Video:
+    """An open video, to be read once.
+
+    Args:
+        source: a file; a camera, as its number, "camera", "camera:1" or "camera:NAME"; or the
+            address of a stream, such as "rtsp://...".
+
+    Attributes:
+        name: the source as text, without any password.
+        live: frames come whether or not they are read, so stale ones are dropped.
+        rate: the usual number of frames a second.
+        duration: seconds, or None if unknown.
+        start: the container's own clock at time 0, in seconds.
+        container, stream: PyAV's objects.
+    """
+
+    def __init__(self, source: VideoSource) -> None:
+        self.name = public_name(source)
+        self.container = _open(source, self.name)
+        self._reading: Generator[tuple[int, float, Any]] | None = None
+        self._converter: VideoReformatter | None = None
+        self._turn: Image.Transpose | None = None
+        cover = av.stream.Disposition.attached_pic
+        streams = [each for each in self.container.streams.video if not each.disposition & cover]
+        if not streams or streams[0].codec_context is None:
+            self.close()
+            raise InputError(f"{self.name} holds no video that can be decoded.")
+        self.stream = streams[0]
+        check_size(self.stream.width, self.stream.height, self.name)
+        self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or _DEFAULT_RATE)
+        self.duration = self.container.duration / av.time_base if self.container.duration else None
+        self.start = Fraction(self.container.start_time or 0, av.time_base)
+        self.live = is_live(source) and self.duration is None
+        self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self.stream.thread_count = thread_count()
+        # Decoding several frames at once is faster, but would hold a camera's frames back.
+        self.stream.thread_type = "SLICE" if self.live else "AUTO"
+        self._kind = self.container.format.name.split(",")[0]
+        self._stated_length = (self.duration or 0.0) if self._kind in _INDEXED else 0.0
+        if self._kind == "avi":
+            self._stated_length = float(self.stream.frames * self.stream.time_base)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._reading:
+            self._reading.close()  # A camera's thread must let go of the container first.
+        self.container.close()
+
+    def frames(self, *, since: float = -math.inf, seek: bool = False) -> Iterator[Frame]:
+        """The frames from time `since` on. Those before it are passed over, and counted.
+
+        With `seek`, for a video that has `key_times`, decoding and counting start at the key
+        frame before `since`. A damaged file gives the frames it can, then an `InputError`.
+        """
+        if seek and since > 0:
+            stamp = round((Fraction(since) + self.start) / self.stream.time_base)
+            self.container.seek(stamp, stream=self.stream)
+        self._reading = freshest(self._timed()) if self.live else self._timed()
+        try:
+            for index, time, frame in self._reading:
+                if time >= since:
+                    yield Frame(index, time, self.upright(frame))
+        finally:
+            self.close()
+
+    def upright(self, frame: Any) -> np.ndarray:
+        """One of PyAV's frames of this video as upright RGB bytes."""
+        if self._converter is None:
+            # Asked once only: a frame whose side data was read lingers until the collector runs.
+            self._converter, self._turn = VideoReformatter(), _turn_of(frame)
+        image = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        if self._turn is None:
+            return np.ascontiguousarray(image)
+        return np.array(Image.fromarray(image).transpose(self._turn))
+
+    def key_times(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every frame's time in order, and which are key frames; empty if it cannot seek exactly.
+
+        It reads the whole file but decodes nothing.
+        """
+        times, keys = [], []
+        try:
+            for packet in self.container.demux(self.stream) if self._kind in _INDEXED else ():
+                if packet.size and not packet.is_discard:
+                    times.append(math.nan if packet.pts is None else self._seconds(packet.pts))
+                    keys.append(packet.is_keyframe)
+        except av.FFmpegError:
+            times, keys = [], []
+        order = np.argsort(times)
+        if not (np.diff(np.take(times, order)) > 0).all():
+            order = order[:0]
+        return np.array(times)[order], np.array(keys, bool)[order]
+
+    def _seconds(self, stamp: int) -> float:
+        return round(float(stamp * self.stream.time_base - self.start), 6)
+
+    def _timed(self) -> Generator[tuple[int, float, Any]]:
+        """Times always rise, also where a file has no stamps or its clock jumps back."""
+        time, step = -math.inf, 1 / float(self.rate)
+        # AVI stamps frames in the order of decoding, so they may come out shuffled.
+        shuffled = self._kind == "avi" and self.stream.codec_context.has_b_frames
+        shift = 0.0
+        for index, frame in enumerate(self._decoded()):
+            due = time + step if index else 0.0
+            stated = due if frame.pts is None or shuffled else self._seconds(frame.pts) + shift
+            if stated <= time:
+                shift, stated = shift + due - stated, due
+            time = round(stated, 6)
+            yield index, time, frame
+
+    def _decoded(self) -> Iterator[Any]:
+        count, damage, reached = 0, "", 0.0
+        try:
+            for packet in self.container.demux():
+                if packet.pts is not None and packet.time_base:
+                    end = (packet.pts + (packet.duration or 0)) * packet.time_base
+                    reached = max(reached, float(end))
+                if packet.stream.index != self.stream.index:
+                    continue
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    # A recording may well begin between two key frames.
+                    if count and not self.live:
+                        damage = damage or f"is damaged after frame {count - 1}"
+                    continue
+                count += len(frames)
+                yield from frames
+        except av.FFmpegError as error:
+            damage = f"cannot be read after {count} frames: {error.strerror}"
+        if reached < self._stated_length - 0.1 - 2 / float(self.rate):
+            damage = f"is cut short: it ends at {reached:.1f} of {self._stated_length:.1f} seconds"
+        if damage or not count:
+            raise InputError(f"{self.name} {damage or 'holds no frame that can be decoded'}.")
+
+
+def _open(source: VideoSource, name: str) -> Any:
+    try:
+        if is_live(source):
+            return open_live(source)
+        # FFmpeg would take the start of a relative name such as "10:30.mp4" for a protocol.
+        return av.open(str(Path(str(source)).absolute()), metadata_errors="replace")
+    except av.FFmpegError as error:
+        damaged = isinstance(error, av.InvalidDataError | av.EOFError)
+        cause = "it is not a video, or is damaged or cut short" if damaged else error.strerror
+        # The cause is left off because its text holds the address, password and all.
+        raise InputError(f"{name} cannot be read: {cause}.") from None
+
+
+def _turn_of(frame: Any) -> Image.Transpose | None:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return None
+    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].astype(float)
+    return _TURNS.get(tuple(np.rint(corner / (np.abs(corner).max() or 1)).astype(int).tolist()))
