@@ -1,11 +1,15 @@
 """What every classifier of whole pictures offers, whatever its method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from eyespot.io.images import ImageLike, as_pixels
-from eyespot.storage import Stored
+from eyespot.learn.risk import Losses, least_risk, loss_matrix
+from eyespot.storage import Stored, require, require_array
+
+UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +24,20 @@ class Classification:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classifier(Stored):
-    """Names a whole picture. It never changes, so threads and processes may share it."""
+    """Names a whole picture. It never changes, so threads and processes may share it.
+
+    Attributes:
+        losses: [truth, answer] over the classes and then "unknown"; None if all mistakes are equal.
+    """
 
     method: str
     class_names: tuple[str, ...]
+    losses: np.ndarray | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        require(all(isinstance(name, str) for name in self.class_names), "a class has no name")
+        if self.losses is not None:
+            require_array(self.losses, "losses", np.float64, (len(self.class_names) + 1,) * 2)
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """The method itself: a probability per class, from contiguous grey or RGB bytes.
@@ -33,10 +47,20 @@ class Classifier(Stored):
         raise NotImplementedError
 
     def classify(self, image: ImageLike, *, bgr: bool = False) -> Classification:
-        probabilities = self.probabilities(as_pixels(image, bgr=bgr))
-        best, stranger = int(probabilities.argmax()), 1 - float(probabilities.sum())
-        if stranger > probabilities[best]:
-            return Classification(-1, "unknown", stranger, probabilities)
-        return Classification(
-            best, self.class_names[best], float(probabilities[best]), probabilities
-        )
+        """Name an RGB or grey array, a Pillow image or a path."""
+        return self.decide(self.probabilities(as_pixels(image, bgr=bgr)))
+
+    def decide(self, probabilities: np.ndarray) -> Classification:
+        """The answer of least expected loss. Its confidence is its own probability."""
+        chances = np.append(probabilities, max(1 - float(probabilities.sum()), 0))
+        # "Unknown" is an answer only for a method that gives it some probability.
+        answers = len(chances) - (chances[-1] < 1e-5)
+        losses = None if self.losses is None else self.losses[:answers, :answers]
+        best = int(least_risk(chances[:answers], losses))
+        if best == len(self.class_names):
+            return Classification(-1, UNKNOWN, float(chances[best]), probabilities)
+        return Classification(best, self.class_names[best], float(chances[best]), probabilities)
+
+    def with_losses(self, losses: Losses) -> Self:
+        """A copy that weighs mistakes: `{("4", "9"): 5}` makes calling a 4 a 9 cost 5, not 1."""
+        return replace(self, losses=loss_matrix((*self.class_names, UNKNOWN), losses))
