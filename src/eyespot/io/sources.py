@@ -16,14 +16,16 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".ogv", ".3gp"}
     | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mxf", ".y4m"}
 )
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_SYSTEM_NAMES = frozenset(
+    {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
+)
 _CAMERA = re.compile(r"\d{1,2}|camera(:.+)?|/dev/video\d+")
 _ADDRESS = re.compile(r"(rtsps?|rtmps?|https?|udp|srt)://.+", re.IGNORECASE)
 
 
 def is_system_name(name: str) -> bool:
     """Whether a file or folder is hidden, or one that an operating system leaves behind."""
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+    return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 
 def is_picture(path: PathLike) -> bool:
@@ -61,22 +63,31 @@ def find_pictures(folder: PathLike, *, recursive: bool = True) -> list[Path]:
     return list(walk(folder, PICTURE_SUFFIXES, recursive=recursive))
 
 
-def walk(folder: PathLike, suffixes: Collection[str], *, recursive: bool = True) -> Iterator[Path]:
-    """The files with one of `suffixes` in any letter case, one folder in memory at a time."""
-    return _walk(Path(folder), suffixes, recursive, frozenset())
-
-
-def _walk(
-    folder: Path, suffixes: Collection[str], recursive: bool, above: frozenset[Path]
+def walk(
+    folder: PathLike, suffixes: Collection[str], *, recursive: bool = True, strict: bool = True
 ) -> Iterator[Path]:
-    real = folder.resolve()
-    if real in above:  # A link to a folder that holds it would never end.
-        return
-    with os.scandir(folder) as entries:
-        found = sorted((e.name, e.is_dir()) for e in entries if not is_system_name(e.name))
-    for name, is_folder in found:
-        path = folder / name
-        if is_folder and recursive:
-            yield from _walk(path, suffixes, recursive, above | {real})
-        elif not is_folder and path.suffix.lower() in suffixes:
-            yield path
+    """The files with one of `suffixes` in any letter case, one folder in memory at a time.
+
+    Unless `strict`, a folder that cannot be listed is given as if it were a file, so that it fails
+    in its turn and the walk goes on.
+    """
+
+    def below(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+        real = folder.resolve()
+        if real in above:  # A link to a folder that holds it would never end.
+            return
+        try:
+            with os.scandir(folder) as entries:
+                found = sorted((e.name, e.is_dir()) for e in entries if not is_system_name(e.name))
+        except OSError:
+            if strict:
+                raise
+            yield folder
+            return
+        for name, is_folder in found:
+            if is_folder and recursive:
+                yield from below(folder / name, above | {real})
+            elif not is_folder and name[name.rfind(".") :].lower() in suffixes:
+                yield folder / name
+
+    return below(Path(folder), frozenset())

@@ -75,6 +75,7 @@ class Video:
         self._reading: Generator[tuple[int, float, Any]] | None = None
         self._converter: VideoReformatter | None = None
         self._turn: Image.Transpose | None = None
+        self._damage = ""
         cover = av.stream.Disposition.attached_pic
         streams = [each for each in self.container.streams.video if not each.disposition & cover]
         if not streams or streams[0].codec_context is None:
@@ -106,22 +107,27 @@ class Video:
             self._reading.close()  # A camera's thread must let go of the container first.
         self.container.close()
 
-    def frames(self, *, since: float = -math.inf, seek: bool = False) -> Iterator[Frame]:
-        """The frames from time `since` on. Those before it are passed over, and counted.
+    def frames(
+        self, *, since: float = -math.inf, until: float = math.inf, seek: bool = False
+    ) -> Iterator[Frame]:
+        """The frames from time `since` up to, but not including, `until`.
 
         With `seek`, for a video that has `key_times`, decoding and counting start at the key
         frame before `since`. A damaged file gives the frames it can, then an `InputError`.
         """
         if seek and since > 0:
-            stamp = round((Fraction(since) + self.start) / self.stream.time_base)
-            self.container.seek(stamp, stream=self.stream)
+            self._seek(since)
         self._reading = freshest(self._timed()) if self.live else self._timed()
         try:
             for index, time, frame in self._reading:
+                if time >= until:
+                    break
                 if time >= since:
                     yield Frame(index, time, self.upright(frame))
         finally:
             self.close()
+        if self._damage:
+            raise InputError(f"{self.name} {self._damage}.")
 
     def upright(self, frame: Any) -> np.ndarray:
         """One of PyAV's frames of this video as upright RGB bytes."""
@@ -151,6 +157,19 @@ class Video:
             order = order[:0]
         return np.array(times)[order], np.array(keys, bool)[order]
 
+    def _seek(self, time: float) -> None:
+        """Some indexes go by the time of decoding, and so lead to a key frame shown too late."""
+        for target in (time, time - 1, 0.0):
+            stamp = round((Fraction(max(target, 0)) + self.start) / self.stream.time_base)
+            try:
+                self.container.seek(stamp, stream=self.stream)
+                first = next(self.container.demux(self.stream))
+                self.container.seek(stamp, stream=self.stream)
+            except av.FFmpegError as error:
+                raise InputError(f"{self.name} is damaged near {time:.1f} seconds.") from error
+            if first.pts is not None and self._seconds(first.pts) <= time:
+                return
+
     def _seconds(self, stamp: int) -> float:
         return round(float(stamp * self.stream.time_base - self.start), 6)
 
@@ -169,7 +188,7 @@ class Video:
             yield index, time, frame
 
     def _decoded(self) -> Iterator[Any]:
-        count, damage, reached = 0, "", 0.0
+        count, reached = 0, 0.0
         try:
             for packet in self.container.demux():
                 if packet.pts is not None and packet.time_base:
@@ -182,16 +201,16 @@ class Video:
                 except av.FFmpegError:
                     # A recording may well begin between two key frames.
                     if count and not self.live:
-                        damage = damage or f"is damaged after frame {count - 1}"
+                        self._damage = self._damage or f"is damaged near {reached:.1f} seconds"
                     continue
                 count += len(frames)
                 yield from frames
         except av.FFmpegError as error:
-            damage = f"cannot be read after {count} frames: {error.strerror}"
+            self._damage = f"cannot be read after {reached:.1f} seconds: {error.strerror}"
         if reached < self._stated_length - 0.1 - 2 / float(self.rate):
-            damage = f"is cut short: it ends at {reached:.1f} of {self._stated_length:.1f} seconds"
-        if damage or not count:
-            raise InputError(f"{self.name} {damage or 'holds no frame that can be decoded'}.")
+            self._damage = f"is cut short at {reached:.1f} of {self._stated_length:.1f} seconds"
+        if not count:
+            self._damage = self._damage or "holds no frame that can be decoded"
 
 
 def _open(source: VideoSource, name: str) -> Any:

@@ -1,0 +1,160 @@
+"""Video out, with the sound and timing of the video that it was made from and nothing else."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from eyespot._native.threads import thread_count
+from eyespot.errors import InputError
+from eyespot.files import PathLike, replacing
+from eyespot.io.sources import is_live
+from eyespot.io.video import Video, VideoSource
+
+_H264 = "libx264", {"crf": "18", "preset": "veryfast"}
+_VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "6"}
+_CODECS = {".mp4": _H264, ".m4v": _H264, ".mov": _H264, ".mkv": _H264, ".webm": _VP9}
+_CLOCK = Fraction(1, 90000)
+_BT709 = 1
+
+
+def video_suffix(suffix: str) -> str:
+    """The suffix for a copy of such a file: its own if that can be written, else ".mp4"."""
+    return suffix if suffix.lower() in _CODECS else ".mp4"
+
+
+class VideoWriter:
+    """Writes upright frames. The file takes its place only if the `with` block succeeds.
+
+    Args:
+        path: ends in .mp4, .m4v, .mov, .mkv or .webm.
+        like: the video that the frames came from. Its sound, frame rate and pixel shape are
+            kept; its metadata, subtitles and data tracks are not.
+        rate: frames a second, without a file to take it from.
+    """
+
+    def __init__(
+        self, path: PathLike, *, like: VideoSource | None = None, rate: float | Fraction = 25
+    ) -> None:
+        self._path = Path(path)
+        if self._path.suffix.lower() not in _CODECS:
+            raise InputError(f"Cannot write {path}: a video ends in one of {', '.join(_CODECS)}.")
+        self._like = None if like is None or is_live(like) else like
+        self._rate = Fraction(rate).limit_denominator(1001)
+        self._converter = VideoReformatter()
+        self._stream: Any = None
+        self._stamp = -1
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self._naming_faults())
+            self._source = None if self._like is None else stack.enter_context(Video(self._like))
+            self._rate = self._source.rate if self._source else self._rate
+            scratch = stack.enter_context(replacing(self._path))
+            self._container = stack.enter_context(av.open(str(scratch), "w"))
+            stack.push(self._finish)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
+
+    def write(self, image: np.ndarray, time: float | None = None) -> None:
+        """Add RGB bytes at `time` seconds, by default a frame's length after the last."""
+        if time is None:
+            time = 0.0 if self._stream is None else float(self._stamp * _CLOCK + 1 / self._rate)
+        if self._stream is None:
+            self._start(image.shape[1], image.shape[0])
+        frame = self._converter.reformat(
+            av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "rgb24"),
+            self._stream.width,
+            self._stream.height,
+            self._stream.pix_fmt,
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+        frame.pts = self._stamp = max(round(time / _CLOCK), self._stamp + 1)
+        frame.time_base = _CLOCK
+        self._container.mux(self._stream.encode(frame))
+        self._sound.copy_until(time)
+
+    def _start(self, width: int, height: int) -> None:
+        codec, options = _CODECS[self._path.suffix.lower()]
+        stream: Any = self._container.add_stream(codec, self._rate, dict(options))
+        stream.width, stream.height = width, height
+        # Colour at half the resolution, which every player shows, needs even sides.
+        stream.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
+        stream.time_base = stream.codec_context.time_base = _CLOCK
+        stream.thread_count, stream.thread_type = thread_count(), "AUTO"
+        stream.colorspace, stream.color_range = _BT709, ColorRange.MPEG
+        if self._source:
+            original = self._source.stream
+            stream.color_primaries, stream.color_trc = original.color_primaries, original.color_trc
+            if shape := original.sample_aspect_ratio:
+                turned = (height, width) == (original.width, original.height) != (width, height)
+                stream.codec_context.sample_aspect_ratio = 1 / shape if turned else shape
+        self._stream, self._sound = stream, _Sound(self._source, self._container)
+
+    def _finish(self, failure: type | None, *_: Any) -> None:
+        if failure is None:
+            if self._stream is None:
+                raise InputError(f"There is no frame to write to {self._path}.")
+            self._container.mux(self._stream.encode(None))
+            self._sound.finish()
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise OSError(error.errno, f"Cannot write {self._path}: {error.strerror}") from error
+
+
+class _Sound:
+    """A video's sound tracks: copied as they are if the new container can hold them."""
+
+    def __init__(self, source: Video | None, container: Any) -> None:
+        self._container = container
+        self._start = source.start if source else Fraction(0)
+        self._copies: dict[int, Any] = {}
+        self._recoded: dict[int, Any] = {}
+        self._last: dict[int, int] = {}
+        self._reached = -1.0
+        tracks = source.container.streams.audio if source else ()
+        tracks = [each for each in tracks if each.codec_context is not None]
+        for track in tracks:
+            if track.codec_context.codec.canonical_name in container.supported_codecs:
+                copy = self._copies[track.index] = container.add_stream_from_template(track)
+                for key in copy.metadata.keys() - {"language"}:
+                    del copy.metadata[key]
+            else:
+                codec = "libopus" if container.format.name == "webm" else "aac"
+                self._recoded[track.index] = container.add_stream(codec, 48000)
+        self._packets = source.container.demux(*tracks) if source and tracks else iter(())
+
+    def copy_until(self, time: float) -> None:
+        while self._reached < time and (packet := next(self._packets, None)) is not None:
+            if packet.dts is None or packet.pts is None:
+                continue
+            index, shift = packet.stream.index, round(self._start / packet.time_base)
+            packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
+            if index in self._last and packet.dts <= self._last[index]:
+                continue  # Containers refuse a clock that runs backwards.
+            self._last[index], self._reached = packet.dts, float(packet.dts * packet.time_base)
+            if index in self._copies:
+                packet.stream = self._copies[index]
+                self._container.mux(packet)
+            else:
+                for frame in packet.decode():
+                    self._container.mux(self._recoded[index].encode(frame))
+
+    def finish(self) -> None:
+        self.copy_until(float("inf"))
+        for stream in self._recoded.values():
+            self._container.mux(stream.encode(None))
