@@ -1,0 +1,166 @@
+"""Pictures of single objects, named after them, for the methods that learn from one picture.
+
+objects/
+    mug.jpg              one object
+    logo.png             transparency outlines an object
+    spanner.jpg
+    spanner.mask.png     so does a mask: white on the object
+    teapot/              several views of one object
+        background.jpg   the scene without it, which outlines each view beside it
+        front.jpg
+        side.jpg
+"""
+
+import math
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from eyespot._native.threads import parallel_stream
+from eyespot.errors import EyespotWarning, InputError
+from eyespot.features.background import Background
+from eyespot.files import PathLike
+from eyespot.io.images import ImageLike, as_pixels, image_size, read_reduced
+from eyespot.io.sources import find_pictures
+from eyespot.ops.grey import to_grey
+
+Objects = PathLike | Sequence[PathLike] | Mapping[str, ImageLike | Sequence[ImageLike]]
+"""Folders and pictures, or each object's name with its picture or views."""
+
+T = TypeVar("T")
+
+_MASK = re.compile(r"(.+)[._-]mask", re.IGNORECASE)
+_BACKGROUND = "background"
+
+
+class Cutout(NamedTuple):
+    """An object's grey pixels, its mask if it has one, and their scale against the file."""
+
+    grey: np.ndarray
+    mask: np.ndarray | None
+    scale: float
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectPicture:
+    """One view of one object."""
+
+    name: str
+    source: ImageLike
+    mask: Path | None = None
+    background: Background | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name!r}" + (f" ({self.source})" if isinstance(self.source, Path) else "")
+
+    def read(self, area: float) -> Cutout:
+        """Decode it; a picture that is all object may shrink, but not below `area` pixels."""
+        mask = self._outline()
+        if mask is None and isinstance(self.source, Path):
+            width, height = image_size(self.source)
+            grey = to_grey(read_reduced(self.source, min(math.sqrt(area / (width * height)), 1)))
+            return Cutout(grey, None, grey.shape[1] / width)
+        grey = to_grey(as_pixels(self.source))
+        if mask is not None and mask.shape != grey.shape:
+            raise InputError(f"{self.mask} is not of the same size as its picture.")
+        if mask is not None and not mask.any():
+            raise InputError("Its mask is empty, or it does not differ from the background.")
+        return Cutout(grey, mask, 1.0)
+
+    def _outline(self) -> np.ndarray | None:
+        if self.mask is not None:
+            levels = read_alpha(self.mask)
+            if levels is None:
+                levels = as_pixels(self.mask)
+                levels = levels.max(2) if levels.ndim == 3 else levels
+            return np.asarray(levels > levels.max() // 2)
+        if self.background is not None:
+            return self.background.silhouette(self.source)
+        alpha = read_alpha(self.source)
+        return None if alpha is None else alpha > alpha.max() // 2
+
+
+def read_alpha(source: Any) -> np.ndarray | None:
+    if not isinstance(source, Path):
+        return None
+    with Image.open(source) as file:
+        if not file.has_transparency_data:
+            return None
+        alpha = np.asarray(ImageOps.exif_transpose(file).convert("RGBA"))[..., 3]
+    return alpha if alpha.min() < 255 else None
+
+
+def find_objects(objects: Objects, classes: Sequence[str] | None = None) -> list[ObjectPicture]:
+    """Every view of every object, or of those named in `classes`. Nothing large is decoded."""
+    if isinstance(objects, Mapping):
+        pictures = [
+            ObjectPicture(str(name), Path(view) if isinstance(view, str | os.PathLike) else view)
+            for name, views in objects.items()
+            for view in (views if isinstance(views, list | tuple) else [views])
+        ]
+    else:
+        paths = [objects] if isinstance(objects, str | os.PathLike) else objects
+        if not all(isinstance(path, str | os.PathLike) for path in paths):
+            raise InputError("This method takes a folder with one picture per object, not labels.")
+        pictures = [picture for path in paths for picture in _in_folder(Path(path))]
+    if classes is not None:
+        wanted = {classes} if isinstance(classes, str) else set(classes)
+        if missing := wanted - {picture.name for picture in pictures}:
+            raise InputError(f"There is no picture of {min(missing)!r}.")
+        pictures = [picture for picture in pictures if picture.name in wanted]
+    if not pictures:
+        raise InputError(f"There are no pictures of objects in {objects}.")
+    return pictures
+
+
+def study_each(
+    pictures: Sequence[ObjectPicture], study: Callable[[ObjectPicture], T]
+) -> Iterator[tuple[str, T]]:
+    """Each view's name and result. A view that raises `InputError` is left out with a warning."""
+
+    def attempt(picture: ObjectPicture) -> T | Exception:
+        try:
+            return study(picture)
+        except (InputError, OSError) as error:
+            return error
+
+    for picture, result in zip(pictures, parallel_stream(attempt, pictures), strict=True):
+        if isinstance(result, Exception):
+            warnings.warn(f"Left out {picture}. {result}", EyespotWarning, stacklevel=2)
+        else:
+            yield picture.name, result
+
+
+def number_names(
+    names: Sequence[str], known: Sequence[str] = ()
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The known names followed by the new ones, and the place of each of `names` among them."""
+    places = {name: place for place, name in enumerate(dict.fromkeys([*known, *names]))}
+    return tuple(places), np.array([places[name] for name in names], np.int64)
+
+
+def _in_folder(path: Path) -> Iterator[ObjectPicture]:
+    if not path.exists():
+        raise InputError(f"There is no file or folder {str(path)!r}.")
+    root = path if path.is_dir() else path.parent
+    files = find_pictures(root, recursive=path.is_dir())
+    stems = {(file.parent, file.stem) for file in files}
+    masks, backgrounds = {}, {}
+    for file in files:
+        if (owner := _MASK.fullmatch(file.stem)) and (file.parent, owner[1]) in stems:
+            masks[file.parent, owner[1]] = file
+        elif file.stem.lower() == _BACKGROUND and path.is_dir():
+            backgrounds[file.parent] = Background.learn([file])
+    mask_files = set(masks.values())
+    for file in files if path.is_dir() else [path]:
+        if file not in mask_files and not (file.stem.lower() == _BACKGROUND and path.is_dir()):
+            name = file.stem if file.parent == root else file.relative_to(root).parts[0]
+            mask = masks.get((file.parent, file.stem))
+            yield ObjectPicture(name, file, mask, backgrounds.get(file.parent))

@@ -1,0 +1,1 @@
+"""Recognising particular things by their keypoints (Lowe 2004)."""

@@ -1,0 +1,83 @@
+"""From near neighbours to guesses: the ratio test, then votes for a view and its pose."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from eyespot._native.jit import i64
+from eyespot.features.codes import UNIT
+from eyespot.matching.catalogue import Catalogue
+from eyespot.matching.index import Neighbours
+
+FEWEST_VOTES = 3
+
+_RATIO = 0.9
+_FARTHEST = (0.75 * UNIT) ** 2
+_TWIN = (0.15 * UNIT) ** 2
+_ANGLE_BINS = 12
+_BINS_ACROSS_OBJECT = 4
+_PLACE_BITS = 12
+
+
+class Votes(NamedTuple):
+    """Pairs of a scene's feature and a catalogue's, with the view and weight of each."""
+
+    scene_rows: np.ndarray
+    rows: np.ndarray
+    views: np.ndarray
+    weights: np.ndarray
+
+    def pick(self, which: np.ndarray) -> "Votes":
+        return Votes(*(column[which] for column in self))
+
+
+def cast_votes(neighbours: Neighbours, catalogue: Catalogue) -> Votes:
+    """Keep the neighbours that are clearly nearer than the last one.
+
+    Lowe compares the first with the second, which fails when two views show the same detail.
+    """
+    distances = neighbours.distances
+    last = np.minimum(distances[:, -1:], _FARTHEST)
+    scene_rows, ranks = np.nonzero(distances < np.maximum(_RATIO**2 * last, _TWIN))
+    rows = neighbours.rows[scene_rows, ranks]
+    margins = np.sqrt(np.maximum(last[scene_rows, 0], 2 * _TWIN)) - np.sqrt(
+        distances[scene_rows, ranks]
+    )
+    return Votes(scene_rows, rows, catalogue.owners[rows], margins / UNIT)
+
+
+def strongest_bins(votes: Votes, keypoints: np.ndarray, catalogue: Catalogue) -> Iterator[Votes]:
+    """The votes of each bin that has enough of them, the heaviest bin first."""
+    counts = np.bincount(votes.views, minlength=len(catalogue))
+    votes = votes.pick(np.flatnonzero(counts[votes.views] >= FEWEST_VOTES))
+    if not len(votes.rows):
+        return
+    keys = _bin_keys(votes, keypoints, catalogue).ravel()
+    order = np.argsort(keys)
+    voters, keys = order // 16, keys[order]
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True])
+    weights = np.add.reduceat(np.rint(votes.weights * 1024).astype(i64)[voters], starts[:-1])
+    full = np.flatnonzero(np.diff(starts) >= FEWEST_VOTES)
+    for n in full[np.argsort(-weights[full], kind="stable")]:
+        yield votes.pick(np.sort(voters[starts[n] : starts[n + 1]]))
+
+
+def _bin_keys(votes: Votes, keypoints: np.ndarray, catalogue: Catalogue) -> np.ndarray:
+    """(N, 16) each vote's two nearest bins in x, y, scale and angle, as one number each."""
+    x, y, sigma, angle = keypoints[votes.scene_rows].T
+    known, sizes = catalogue.keypoints[votes.rows].T, catalogue.sizes[votes.views].T
+    scale, turn = sigma / known[2], angle - known[3]
+    dx, dy = (sizes / 2 - known[:2]) * scale
+    centre = np.array(
+        [x + dx * np.cos(turn) - dy * np.sin(turn), y + dx * np.sin(turn) + dy * np.cos(turn)]
+    )
+    # A bin's side follows the middle of its scale bin, so all its voters share one grid.
+    octaves = np.floor(np.log2(scale * sizes.max(0))).clip(0, 30) + np.arange(2)[:, None]
+    places = np.floor(centre[:, None] * _BINS_ACROSS_OBJECT / 2**octaves).astype(i64)
+    sides = np.arange(2)[:, None, None]
+    columns, rows = ((place + sides) & ((1 << _PLACE_BITS) - 1) for place in places)
+    angles = (np.floor(turn * _ANGLE_BINS / (2 * np.pi)).astype(i64) + sides[:, 0]) % _ANGLE_BINS
+    rest = (votes.views.astype(i64) << 10 | angles << 6)[:, None] | octaves.astype(i64)
+    keys = rest[:, None, None] << 2 * _PLACE_BITS | rows[:, None] << _PLACE_BITS | columns
+    return keys.reshape(16, -1).T
