@@ -20,6 +20,8 @@ class Dataset(Sequence[Sample]):
         keypoint_names: the names of the columns of the labels' `keypoints`.
         skeleton: pairs of joined keypoints, counted from 0.
         label_files: the files that the labels were read from.
+        unlabelled: how many pictures were left out because they have no labels.
+        unread: a message for each labelled picture that is missing, damaged or unlike its labels.
     """
 
     samples: tuple[Sample, ...]
@@ -30,6 +32,8 @@ class Dataset(Sequence[Sample]):
     keypoint_names: tuple[str, ...] = ()
     skeleton: tuple[tuple[int, int], ...] = ()
     label_files: tuple[Path, ...] = ()
+    unlabelled: int = 0
+    unread: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.samples)

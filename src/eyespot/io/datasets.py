@@ -1,91 +1,202 @@
 """Data sets in, whatever their format."""
 
-import json
+import logging
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from eyespot.detections import Detections
+from eyespot.errors import InputError, LabelError
 from eyespot.files import PathLike
 from eyespot.io.dataset import Dataset
+from eyespot.io.labels import opencv_lists
+from eyespot.io.labels.assemble import assemble
+from eyespot.io.labels.layouts import find_sources
+from eyespot.io.labels.listing import Listing
+from eyespot.io.labels.notes import counted, warn
+from eyespot.io.labels.pictures import Folders
+from eyespot.io.labels.sniffing import SUFFIXES, Kind, sniff
+from eyespot.io.labels.splits import choose
 from eyespot.io.sample import Sample
-from eyespot.io.sources import find_pictures
+from eyespot.io.sources import find_pictures, is_picture, is_video
 
 Data = PathLike | Sequence[PathLike] | Sequence[Sample]
 
+SPLIT_NAMES = {"train": "training", "val": "validation", "test": "test"}
+_log = logging.getLogger("eyespot")
+
 
 def read_dataset(path: PathLike, *, split: str | None = None) -> Dataset:
-    """The labelled pictures of a COCO file."""
-    file = Path(path)
-    if file.is_dir():
-        file /= f"{split or 'train'}.json"
-    coco = json.loads(file.read_bytes())
-    categories = coco["categories"]
-    names, ids = [c["name"] for c in categories], [c["id"] for c in categories]
-    rows = defaultdict(list)
-    for row in coco["annotations"]:
-        rows[row["image_id"]].append(row)
-    samples = []
-    for image in coco["images"]:
-        own = rows[image["id"]]
-        boxes = np.reshape([row["bbox"] for row in own], (-1, 4)).astype(float)
-        boxes[:, 2:] += boxes[:, :2]
-        classes = [ids.index(row["category_id"]) for row in own]
-        points = [row["keypoints"] for row in own if "keypoints" in row]
-        labels = Detections(
-            boxes,
-            class_id=classes,
-            class_name=[names[c] for c in classes],
-            ignore=[row.get("iscrowd", 0) for row in own],
-            keypoints=np.reshape(points, (len(own), -1, 3))
-            if 0 < len(points) == len(own)
-            else None,
+    """The labelled pictures in a label file or a folder, in any of the known formats.
+
+    Args:
+        split: "train", "val" or "test". By default all are read. A set that is not split counts
+            as "train".
+
+    Raises:
+        LabelError: a label cannot be understood, or there is no such split.
+    """
+    return _read(path, split, None)
+
+
+def is_dataset_file(path: PathLike) -> bool:
+    """Whether a file's name is one that label files have."""
+    return Path(path).suffix.lower() in SUFFIXES
+
+
+def _absolute(path: PathLike) -> Path:
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay as named)
+
+
+def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
+    folders = Folders()
+    sources = find_sources(_absolute(path), folders)
+    # A file of no split may still sort its own pictures into splits.
+    if all(source.split is None for source in sources):
+        listings = [part for source in sources for part in _by_split(source.read())]
+        available = {listing.split for listing in listings}
+        chosen = choose(available, split, purpose, path)
+        listings = [listing for listing in listings if listing.split in chosen]
+    else:
+        available = {source.split for source in sources}
+        chosen = choose(available, split, purpose, path)
+        listings = [replace(s.read(), split=s.split) for s in sources if s.split in chosen]
+    if not any(listing.entries for listing in listings):
+        raise LabelError(
+            f"{path} holds no labelled pictures{_of_split(chosen, ' in its {} split')}."
         )
-        samples.append(Sample(file.parent / image["file_name"], labels, image_id=image["id"]))
+    dataset = assemble(listings, chosen[0] if len(chosen) == 1 else None, folders)
+    if dataset.unlabelled:
+        warn(
+            f"Left out {counted(dataset.unlabelled, 'picture')} without labels in {path}. "
+            "Only a picture with an empty label counts as background."
+        )
+    if None in available and None not in chosen and "train" in chosen:
+        warn(f"Left out the labels in {path} that belong to no split.")
+    _doubt_spellings(dataset.class_names)
+    return dataset
+
+
+def _of_split(splits: Sequence[str | None], wording: str) -> str:
+    return wording.format(SPLIT_NAMES[splits[0]]) if len(splits) == 1 and splits[0] else ""
+
+
+def _by_split(listing: Listing) -> list[Listing]:
+    splits = dict.fromkeys(entry.split for entry in listing.entries) or [None]
+    return [
+        replace(listing, split=split, entries=[e for e in listing.entries if e.split == split])
+        for split in splits
+    ]
+
+
+def _doubt_spellings(names: Sequence[str]) -> None:
+    """Single letters are left alone: `a` and `A` are often two classes."""
+    seen: dict[str, str] = {}
+    for name in names:
+        plain = re.sub(r"[-_ ]|\.$", "", unicodedata.normalize("NFKC", name).casefold())
+        if len(plain) > 1 and seen.setdefault(plain, name) != name:
+            warn(
+                f"{seen[plain]!r} and {name!r} are two classes. If they are one, spell them alike."
+            )
+
+
+def _items(data: Any) -> list[Any]:
+    lone = isinstance(data, str | os.PathLike | Sample | Dataset) or not isinstance(data, Iterable)
+    items = [data] if lone else list(data)
+    for item in items:
+        if not isinstance(item, str | os.PathLike | Sample | Dataset):
+            raise InputError(f"Labelled data is a path or a Sample, not a {type(item).__name__}.")
+    return items
+
+
+def as_samples(data: Any, purpose: str = "train", *, split: str | None = None) -> Dataset:
+    """One data set from paths, data sets or samples.
+
+    Of a path with splits, the purpose "train" takes the training split, and "evaluate" the test
+    split or else the validation split, unless `split` names one. It logs what it took.
+    """
+    sets: list[Dataset] = []
+    loose = []
+    for item in _items(data):
+        if isinstance(item, Sample):
+            loose.append(item)
+        elif isinstance(item, Dataset):
+            sets.append(item)
+        else:
+            sets.append(dataset := _read(item, split, purpose))
+            boxes = sum(len(sample.labels) for sample in dataset)
+            _log.info(
+                f"Read {_of_split([dataset.split], 'the {} split of ')}{item} ({dataset.format}): "
+                f"{counted(len(dataset), 'picture')}, {counted(boxes, 'box')}."
+            )
+    return sets[0] if len(sets) == 1 and not loose else _joined(sets, loose)
+
+
+def _joined(sets: list[Dataset], loose: list[Sample]) -> Dataset:
+    """Classes are matched by name. A picture that several sets hold gets the labels of all."""
+    by_name: dict[str, Sample] = {}
+    for sample in (sample for dataset in sets for sample in dataset):
+        key = str(id(sample)) if sample.name == "an array" else sample.name
+        earlier = by_name.setdefault(key, sample)
+        if earlier.labels != sample.labels:
+            by_name[key] = earlier.with_labels(_merged(earlier.labels, sample.labels))
+    samples = [*by_name.values(), *loose]
+    declared = [name for dataset in sets for name in dataset.class_names]
+    used = [name for sample in samples for name in sample.labels.class_name.tolist()]
+    ids = {name: index for index, name in enumerate(dict.fromkeys(declared + used))}
+
+    def renumbered(labels: Detections) -> Detections:
+        return labels.replace(class_id=[ids[name] for name in labels.class_name.tolist()])
+
+    posed = next((dataset for dataset in sets if dataset.keypoint_names), Dataset((), ()))
+    splits = {dataset.split for dataset in sets}
     return Dataset(
-        tuple(samples),
-        tuple(names),
-        "COCO",
-        split,
-        dict(zip(names, ids, strict=True)),
-        tuple(categories[0].get("keypoints", ())),
-        tuple((a - 1, b - 1) for a, b in categories[0].get("skeleton", ())),
-        (file,),
+        tuple(sample.with_labels(renumbered(sample.labels)) for sample in samples),
+        tuple(ids),
+        " and ".join(dict.fromkeys(dataset.format for dataset in sets)) or "samples",
+        splits.pop() if len(splits) == 1 and not loose else None,
+        keypoint_names=posed.keypoint_names,
+        skeleton=posed.skeleton,
+        label_files=tuple(file for dataset in sets for file in dataset.label_files),
+        unlabelled=sum(dataset.unlabelled for dataset in sets),
+        unread=tuple(message for dataset in sets for message in dataset.unread),
     )
 
 
-def as_samples(data: Any, purpose: str = "train") -> Dataset:
-    """One data set from one or more paths, or from samples."""
-    if isinstance(data, Dataset):
-        return data
-    items = [data] if isinstance(data, str | os.PathLike) else list(data)
-    sets = [read_dataset(item, split=purpose) for item in items if not isinstance(item, Sample)]
-    if len(sets) == len(items) == 1:
-        return sets[0]
-    samples = [item for item in items if isinstance(item, Sample)] + [s for d in sets for s in d]
-    names = tuple(dict.fromkeys(str(n) for s in samples for n in s.labels.class_name))
-    samples = [
-        s.with_labels(s.labels.replace(class_id=[names.index(n) for n in s.labels.class_name]))
-        for s in samples
-    ]
-    return replace(sets[0] if sets else Dataset((), ()), samples=tuple(samples), class_names=names)
+def _merged(first: Detections, second: Detections) -> Detections:
+    same = (second.xyxy[:, None] == first.xyxy).all(2)
+    known = (same & (second.class_name[:, None] == first.class_name)).any(1)
+    return Detections.concatenate([first, second[~known]])
 
 
 def read_negatives(paths: Any) -> list[Sample]:
-    """Pictures without objects."""
+    """Pictures without objects: files, folders, lists of files, or a data set's empty pictures."""
     samples: list[Sample] = []
-    for item in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        if isinstance(item, Sample):
-            samples.append(item)
-        elif Path(item).is_dir():
-            samples += map(Sample, find_pictures(Path(item)))
-        elif Path(item).suffix == ".json":
-            samples += (sample for sample in read_dataset(item) if not len(sample.labels))
-        else:
-            samples.append(Sample(item))
+    for item in _items(paths):
+        found = _negatives(item)
+        if not found:
+            raise InputError(f"{item} holds no pictures without objects, to use as negatives.")
+        samples += found
     return samples
+
+
+def _negatives(item: Any) -> list[Sample]:
+    if isinstance(item, Sample):
+        return [item]
+    if not isinstance(item, Dataset):
+        path = _absolute(item)
+        if path.is_dir():
+            return [Sample(file) for file in find_pictures(path)]
+        if path.is_file() and is_picture(path):
+            return [Sample(path)]
+        if path.is_file() and is_video(path):
+            raise InputError(f"{item} is a video; negatives are pictures. Save some of its frames.")
+        if sniff(path) is Kind.PICTURE_LIST:
+            item = assemble([replace(opencv_lists.read(path), unlabelled=0)], None, Folders())
+        else:
+            item = _read(item, None, "train")
+    return [sample for sample in item if not len(sample.labels)]

@@ -37,6 +37,16 @@ def read_text(path: Path, *, limit: int = MAX_BYTES) -> str:
     return io.StringIO(text, newline=None).read() if "\r" in text else text
 
 
+def read_lines(path: Path) -> list[tuple[str, str]]:
+    """Each line that is neither blank nor a `#` comment, stripped, after its file and number."""
+    file, lines = str(path), map(str.strip, read_text(path).split("\n"))
+    return [
+        (f"{file}, line {number}", line)
+        for number, line in enumerate(lines, 1)
+        if line and not line.startswith("# ")
+    ]
+
+
 def read_json(path: Path) -> Any:
     """The value in a JSON file."""
     content = _read(path, MAX_BYTES, LabelError)

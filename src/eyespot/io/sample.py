@@ -4,11 +4,15 @@ import hashlib
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from eyespot.detections import Detections
-from eyespot.io.images import ImageLike, as_rgb, image_size, read_reduced
+from eyespot.errors import InputError
+from eyespot.io.images import ImageLike, as_pixels, as_rgb, image_size, read_reduced
+
+_NOTHING = Detections()
 
 
 class Sample:
@@ -33,9 +37,16 @@ class Sample:
         rejected: np.ndarray | None = None,
         previous: "Sample | None" = None,
     ) -> None:
-        self.path = Path(image) if isinstance(image, str | os.PathLike) else None
-        self.source = image
-        self.labels = Detections() if labels is None else labels
+        if labels is not None and not isinstance(labels, Detections):
+            raise InputError(
+                f"A sample's labels are a Detections, not a {type(labels).__name__}: "
+                "eyespot.Detections(xyxy, class_name=...)."
+            )
+        self.path = image if isinstance(image, Path) else None
+        if self.path is None and isinstance(image, str | os.PathLike):
+            self.path = Path(image)
+        self._source = image
+        self.labels = _NOTHING if labels is None else labels
         self.image_id = image_id
         self.group = group
         self.previous = previous
@@ -46,7 +57,13 @@ class Sample:
 
     @property
     def name(self) -> str:
+        """What messages call the picture."""
         return str(self.path or "an array")
+
+    @property
+    def source(self) -> ImageLike:
+        """What to pass to `detect`, which reads a file no larger than it needs."""
+        return self._source
 
     @property
     def image(self) -> np.ndarray:
@@ -56,7 +73,7 @@ class Sample:
     @cached_property
     def size(self) -> tuple[int, int]:
         """Width and height of the upright picture; a file's pixels are not decoded."""
-        return image_size(self.path) if self.path else self.image.shape[1::-1]
+        return image_size(self.path) if self.path else as_pixels(self.source).shape[1::-1]
 
     def reduced(self, scale: float) -> np.ndarray:
         """The picture at `scale` or larger: smaller than `image` where that is quicker to read."""
@@ -64,12 +81,15 @@ class Sample:
 
     @cached_property
     def fingerprint(self) -> int:
-        """64 bits that tell whether a model has seen this picture."""
-        content = self.path.read_bytes() if self.path else self.image.tobytes()
-        return int.from_bytes(hashlib.sha256(content).digest()[:8], "little")
+        """64 bits that tell whether a model has seen this picture, under whatever name."""
+        return fingerprint_of(self.path.read_bytes() if self.path else self.image.tobytes())
 
-    def with_labels(self, labels: Detections) -> "Sample":
+    def with_labels(self, labels: Detections) -> Self:
         """The same picture, labelled differently."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__, labels=labels)
         return twin
+
+
+def fingerprint_of(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], "little")

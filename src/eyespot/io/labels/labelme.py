@@ -1,0 +1,67 @@
+"""LabelMe and X-AnyLabeling: a JSON file of shapes per picture."""
+
+import math
+from pathlib import Path
+
+from eyespot.errors import LabelError
+from eyespot.io.documents import read_json
+from eyespot.io.labels.listing import (
+    Box,
+    Edges,
+    Entry,
+    class_name,
+    flag,
+    from_centre,
+    hull,
+    numbers,
+    shown,
+    stated_size,
+    union,
+)
+from eyespot.io.labels.pictures import twin_name
+
+NAME = "LabelMe"
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
+
+
+def read_entry(path: Path) -> Entry:
+    """The upright box of each shape with an area. A group's polygons of one class are one box."""
+    document = read_json(path)
+    shapes = document.get("shapes") if isinstance(document, dict) else None
+    if not isinstance(shapes, list):
+        raise LabelError(f"{path} has no list of 'shapes', which {NAME} labels have.")
+    file = str(path)
+    boxes: dict[object, Box] = {}
+    for index, shape in enumerate(shapes):
+        place = f"{file}, shape {index + 1}"
+        if not isinstance(shape, dict):
+            raise LabelError(f"{place}: a shape needs a label and points, but is {shown(shape)}.")
+        kind = str(shape.get("shape_type") or "polygon").strip().lower()
+        if kind in _WITHOUT_AREA:
+            continue
+        name, edges = class_name(shape.get("label"), place), _edges(shape, kind, place)
+        grouped = kind == "polygon" and shape.get("group_id") is not None
+        key = (name, str(shape["group_id"])) if grouped else index
+        if key in boxes:
+            edges = union([edges, boxes[key].edges])
+        boxes[key] = Box(name, edges, flag(shape.get("difficult"), "difficult", place))
+    written = str(document.get("imagePath") or "").strip()
+    return Entry(
+        file,
+        twin_name(path, written),
+        list(boxes.values()),
+        alias=written or None,
+        size=stated_size(document.get("imageWidth"), document.get("imageHeight")),
+        unboxed=bool(shapes),
+    )
+
+
+def _edges(shape: dict, kind: str, place: str) -> Edges:
+    listed = shape.get("points")
+    points = [numbers(each, "a point", place) for each in listed] if type(listed) is list else []
+    if len(points) < 2 or any(len(point) != 2 for point in points):
+        raise LabelError(f"{place}: a shape needs two or more x, y points, not {shown(listed)}.")
+    if kind == "circle":
+        (x, y), across = points[0], 2 * math.dist(points[0], points[1])
+        return from_centre(x, y, across, across)
+    return hull(*zip(*points, strict=True))

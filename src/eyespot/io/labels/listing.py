@@ -1,0 +1,166 @@
+"""What a label file says, before its pictures are looked at. Every reader gives a `Listing`."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from eyespot.errors import LabelError
+
+Edges = tuple[float, float, float, float]
+Keypoints = Mapping[str, Sequence[float]]
+
+MAX_NUMBER = 1e9
+MAX_NAME = 500
+MAX_KEYPOINTS = 1000
+
+
+class Box(NamedTuple):
+    """One object: left, top, right and bottom, and each keypoint's x, y and visibility."""
+
+    name: str
+    edges: Edges
+    ignore: bool = False
+    keypoints: Keypoints | None = None
+    track: int | None = None
+
+
+@dataclass(slots=True)
+class Entry:
+    """One picture's labels.
+
+    Attributes:
+        place: the file and line to name in a message.
+        picture: the picture's path as it was written, or its full path once known.
+        alias: another name to try, if no picture has the first.
+        size: the width and height that the labels state; (1, 1) if they are fractions.
+        video, frame: where to find the picture if it is no file of its own.
+        unboxed: it has shapes that give no box, so an empty list does not mean background.
+    """
+
+    place: str
+    picture: str | Path
+    boxes: list[Box] = field(default_factory=list)
+    alias: str | None = None
+    size: tuple[float, float] | None = None
+    split: str | None = None
+    image_id: int | str | None = None
+    group: str | None = None
+    video: str | None = None
+    frame: int | None = None
+    rejected: Sequence[Edges] = ()
+    unboxed: bool = False
+
+
+FRACTIONS = (1.0, 1.0)
+
+
+@dataclass
+class Listing:
+    """The entries of one label file, or of a folder's files.
+
+    Attributes:
+        origin: that file or folder, from which the pictures are sought.
+        unlabelled: how many of its pictures have no labels, if the format lists its pictures.
+    """
+
+    format: str
+    origin: Path
+    files: list[Path]
+    entries: list[Entry]
+    class_names: Sequence[str] = ()
+    category_ids: Mapping[str, int] = field(default_factory=dict)
+    keypoint_names: Sequence[str] = ()
+    skeleton: Sequence[tuple[int, int]] = ()
+    unlabelled: int | None = None
+    split: str | None = None
+
+
+def shown(value: Any) -> str:
+    """A value as a message quotes it."""
+    text = "nothing" if value in (None, "") else repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def number(value: Any, what: str, place: str) -> float:
+    """A finite number, from a number or from text with a decimal point or comma."""
+    try:
+        try:
+            result = float(value)
+        except ValueError:
+            result = float(value.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not -MAX_NUMBER <= result <= MAX_NUMBER:
+        raise LabelError(f"{place}: {what} must be a number, but is {shown(value)}.")
+    return result
+
+
+def numbers(values: Any, what: str, place: str) -> list[float]:
+    """`number` for each item of a list."""
+    if not isinstance(values, list | tuple):
+        raise LabelError(f"{place}: {what} must be a list of numbers, but is {shown(values)}.")
+    return [number(value, f"each value of {what}", place) for value in values]
+
+
+def whole(value: Any, what: str, place: str) -> int:
+    """A whole number from 0 up, however it is spelt."""
+    result = number(value, what, place)
+    if result < 0 or not result.is_integer():
+        raise LabelError(f"{place}: {what} must be a whole number from 0 up, not {shown(value)}.")
+    return int(result)
+
+
+def flag(value: Any, what: str, place: str) -> bool:
+    """A yes or no; nothing means no."""
+    if not value:
+        return False
+    word = str(value).strip().lower()
+    if word in ("", "false", "no", "none", "unspecified"):
+        return False
+    return word in ("true", "yes") or number(value, what, place) != 0
+
+
+def stated_size(width: Any, height: Any) -> tuple[float, float] | None:
+    """The size that labels give for their picture. Tools that do not know it write anything."""
+    try:
+        size = number(width, "", ""), number(height, "", "")
+    except LabelError:
+        return None
+    return size if min(size) > 1 else None
+
+
+@lru_cache(maxsize=4096)
+def _tidy(name: str) -> str:
+    name = " ".join(unicodedata.normalize("NFC", name).strip("\0").split())
+    return "" if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name) else name
+
+
+def class_name(value: Any, place: str) -> str:
+    """A class's name in one spelling: composed accents, and single spaces inside it only."""
+    text = str(value) if isinstance(value, str | int | float) else ""
+    if len(text) > MAX_NAME or not (name := _tidy(text)):
+        raise LabelError(f"{place}: a class needs a short, printable name, but has {shown(value)}.")
+    return name
+
+
+def hull(xs: Sequence[float], ys: Sequence[float]) -> Edges:
+    """The upright box round some points."""
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def union(boxes: Iterable[Edges]) -> Edges:
+    """The upright box round some boxes."""
+    left, top, right, bottom = zip(*boxes, strict=True)
+    return hull(left + right, top + bottom)
+
+
+def from_corner(x: float, y: float, width: float, height: float) -> Edges:
+    return x, y, x + width, y + height
+
+
+def from_centre(x: float, y: float, width: float, height: float) -> Edges:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2

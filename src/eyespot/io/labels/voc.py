@@ -1,0 +1,54 @@
+"""Pascal VOC: an XML file per picture, as labelImg writes it, and lists in `ImageSets/Main`."""
+
+from pathlib import Path, PureWindowsPath
+
+from eyespot.errors import LabelError
+from eyespot.io.documents import read_lines
+from eyespot.io.labels.elements import children, read_root, texts
+from eyespot.io.labels.listing import Box, Entry, class_name, flag, number, stated_size
+from eyespot.io.labels.pictures import twin_name
+from eyespot.io.sources import is_picture
+
+NAME = "Pascal VOC"
+
+
+def read_entry(path: Path) -> Entry:
+    """The labels in one file. Objects marked difficult become regions to ignore."""
+    root = read_root(path, "annotation", NAME)
+    file, top = str(path), children(root)
+    boxes = []
+    for element in root.iterchildren("object"):
+        place, parts = f"{file}, line {element.sourceline}", children(element)
+        if "bndbox" not in parts:
+            raise LabelError(f"{place}: the object has no <bndbox>.")
+        box = texts(parts["bndbox"])
+        edges = (
+            number(box.get("xmin"), "xmin", place),
+            number(box.get("ymin"), "ymin", place),
+            number(box.get("xmax"), "xmax", place),
+            number(box.get("ymax"), "ymax", place),
+        )
+        name = class_name(parts["name"].text if "name" in parts else None, place)
+        difficult = "difficult" in parts and flag(parts["difficult"].text, "difficult", place)
+        boxes.append(Box(name, edges, difficult))
+    written = ((top["filename"].text if "filename" in top else None) or "").strip()
+    size = texts(top.get("size"))
+    return Entry(
+        file,
+        twin_name(path, written),
+        boxes,
+        alias=written or None,
+        size=stated_size(size.get("width"), size.get("height")),
+    )
+
+
+def read_image_set(path: Path) -> list[str]:
+    """The stems of the pictures that a list names. A class's list has a mark after each."""
+    stems = []
+    for _, line in read_lines(path):
+        name, _, mark = line.rpartition(" ")
+        name = name.strip() if name and mark in ("-1", "0", "1") and "_" in path.stem else line
+        written = PureWindowsPath(name)
+        named = is_picture(written.name) or written.suffix.lower() == ".xml"
+        stems.append(written.stem if named else written.name)
+    return stems
