@@ -28,16 +28,20 @@ class Classifier(Stored):
 
     Attributes:
         losses: [truth, answer] over the classes and then "unknown"; None if all mistakes are equal.
+        fingerprints: those of the pictures that it learned from.
     """
 
     method: str
     class_names: tuple[str, ...]
     losses: np.ndarray | None = field(default=None, repr=False)
+    fingerprints: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require(all(isinstance(name, str) for name in self.class_names), "a class has no name")
         if self.losses is not None:
             require_array(self.losses, "losses", np.float64, (len(self.class_names) + 1,) * 2)
+        if self.fingerprints is not None:
+            require_array(self.fingerprints, "fingerprints", np.uint64, (None,))
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """The method itself: a probability per class, from contiguous grey or RGB bytes.

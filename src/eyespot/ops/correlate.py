@@ -15,8 +15,11 @@ _Sums = tuple[Vector, Vector, Vector]
 
 def pack_weights(weights: np.ndarray) -> np.ndarray:
     """(filters, taps) weights in the order that `weighted_sums` reads, padded to whole groups."""
-    padded = np.pad(weights, ((0, -len(weights) % GROUP), (0, 0)))
-    return padded.reshape(-1, GROUP, weights.shape[1]).transpose(0, 2, 1).astype(f32).ravel()
+    packed = np.zeros((-(-len(weights) // GROUP), weights.shape[1], GROUP), f32)
+    for member in range(GROUP):
+        rows = weights[member::GROUP]
+        packed[: len(rows), :, member] = rows
+    return packed.ravel()
 
 
 @inline
