@@ -60,7 +60,23 @@ def plan_columns(taps: Taps, source_width: int, width: int) -> bool:
 def blend_rows(
     taps: Taps, source: In[u8], start: int, source_width: int, source_height: int, y: int, rows: int
 ) -> None:
-    """The vertical half of row `y` out of `rows`, for the plane at `start`.
+    """The vertical half of row `y` out of `rows`, for the plane at `start`."""
+    blend_span(taps, source, start, source_width, source_height, y, rows, 0, source_width)
+
+
+@inline
+def blend_span(
+    taps: Taps,
+    source: In[u8],
+    start: int,
+    source_width: int,
+    source_height: int,
+    y: int,
+    rows: int,
+    left: int,
+    right: int,
+) -> None:
+    """As `blend_rows`, for the source's columns from `left` to before `right`.
 
     Nothing is rounded until the end, so the order of the two halves does not matter. The line is
     biased to fit the signed multiplication that follows.
@@ -69,12 +85,12 @@ def blend_rows(
     row, weight = simd.lane(above, 0), simd.lane(weights, 0)
     top = start + row * source_width
     bottom = start + min(row + 1, source_height - 1) * source_width
-    vectors = max(min(source_width, len(source) - bottom - LANES16 + 1), 0)
-    for x in range(0, vectors, LANES16):
+    vectors = max(min(right, len(source) - bottom - LANES16 + 1), left)
+    for x in range(left, vectors, LANES16):
         upper = convert(load(source, top + x, LANES16), u16)
         lower = convert(load(source, bottom + x, LANES16), u16)
         store(taps.line, x, (upper * (256 - weight) + lower * weight) ^ _BIAS)
-    for x in range(vectors, source_width):
+    for x in range(vectors, right):
         value = item(source, top + x) * (256 - weight) + item(source, bottom + x) * weight
         put(taps.line, x, value ^ _BIAS)
 

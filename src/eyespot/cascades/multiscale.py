@@ -1,0 +1,82 @@
+"""A cascade over all sizes, at exactly the windows that OpenCV tests."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from eyespot._native.jit import f32, i32
+from eyespot.cascades.model import Cascade
+from eyespot.cascades.program import Program, prepare
+from eyespot.cascades.scan import scan
+from eyespot.errors import InputError
+
+Size = tuple[int, int]
+MAX_LEVELS = 20_000
+
+_programs: WeakKeyDictionary[Cascade, Program] = WeakKeyDictionary()
+
+
+class Plan(NamedTuple):
+    """The levels to scan: each one's scale, the size of its boxes, and its row for `scan`."""
+
+    scales: np.ndarray
+    sizes: np.ndarray
+    levels: np.ndarray
+
+
+def program_of(cascade: Cascade) -> Program:
+    """The cascade's program, prepared on first use."""
+    program = _programs.get(cascade)
+    if program is None:
+        program = _programs[cascade] = prepare(cascade)
+    return program
+
+
+def _scales(window: Size, picture: Size, scale_factor: float) -> np.ndarray:
+    if math.log(max(picture) / min(window)) > MAX_LEVELS * math.log(scale_factor):
+        raise InputError(f"A scale factor of {scale_factor} gives over {MAX_LEVELS:,} levels.")
+    scales, factor = [], 1.0
+    while all(
+        round(min(side * factor, 2**31)) <= room for side, room in zip(window, picture, strict=True)
+    ):
+        scales.append(factor)
+        factor *= scale_factor
+    return np.array(scales, f32)
+
+
+@lru_cache(256)
+def plan_levels(
+    window: Size, picture: Size, scale_factor: float, smallest: Size, largest: Size, nearest: bool
+) -> Plan:
+    """Levels whose boxes lie between two sizes; a zero in `largest` lifts that limit.
+
+    With `nearest`, the level nearest to `smallest` stands in if none does.
+    """
+    scales = _scales(window, picture, scale_factor)
+    sizes = np.rint(np.array(window, f32) * scales[:, None]).astype(i32)
+    wanted = ((sizes >= smallest) & (sizes <= (largest if all(largest) else picture))).all(1)
+    if nearest and len(scales) and not wanted.any():
+        wanted[((sizes - np.array(smallest, float)) ** 2).sum(1).argmin()] = True
+    scales, sizes = scales[wanted], sizes[wanted]
+    shapes = np.rint(np.array(picture, f32) / scales[:, None]).astype(i32)
+    columns, rows = np.maximum(shapes - window + 1, 0).T
+    steps = np.where(scales < 2, 2, 1)
+    # OpenCV cuts each level into as many stripes as suit the first, and may miss the last row.
+    stripes = np.maximum(-(-columns[:1] // 32), 1)
+    rows = np.minimum(rows, np.maximum(-(-(rows // steps) // stripes), 1) * steps * stripes)
+    held = (columns > 0) & (rows > 0) & (columns[:1] > 0)
+    return Plan(scales[held], sizes[held], np.c_[shapes, rows, steps][held].astype(i32))
+
+
+def accepted_boxes(cascade: Cascade, grey: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """Every accepted window as x, y, width and height, with the sum of its last stage."""
+    if not len(plan.levels):
+        return np.empty((0, 4), i32), np.empty(0)
+    found = scan(program_of(cascade), grey, plan.levels, skip=True)
+    boxes = np.empty((len(found.scores), 4), i32)
+    boxes[:, :2] = np.rint(found.origins.astype(f32) * plan.scales[found.levels, None])
+    boxes[:, 2:] = plan.sizes[found.levels]
+    return boxes, found.scores
