@@ -12,6 +12,8 @@ PathLike = str | os.PathLike[str]
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which takes `path`'s place on success."""
     target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"{path} is a folder or a device, not a file that can be replaced.")
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".partial-{os.urandom(6).hex()}{target.suffix}")
     try:

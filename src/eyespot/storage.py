@@ -15,7 +15,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save as serialise
+from safetensors.numpy import save_file
 
 from eyespot.errors import EyespotError, ModelError
 from eyespot.files import PathLike, replacing
@@ -50,9 +50,15 @@ class Stored:
         tensors: dict[str, np.ndarray] = {}
         model = _encode(self, "model", tensors)
         header = {"format": FORMAT_VERSION, "checksum": _checksum(model, tensors), "model": model}
-        content = serialise(tensors, {"eyespot": json.dumps(header)})
         with replacing(path) as scratch:
-            scratch.write_bytes(content)
+            # safetensors makes its files private; a model gets the mode of any other new file.
+            scratch.touch()
+            mode = scratch.stat().st_mode
+            try:
+                save_file(tensors, scratch, {"eyespot": json.dumps(header)})
+            except SafetensorError as error:
+                raise OSError(f"{path} could not be written: {error}") from error
+            scratch.chmod(mode)
 
 
 def load(path: PathLike, expected: type[T]) -> T:

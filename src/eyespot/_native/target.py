@@ -18,6 +18,7 @@ def _features() -> str:
 _FEATURES = _features()
 AVX2 = "+avx2" in _FEATURES
 AVX512 = "+avx512bw" in _FEATURES
+VNNI = "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES
 NEON = binding.get_process_triple().startswith(("aarch64", "arm64"))
 
 # NEON works on pairs of its 32 registers. Any width compiles anywhere, so the variable lets one

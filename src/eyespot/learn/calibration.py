@@ -1,0 +1,49 @@
+"""Raw scores to probabilities: a logistic curve (Platt 1999), fitted under a mild prior."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eyespot.storage import Stored, require
+
+_KNEE = 6.0
+# On scores scaled to unit spread: the prior's mean and deviation for slope and offset.
+_PRIOR, _DEVIATION = np.array([3.0, 0.0]), np.array([4.0, 6.0])
+
+
+@dataclass(frozen=True)
+class Calibration(Stored, kind="calibration"):
+    """The log odds are `slope * (score - midpoint)`."""
+
+    slope: float = 1.0
+    midpoint: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(0 < self.slope < math.inf, "the calibration's slope is not positive")
+        require(math.isfinite(self.midpoint), "the calibration's midpoint is not finite")
+
+    def confidence(self, scores: np.ndarray) -> np.ndarray:
+        # The tails are flattened, so that high scores keep their order instead of rounding to 1.
+        odds = _KNEE * np.arcsinh((scores - self.midpoint) * (self.slope / _KNEE))
+        return 1 / (1 + np.exp(-odds))
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, right: np.ndarray) -> Self:
+        """From the scores of detections, and whether each was right."""
+        if not len(scores):
+            return cls()
+        # The many hopeless candidates would otherwise set the scale.
+        leading = np.sort(scores)[-max(2 * int(right.sum()), 2) :]
+        mean, spread = leading.mean(), leading.std() or 1.0
+        terms = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
+        line = _PRIOR.copy()
+        for _ in range(60):
+            chance = (1 + np.tanh((terms * line).sum(1) / 2)) / 2
+            slope = (terms.T * (chance - right)).sum(1) + (line - _PRIOR) / _DEVIATION**2
+            curve = np.einsum("n,ni,nj->ij", chance * (1 - chance), terms, terms)
+            step = np.linalg.solve(curve + np.diag(_DEVIATION**-2), slope)
+            line -= step / max(np.abs(step).max(), 1)
+            line[0] = max(line[0], 0.25)
+        return cls(float(line[0] / spread), float(mean - line[1] / line[0] * spread))

@@ -1,0 +1,160 @@
+"""Hold pictures back from a fit, to calibrate a detector and say how good it is."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map, serial_libraries
+from eyespot.detections import Detections
+from eyespot.detector import ClassFigures, Search, TrainingRecord
+from eyespot.evaluation.curves import Curve
+from eyespot.evaluation.matching import IGNORED, TRUE, match
+from eyespot.learn.calibration import Calibration
+from eyespot.ops.boxes import iou
+from eyespot.scanning.training_set import Picture, TrainingSet
+from eyespot.scanning.window_detector import WindowDetector
+
+_SHARE = 0.25
+_MOST_PICTURES = 300
+_ALIKE, _SAME = 0.9, 0.98
+_FEW_OBJECTS = 15
+
+D = TypeVar("D", bound=WindowDetector)
+log = logging.getLogger("eyespot")
+
+
+def _near_duplicates(a: Picture, b: Picture, likeness: float) -> bool:
+    """A fixed camera makes all pictures alike, so the objects must agree too."""
+    if not (len(a.objects) and len(b.objects)):
+        return likeness > _SAME and len(a.objects) == len(b.objects)
+    boxes = [p.objects.xyxy * p.factor / np.tile(p.sample.size, 2) for p in (a, b)]
+    overlaps = iou(*boxes)
+    return bool(min(overlaps.max(0).mean(), overlaps.max(1).mean()) > 0.5)
+
+
+def find_groups(data: TrainingSet) -> np.ndarray:
+    """A number for each picture, shared by near-duplicates and by samples of one `group`."""
+    groups, named = np.arange(len(data)), dict[str, int]()
+    thumbnails = np.stack([picture.thumbnail for picture in data])
+    with serial_libraries():
+        for row, picture in enumerate(data):
+            likeness = thumbnails[:row] @ thumbnails[row]
+            close = np.flatnonzero(likeness > _ALIKE)
+            close = close[np.argsort(-likeness[close])[:4]]
+            linked = [i for i in close if _near_duplicates(picture, data[i], likeness[i])]
+            if picture.sample.group is not None:
+                linked.append(named.setdefault(picture.sample.group, row))
+            for other in linked:
+                groups[groups == groups[other]] = groups[row]
+    return groups
+
+
+def hold_back(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, ...]]:
+    """The part to fit, the part held back (which may be empty), and any doubts about the split."""
+    counts = np.array(
+        [np.bincount(p.objects.class_id, minlength=len(data.class_names)) for p in data]
+    )
+    groups, rng = find_groups(data), np.random.default_rng(data.seed)
+    notes: tuple[str, ...] = ()
+    labelled = counts.any(1)
+    main = np.bincount(groups, counts.sum(1)).argmax()
+    run = np.flatnonzero(groups == main)
+    if counts[run].sum() > (1 - _SHARE / 2) * counts.sum() and labelled[run].sum() > 1:
+        groups[run[min(round(len(run) * (1 - _SHARE)), len(run) - 1) :]] = -1
+        notes = (
+            "Nearly all pictures are near-duplicates or one shot, so the last of them were held "
+            "back. The figures say little about other scenes.",
+        )
+    held, background = np.zeros(len(data), bool), np.array([p.background for p in data])
+    share = min(_SHARE, _MOST_PICTURES / len(data))
+    for group in rng.permutation(np.unique(groups)):
+        own = groups == group
+        kind = labelled if labelled[own].any() else ~labelled
+        trial = held | own
+        enough = held[kind].mean() >= share or trial[kind].mean() > max(2 * share, 0.5)
+        starved = (2 * counts[~trial].sum(0) < counts.sum(0)).any()
+        if not (enough or starved or (background[own].any() and not background[~trial].any())):
+            held = trial
+    chosen = {picture for picture, out in zip(data, held, strict=True) if out}
+    if not counts[held].any():
+        chosen = set()
+    return data.where(lambda p: p not in chosen), data.where(lambda p: p in chosen), notes
+
+
+def judge(detector: WindowDetector, data: TrainingSet) -> tuple[Detections, np.ndarray]:
+    """All detections with raw scores, and each one's outcome from `match`."""
+
+    def work(picture: Picture) -> tuple[Detections, np.ndarray]:
+        limits = picture.limits(detector.sizes)
+        search = (
+            Search() if picture.factor == 1 else Search(min(limits)[0], max(h for _, h in limits))
+        )
+        found = detector.search(picture.planes(detector.features), search).best_first()
+        found = found.clipped(*picture.pixels.shape[1::-1])
+        outcome = match(found, picture.labels)
+        # Where labels are incomplete, an unmatched detection may well be right.
+        return found, outcome if picture.background else np.where(outcome == TRUE, TRUE, IGNORED)
+
+    found, outcomes = zip(*parallel_map(work, data), strict=True)
+    return Detections.concatenate(found), np.concatenate(outcomes)
+
+
+def _figures(
+    data: TrainingSet, held: TrainingSet, found: Detections, outcome: np.ndarray, threshold: float
+) -> tuple[ClassFigures, ...]:
+    figures = []
+    for number, name in enumerate(data.class_names):
+        total, unseen = (int((part.objects.class_id == number).sum()) for part in (data, held))
+        rates: tuple[float | None, ...] = ()
+        if unseen:
+            own = found.class_id == number
+            curve = Curve.of(found.confidence[own], outcome[own], unseen)
+            true, false = curve.counts_at(threshold)
+            precision = true / (true + false) if true + false else None
+            rates = curve.average_precision, precision, true / unseen
+        figures.append(ClassFigures(name, total, unseen, *rates))
+    return tuple(figures)
+
+
+def _trust(held: TrainingSet) -> tuple[str, ...]:
+    if not len(held):
+        return (
+            "Too few pictures to hold any back: the model is untested, and its confidence is a "
+            "guess. Label more pictures.",
+        )
+    if len(held.objects) < _FEW_OBJECTS:
+        return (
+            f"Only {len(held.objects)} objects were held back, so the figures and the confidence "
+            "are rough. More labelled pictures will help.",
+        )
+    return ()
+
+
+def train_calibrated(data: TrainingSet, fit: Callable[[TrainingSet, D | None], D]) -> D:
+    """Fit on most pictures, calibrate and score on the others, then fit on all.
+
+    `fit(pictures, earlier)` is given the first model the second time, to go on from.
+    """
+    part, held, notes = hold_back(data)
+    log.info("Learning %d objects in %d pictures.", len(data.objects), len(data))
+    detector = fit(part, None)
+    calibration = detector.calibration
+    found, outcome = Detections(), np.zeros(0, np.int8)
+    if len(held):
+        log.info("Testing on the %d pictures held back.", len(held))
+        found, outcome = judge(detector, held)
+        counted = outcome != IGNORED
+        calibration = Calibration.fit(found.confidence[counted], outcome[counted] == TRUE)
+        log.info("Learning from them too.")
+        detector = fit(data, detector)
+    found = found.replace(confidence=calibration.confidence(found.confidence))
+    record = TrainingRecord(
+        np.unique(np.array([picture.sample.fingerprint for picture in data], np.uint64)),
+        len(held),
+        _figures(data, held, found, outcome, detector.threshold),
+        (*data.notes, *notes, *_trust(held)),
+    )
+    return replace(detector, calibration=calibration, training=record)

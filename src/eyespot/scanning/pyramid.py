@@ -1,0 +1,48 @@
+"""A picture's feature maps at evenly spaced scales. Only here do cells become pixels."""
+
+from typing import Any
+
+import numpy as np
+
+from eyespot.features.base import Source
+
+
+class Pyramid:
+    """`pyramid[index]` is the map at scale 2 ** (-index / per_octave), made when first asked for.
+
+    Level 0 has the picture's own size, and negative levels are enlarged.
+
+    Attributes:
+        pad: the columns and rows added on every side of each map.
+        shared: a place for what several scorers compute alike, keyed by (index, anything).
+    """
+
+    def __init__(self, source: Source, per_octave: int, pad: tuple[int, int]) -> None:
+        self.source, self.per_octave, self.pad = source, per_octave, pad
+        self.width, self.height = source.octaves.width, source.octaves.height
+        self.shared: dict[tuple[int, Any], Any] = {}
+        self._maps: dict[int, Any] = {}
+
+    def scale(self, index: int) -> float:
+        return float(2.0 ** (-index / self.per_octave))
+
+    def __getitem__(self, index: int) -> Any:
+        # Two threads may make the same map; that costs less than locking every one.
+        cells = self._maps.get(index)
+        if cells is None:
+            cells = self._maps[index] = self.source.level(self.scale(index), self.pad)
+        return cells
+
+    def release(self, index: int) -> None:
+        """Free a level's memory."""
+        self._maps.pop(index, None)
+        for key in list(self.shared):
+            if key[0] == index:
+                self.shared.pop(key, None)
+
+    def to_pixels(self, levels: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The picture's x and y for (N, ..., 2) columns and rows of the N given levels."""
+        first, last = (int(levels.min()), int(levels.max())) if len(levels) else (0, 0)
+        table = np.array([self.source.steps(self.scale(i)) for i in range(first, last + 1)])
+        steps = table[levels - first].reshape(-1, *[1] * (points.ndim - 2), 2)
+        return (points - self.pad) * steps

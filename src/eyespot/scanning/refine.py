@@ -1,0 +1,67 @@
+"""What happens to hits after the scan: further looks at them, and suppression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eyespot.detections import Detections
+from eyespot.features.base import Features
+from eyespot.ops.suppress import claim, suppress_turned
+from eyespot.scanning.pyramid import Pyramid
+from eyespot.storage import Stored, require
+
+
+class Refiner(Stored):
+    """Moves, rescores or drops candidates. Their `confidence` is still a raw score."""
+
+    def check(self, features: Features, classes: int) -> None:
+        """Refuse, with `storage.require`, a detector that this refiner does not fit."""
+
+    def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
+        """Given one or more candidates in the pyramid's picture."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Suppression(Refiner, kind="suppression"):
+    """Keep the best of each heap of boxes.
+
+    Attributes:
+        overlap: a box falls to a better one with more than this IoU,
+        inside: or if more than this share of the smaller lies within the larger.
+        across_classes: also to one of another class.
+        vote: boxes with at least this IoU average the kept one's edges; 1 for none.
+        sharpness: a vote weighs exp(sharpness * score).
+    """
+
+    overlap: float = 0.3
+    inside: float = 0.7
+    across_classes: bool = False
+    vote: float = 1.0
+    sharpness: float = 1.0
+
+    def __post_init__(self) -> None:
+        shares = self.overlap, self.inside, self.vote
+        require(all(0 <= share <= 1 for share in shares), "an overlap is outside 0..1")
+        require(0 <= self.sharpness < np.inf, "the sharpness is impossible")
+
+    def refine(self, pyramid: Pyramid | None, found: Detections) -> Detections:
+        order = np.argsort(-found.confidence, kind="stable")
+        boxes, classes = found.xyxy[order], None if self.across_classes else found.class_id[order]
+        owner, fit = claim(boxes, overlap=self.overlap, inside=self.inside, classes=classes)
+        best = np.flatnonzero(owner == np.arange(len(owner)))
+        kept = found[order[best]]
+        if self.vote < 1:
+            scores = found.confidence[order]
+            weights = np.exp(self.sharpness * (scores - scores[owner])) * (fit >= self.vote)
+            sums = np.array([np.bincount(owner, weights * edge)[best] for edge in boxes.T])
+            kept.xyxy[:] = (sums / np.bincount(owner, weights)[best]).T
+        return kept
+
+    def merge(self, found: Detections) -> Detections:
+        """Suppress among finished detections from several views, by their outlines if turned."""
+        if found.corners is None:
+            return Suppression(self.overlap, self.inside, self.across_classes).refine(None, found)
+        classes = None if self.across_classes else found.class_id
+        limits = {"overlap": self.overlap, "inside": self.inside}
+        return found[suppress_turned(found.corners, found.confidence, classes=classes, **limits)]

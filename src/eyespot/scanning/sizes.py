@@ -1,0 +1,45 @@
+"""The sizes at which a model looks when the caller names none."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eyespot.detector import Search
+from eyespot.storage import Stored, require
+
+_FLOOR = 10.0
+
+
+@dataclass(frozen=True)
+class SizeRange(Stored, kind="size-range"):
+    """Sizes in pixels, widened to the given shares of the picture's size but not below `floor`."""
+
+    smallest: float
+    largest: float
+    smallest_share: float = 1e9
+    largest_share: float = 0.0
+    floor: float = 1.0
+
+    def __post_init__(self) -> None:
+        values = self.smallest, self.largest, self.smallest_share, self.largest_share, self.floor
+        require(all(0 <= value < math.inf for value in values), "a size is impossible")
+        require(self.smallest <= self.largest and self.floor >= 1, "the sizes are out of order")
+
+    @classmethod
+    def around(cls, sizes: np.ndarray, shares: np.ndarray) -> Self:
+        """From half the smallest to twice the largest training size."""
+        low, high = float(sizes.min()), float(sizes.max())
+        floor = max(min(_FLOOR, low), 1.0)
+        return cls(low / 2, high * 2, float(shares.min()) / 2, float(shares.max()) * 2, floor)
+
+    def limits(self, width: int, height: int, search: Search) -> tuple[float, float]:
+        """The smallest and largest size to look for. A limit that the caller gave always wins."""
+        root = math.sqrt(width * height)
+        low = max(min(self.smallest, self.smallest_share * root), self.floor)
+        high = max(self.largest, self.largest_share * root)
+        low, high = search.min_size or low, search.max_size or high
+        if low <= high:
+            return low, high
+        return (low, math.inf) if search.min_size else (high / 2, high)
