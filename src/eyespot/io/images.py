@@ -118,6 +118,24 @@ def as_rgb(image: Any, *, bgr: bool = False) -> np.ndarray:
     return _with_colour(as_pixels(image, bgr=bgr))
 
 
+def read_alpha(image: ImageLike) -> np.ndarray | None:
+    """How opaque each pixel of the upright picture is, as uint8; None if all are wholly so."""
+    if isinstance(image, str | os.PathLike):
+        with _opened(image) as file:
+            return read_alpha(file)
+    if isinstance(image, Image.Image):
+        if not image.has_transparency_data:
+            return None
+        turn = None if image.format == "TIFF" else _TURNS.get(_orientation(image))
+        band = image.convert("RGBA").getchannel("A")
+        alpha = np.asarray(band if turn is None else band.transpose(turn))
+    elif image.ndim == 3 and image.shape[2] in (2, 4):
+        alpha = to_bytes(image[..., -1])
+    else:
+        return None
+    return alpha if alpha.min() < 255 else None
+
+
 def _with_colour(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.ndim == 3 else np.stack([pixels] * 3, 2)
 

@@ -19,7 +19,7 @@ VIDEO_SUFFIXES = frozenset(
 _SYSTEM_NAMES = frozenset(
     {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
 )
-_CAMERA = re.compile(r"\d{1,2}|camera(:.+)?|/dev/video\d+")
+_CAMERA = re.compile(r"\d|camera(:.+)?|/dev/video\d+")
 _ADDRESS = re.compile(r"(rtsps?|rtmps?|https?|udp|srt)://.+", re.IGNORECASE)
 
 

@@ -183,7 +183,9 @@ def _mot(found: Detections, origin: Origin) -> str:
 def _table(found: Detections, origin: Origin) -> str:
     place = printable(origin.source)
     if origin.frame is not None:
-        place += f", frame {origin.frame} at {origin.time:.2f} s"
+        place += f", frame {origin.frame}" + (
+            "" if origin.time is None else f" at {origin.time:.2f} s"
+        )
     lines = []
     for record in _records(found, origin):
         track = f" #{record['track_id']}" if "track_id" in record else ""
