@@ -25,6 +25,11 @@ class Features(Stored):
         return 1
 
     @property
+    def fixed_pad(self) -> int | None:
+        """The cells around every map, if these features do not leave that to the detector."""
+        return None
+
+    @property
     def moving(self) -> bool:
         """Whether `planes` wants the frame before."""
         return False

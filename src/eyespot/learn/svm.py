@@ -1,5 +1,7 @@
 """A linear support vector machine, by dual coordinate descent (Hsieh et al. 2008)."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -143,28 +145,38 @@ def fit_svm(
     if start is not None:
         state.duals[: len(start)] = np.minimum(start, ceilings[: len(start)])
     _begin(problem, state)
-    _descend(problem, state, tolerance, max_sweeps, np.random.default_rng(seed))
+    sweep, random = partial(_sweep, problem, state), np.random.default_rng(seed)
+    descend(sweep, state.duals, state.gradients, ceilings, tolerance, max_sweeps, random)
     weights = np.maximum(state.weights[:size], lowest)
     bias = state.weights[size] * problem.constant - (weights * centre).sum(dtype=f64)
     return Svm(weights, float(bias), state.duals)
 
 
-def _descend(
-    problem: _Problem, state: _State, tolerance: float, sweeps: int, random: np.random.Generator
+def descend(
+    sweep: Callable[[np.ndarray], float],
+    duals: np.ndarray,
+    gradients: np.ndarray,
+    ceilings: np.ndarray,
+    tolerance: float,
+    sweeps: int,
+    random: np.random.Generator,
 ) -> None:
-    """Sweep all examples, then only those near the margin, until a full sweep changes little."""
-    count = len(state.duals)
+    """Sweep all examples, then only those near the margin, until a full sweep changes little.
+
+    `sweep(order)` updates `duals` and `gradients`, and returns the largest violation that it met.
+    """
+    count = len(duals)
     budget = sweeps * count
     while budget > 0:
         active = np.arange(count, dtype=i64)
-        worst = full = _sweep(problem, state, random.permutation(active))
+        worst = full = sweep(random.permutation(active))
         budget -= count
         if full < tolerance:
             return
         while worst > max(full / 8, tolerance / 2) and budget > 0:
-            duals, gradients = state.duals[active], state.gradients[active]
-            settled = (duals == 0) & (gradients > worst / 2)
-            settled |= (duals == problem.ceilings[active]) & (gradients < -worst / 2)
+            own, slopes = duals[active], gradients[active]
+            settled = (own == 0) & (slopes > worst / 2)
+            settled |= (own == ceilings[active]) & (slopes < -worst / 2)
             active = active[~settled]
-            worst = _sweep(problem, state, random.permutation(active))
+            worst = sweep(random.permutation(active))
             budget -= max(len(active), count // 50 + 1)

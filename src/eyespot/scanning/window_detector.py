@@ -77,6 +77,8 @@ class WindowDetector(Detector, kind="window-detector"):
 
     @cached_property
     def _pad(self) -> tuple[int, int]:
+        if (fixed := self.features.fixed_pad) is not None:
+            return fixed, fixed
         windows, beyond = [scorer.window for scorer in self.scorers], self.overhang - 0.5
         x = max(window.columns / 2 + beyond * window.width for window in windows)
         y = max(window.rows / 2 + beyond * window.height for window in windows)
