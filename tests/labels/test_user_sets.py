@@ -98,7 +98,7 @@ def test_labels_of_a_video_file(data):
     np.testing.assert_array_equal(dataset[1].image, second)
     np.testing.assert_array_equal(dataset[1].previous.image, first)
     assert dataset[0].previous is None
-    assert len({each.group for each in dataset}) == 5
+    assert len({each.group for each in dataset} - {None}) == 1
     assert len({track for each in dataset for track in each.labels.track_id}) == 19
 
 

@@ -35,7 +35,7 @@ class Curve:
 
     @property
     def precision(self) -> np.ndarray:
-        return self.true / (self.true + self.false)
+        return self.true / np.maximum(self.true + self.false, 1)
 
     @property
     def f1(self) -> np.ndarray:
@@ -65,3 +65,11 @@ class Curve:
 def average_precision(confidence: ArrayLike, outcome: ArrayLike, positives: int) -> float:
     """The area under the precision-recall curve; 0 without detections or without objects."""
     return Curve.of(confidence, outcome, positives).average_precision
+
+
+def coco_precision(outcome: np.ndarray, positives: int) -> float:
+    """COCO's average precision: the envelope's mean at 101 recalls, from outcomes best first."""
+    places = np.flatnonzero(outcome[outcome != IGNORED] == TRUE) + 1
+    true = np.arange(1, len(places) + 1)
+    envelope = np.append(np.maximum.accumulate((true / places)[::-1])[::-1], 0)
+    return float(envelope[np.searchsorted(true / max(positives, 1), np.linspace(0, 1, 101))].mean())

@@ -20,13 +20,12 @@ from eyespot.io.labels.listing import Listing
 from eyespot.io.labels.notes import counted, warn
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import SUFFIXES, Kind, sniff
-from eyespot.io.labels.splits import choose
+from eyespot.io.labels.splits import SPLIT_NAMES, choose
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_picture, is_video
 
 Data = PathLike | Sequence[PathLike] | Sequence[Sample]
 
-SPLIT_NAMES = {"train": "training", "val": "validation", "test": "test"}
 _log = logging.getLogger("eyespot")
 
 

@@ -211,7 +211,7 @@ def _label(
 
 
 def _keypoints(boxes: Sequence[Box], names: Sequence[str], fits: np.ndarray) -> np.ndarray:
-    points = np.zeros((len(boxes), len(names), 3), np.float32)
+    points = np.zeros((len(boxes), len(names), 3))
     for row, box in zip(points, boxes, strict=True):
         if box.keypoints:
             row[:] = [box.keypoints.get(name, (0, 0, 0)) for name in names]

@@ -17,7 +17,6 @@ _EXPORTED = re.compile(r"(.+)\.rf\.[0-9a-f]{32}\.\w+")
 _FROM_VIDEO = re.compile(
     r"(.*(?:frame|[_.](?:mp4|mov|avi|mkv|webm)))[-_# ]?(?:t=)?\d", re.IGNORECASE
 )
-_STRETCHES = 5
 
 
 def link_frames(pairs: Sequence[tuple[Entry, Sample]], folders: Folders) -> None:
@@ -50,10 +49,8 @@ def link_frames(pairs: Sequence[tuple[Entry, Sample]], folders: Folders) -> None
         for (before, earlier), (frame, sample) in pairwise(frames):
             if frame == before + 1 and sample.path and earlier.path and earlier.size == sample.size:
                 sample.previous = Sample(earlier.path)
-        # With one group alone nothing could be held back, so a lone video is cut into stretches.
-        parts = _STRETCHES if len(frames) == len(pairs) else 1
-        for rank, (_, sample) in enumerate(frames):
-            sample.group = sample.group or f"{clip} {rank * parts // len(frames) + 1}/{parts}"
+        for _, sample in frames:
+            sample.group = sample.group or clip
 
 
 def _numbered_files(folder: str, folders: Folders) -> dict[tuple[str, str], dict[int, str]]:

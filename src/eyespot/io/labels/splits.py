@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from eyespot.errors import LabelError
 
+SPLIT_NAMES = {"train": "training", "val": "validation", "test": "test"}
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainval", "trainset"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "valset", "eval", "evaluation"), "val"),

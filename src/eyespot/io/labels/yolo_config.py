@@ -92,8 +92,8 @@ def locate(written: str, config: dict[str, Any], path: Path, folders: Folders) -
     """
     root = config.get("path")
     whole_path = parts_of(f"{root}/{written}" if isinstance(root, str) and root else written)
-    inside = [part for part in whole_path if part != ".."]
-    own = [part for part in parts_of(written) if part != ".."]
+    inside = [part for part in whole_path if part not in ("..", "/")]
+    own = [part for part in parts_of(written) if part not in ("..", "/")]
     # Dropping a split's name from a path would lead to the pictures of other splits.
     tails = [
         inside[start:]
@@ -103,7 +103,9 @@ def locate(written: str, config: dict[str, Any], path: Path, folders: Folders) -
     candidates = [(path.parent, tail) for tail in tails if len(tail) >= len(own)]
     candidates += [(anchor, whole_path) for anchor in (path.parent, path.parent.parent, Path.cwd())]
     candidates += [(path.parent, parts_of(written)), *((path.parent, tail) for tail in tails)]
-    return next(filter(None, (folders.follow(*candidate) for candidate in candidates)), None)
+    places = filter(None, (folders.follow(*candidate) for candidate in candidates))
+    # A slip such as `train: /` must not set off a search of the whole disk.
+    return next((place for place in places if place != place.parent), None)
 
 
 def sources(config: dict[str, Any], path: Path) -> dict[str, list[str]]:

@@ -1,0 +1,80 @@
+"""`eyespot evaluate`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from eyespot.cli.any_model import load_any
+from eyespot.errors import InputError
+from eyespot.output.guard import refuse_inputs
+from eyespot.report import tables
+from eyespot.report.evaluate import Evaluation, evaluate
+
+
+def command(
+    model: Annotated[
+        str, typer.Argument(help="A detector or classifier: a file or a built-in name.")
+    ],
+    data: Annotated[list[Path], typer.Argument(help="Label files or folders; class folders.")],
+    report: Annotated[
+        Path | None, typer.Option(help="Write an HTML page with curves and the worst mistakes.")
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(help="A second model to compare on the same pictures.")
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(help="train, val or test; by default test, or else val.")
+    ] = None,
+    classes: Annotated[str | None, typer.Option(help="Score only these, as a,b.")] = None,
+    single_class: Annotated[
+        bool, typer.Option("--single-class", help="Count all classes as one.")
+    ] = False,
+    min_confidence: Annotated[
+        float | None, typer.Option(help="The threshold for precision and recall.")
+    ] = None,
+    min_size: Annotated[float | None, typer.Option(help="The smallest object, in pixels.")] = None,
+    max_size: Annotated[float | None, typer.Option(help="The largest object, in pixels.")] = None,
+    angles: Annotated[str | None, typer.Option(help="Degrees to search, as -30,0,30.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Score a model on labelled pictures."""
+    models = [model] if against is None else [model, against]
+    if report:
+        from eyespot.report.page import check_report_path
+
+        check_report_path(report)
+        refuse_inputs(report, [*models, *data])
+    options: dict[str, Any] = {
+        "against": against and load_any(against),
+        "classes": classes and [name.strip() for name in classes.split(",") if name.strip()],
+        "single_class": single_class or None,
+        "min_confidence": min_confidence,
+        "min_size": min_size,
+        "max_size": max_size,
+        "angles": angles and _degrees(angles),
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    result = evaluate(load_any(model), data, split=split, **given)
+    short = [Path(each).name for each in models]
+    names = short if len(set(short)) == len(short) else models
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    elif isinstance(result, Evaluation):
+        print(tables.as_text(tables.of_detector(result, names)))
+    else:
+        print(tables.as_text(tables.of_classifier(result, names)))
+    if report:
+        result.write_report(report, names=names)
+        print(f"Wrote {report}.", file=sys.stderr)
+    if result.dataset.unread:
+        raise typer.Exit(1)
+
+
+def _degrees(text: str) -> list[float]:
+    try:
+        return [float(each) for each in text.split(",")]
+    except ValueError:
+        raise InputError(f"--angles takes numbers with commas between, not {text!r}.") from None

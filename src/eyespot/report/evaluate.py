@@ -1,0 +1,163 @@
+"""Scoring a detector, or two, on labelled pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eyespot.classifier import Classifier
+from eyespot.detections import Detections
+from eyespot.detector import Detector
+from eyespot.errors import InputError
+from eyespot.evaluation.classes import ClassPlan, plan_classes, relabelled
+from eyespot.evaluation.comparison import Comparison, compare
+from eyespot.evaluation.scores import Scores, score, weighted_ap50
+from eyespot.files import PathLike
+from eyespot.io.dataset import Dataset
+from eyespot.io.datasets import Data, as_samples
+from eyespot.io.labels.notes import Notes
+from eyespot.io.sample import Sample
+from eyespot.report import tables
+from eyespot.report.classification import ClassifierEvaluation, evaluate_classifier
+from eyespot.report.running import answers, flattery, trained_on
+from eyespot.stream import SeesMotion
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Scores):
+    """A detector's `Scores` on a data set, with what is needed to read them rightly.
+
+    Attributes:
+        dataset: the pictures that were scored, in the order of `detections` and `labels`.
+        trained_on: how many of them the detector learned from.
+        notes: sentences that belong beside the figures.
+        comparison: how it stands to the detector given as `against`.
+    """
+
+    detector: Detector
+    dataset: Dataset
+    trained_on: int
+    notes: tuple[str, ...]
+    comparison: Comparison | None
+
+    def __repr__(self) -> str:
+        return f"Evaluation({self.pictures} pictures, ap50={self.ap50:.3f}, ap={self.ap:.3f})"
+
+    def __str__(self) -> str:
+        return tables.as_text(tables.of_detector(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values, ready for JSON."""
+        return tables.detector_values(self)
+
+    def write_report(self, path: PathLike, *, names: Sequence[str] = tables.NAMES) -> None:
+        """Write one HTML page that needs no other file. `names` are what it calls the models."""
+        from eyespot.report.page import write_detector_page
+
+        write_detector_page(self, path, names)
+
+
+def evaluate(
+    detector: Detector | Classifier,
+    data: Data,
+    *,
+    against: Detector | Classifier | None = None,
+    split: str | None = None,
+    **options: Any,
+) -> Evaluation | ClassifierEvaluation:
+    """Score a detector on labelled pictures, or a classifier on a folder of class folders.
+
+    Args:
+        against: a second model of the same kind, to compare on the same pictures.
+        split: by default the test split, or else the validation split, or else all there is.
+        options: for a detector, those of `evaluate_detector`.
+    """
+    models: list[Any] = [detector] if against is None else [detector, against]
+    if all(isinstance(model, Detector) for model in models):
+        return evaluate_detector(models, as_samples(data, "evaluate", split=split), **options)
+    if not all(isinstance(model, Classifier) for model in models):
+        kinds = " and a ".join(type(model).__name__ for model in models)
+        raise InputError(f"evaluate takes loaded detectors or loaded classifiers, not a {kinds}.")
+    if options:
+        raise InputError(f"The option {next(iter(options))} is for detectors, not classifiers.")
+    return evaluate_classifier(models, data, split)
+
+
+def evaluate_detector(
+    detectors: Sequence[Detector],
+    dataset: Dataset,
+    *,
+    classes: Sequence[str] | None = None,
+    single_class: bool = False,
+    min_confidence: float | None = None,
+    **search: Any,
+) -> Evaluation:
+    """Score the first detector, and compare it with the second if there is one.
+
+    Args:
+        classes: the classes to score; by default those that the detectors know.
+        single_class: count all classes as one, in the labels and in the detections.
+        min_confidence: the threshold for precision and recall; by default each detector's own.
+        search: `min_size`, `max_size`, `angles` and `region`, as for `Detector.detect`.
+    """
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")
+    plan = _plan(
+        detectors, dataset, [classes] if isinstance(classes, str) else classes, single_class
+    )
+    ids = {name: index for index, name in enumerate(plan.names)}
+    finders = [partial(_find, detector, search) for detector in detectors]
+
+    def run(sample: Sample) -> list[Detections]:
+        return [relabelled(find(sample), plan.of_models, ids) for find in finders]
+
+    lost = Notes()
+    samples, found = zip(*answers(run, _in_id_order(dataset), lost), strict=True)
+    labels = [relabelled(sample.labels, plan.of_labels, ids) for sample in samples]
+    scores = [
+        score(own, labels, plan.names, each.threshold if min_confidence is None else min_confidence)
+        for each, own in zip(detectors, zip(*found, strict=True), strict=True)
+    ]
+    seen = [trained_on(each.training and each.training.fingerprints, samples) for each in detectors]
+    notes = [*plan.notes]
+    for who, own, known in zip(("The model", "The other model"), scores, seen, strict=False):
+        rest = weighted_ap50(own, ~known[None])[0] if known.any() else 0.0
+        notes[:0] = flattery(who, known, "AP50", rest)
+    if not scores[0].objects:
+        notes.append("The labels hold no object of these classes, so only false alarms count.")
+    return Evaluation(
+        **{field.name: getattr(scores[0], field.name) for field in fields(Scores)},
+        detector=detectors[0],
+        dataset=replace(dataset, samples=samples, unread=(*dataset.unread, *lost.unread)),
+        trained_on=int(seen[0].sum()),
+        notes=tuple(notes),
+        comparison=compare(*scores) if len(scores) > 1 else None,
+    )
+
+
+def _plan(
+    detectors: Sequence[Detector], dataset: Dataset, classes: Sequence[str] | None, single: bool
+) -> ClassPlan:
+    used = {name for sample in dataset for name in sample.labels.class_name.tolist()}
+    declared = list(dict.fromkeys([*dataset.class_names, *sorted(used)]))
+    boxed = [name for name in declared if name in used]
+    return plan_classes([each.class_names for each in detectors], declared, boxed, classes, single)
+
+
+def _in_id_order(dataset: Dataset) -> list[Sample]:
+    """pycocotools ranks equal confidences by image id, so its order is taken where there is one."""
+    ids: list[Any] = [sample.image_id for sample in dataset]
+    if len({type(each) for each in ids}) == 1 and len(set(ids) - {None}) == len(ids):
+        return [dataset[index] for index in np.argsort(ids).tolist()]
+    return list(dataset)
+
+
+def _find(detector: Detector, search: dict[str, Any], sample: Sample) -> Detections:
+    if not isinstance(detector, SeesMotion):
+        return detector.detect(sample.source, min_confidence=0, **search)
+    pixels, previous = sample.image, sample.previous and sample.previous.image
+    if previous is not None and previous.shape != pixels.shape:
+        previous = None
+    return detector.detect_moving(pixels, previous, min_confidence=0, **search)
