@@ -21,7 +21,7 @@ DETECTOR_METHODS = (
 )
 CLASSIFIER_METHODS = ("bag-of-words", "window", "eigenfaces", "faces", "attributes")
 _MODELS = Path(__file__).parent / "models"
-_BUILT_IN = ("face", "person")
+BUILT_IN = ("face", "person")
 
 T = TypeVar("T")
 
@@ -87,12 +87,12 @@ def train(
 def load(model: PathLike) -> Detector:
     """Open a model file, a built-in model, an OpenCV cascade or a DPM `.mat` file."""
     name, path = str(model), Path(model)
-    if name in _BUILT_IN and not path.is_file():
+    if name in BUILT_IN and not path.is_file():
         return storage.load(_MODELS / f"{name}.safetensors", Detector)
     stock = not path.is_file() and name.startswith(("haarcascade_", "lbpcascade_"))
     if not path.is_file() and not stock:
         raise ModelError(
-            f"There is no model file {name!r}. The built-in models are {' and '.join(_BUILT_IN)}; "
+            f"There is no model file {name!r}. The built-in models are {' and '.join(BUILT_IN)}; "
             "`eyespot models list` also shows OpenCV's stock cascades."
         )
     if stock or path.suffix.lower() == ".xml":

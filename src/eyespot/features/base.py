@@ -74,9 +74,13 @@ class Source:
     def prepare(self, scales: list[float]) -> None:
         """Do, on all threads, any work that the levels at these scales share."""
 
+    def scaled(self, scale: float) -> np.ndarray:
+        """The planes that the level at this scale is computed from."""
+        return self.octaves.scaled(scale)
+
     def level(self, scale: float, pad: tuple[int, int]) -> Any:
         """The map of the scaled picture, with `pad` more columns and rows on every side."""
-        scaled = self.octaves.scaled(scale)
+        scaled = self.scaled(scale)
         x, y = (cells * self.features.cell for cells in pad)
         return self.features.compute(_with_edges(scaled, x, y) if x or y else scaled)
 

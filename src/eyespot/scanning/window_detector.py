@@ -153,17 +153,24 @@ class WindowDetector(Detector, kind="window-detector"):
                 found = refiner.refine(pyramid, found)
         return found.moved(scale=factor) if octave else found
 
+    def refuse_excess(
+        self, width: int, height: int, limits: Limits, angles: tuple[float, ...] | None
+    ) -> None:
+        """Refuse a search that would not end in any useful time."""
+        low, native = min(low for low, _ in limits), max(self._native_sizes)
+        if width * height * len(angles or [0]) * (native / low) ** 2 > MAX_SCANNED_PIXELS:
+            raise InputError(
+                f"Objects of {low:.3g} pixels in a picture of {width}x{height} need too many "
+                "windows. Raise min_size, or give fewer angles or a region."
+            )
+
     def search(self, planes: np.ndarray, search: Search) -> Detections:
         """`find` in `features.planes`, with the raw scores in place of confidences."""
         picture, angles = Octaves(planes), search.angles or self.angles
         width, height = picture.width, picture.height
         limits, native = self.limits(width, height, search), max(self._native_sizes)
         low, high = min(low for low, _ in limits), max(high for _, high in limits)
-        if width * height * len(angles or [0]) * (native / low) ** 2 > MAX_SCANNED_PIXELS:
-            raise InputError(
-                f"Objects of {low:.3g} pixels in a picture of {width}x{height} need too many "
-                "windows. Raise min_size, or give fewer angles or a region."
-            )
+        self.refuse_excess(width, height, limits, angles)
         reach = max(max(s.window.rows, s.window.columns) / 2 / s.window.size for s in self.scorers)
         views = [
             view
