@@ -1,0 +1,175 @@
+"""Aggregated channel features (Dollár et al. 2014), computed once per octave.
+
+Each octave has a dense, smoothed map. A level between octaves, or a window on any box, is only
+a sampling of the nearest map.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from eyespot._native.jit import In2, In3, Out, Out2, Out3, f64, i32, inline, kernel, u8
+from eyespot._native.simd import LANES8, average, item, load, put, store
+from eyespot._native.threads import parallel_map, scratch, thread_count
+from eyespot._native.tiles import transpose_tiles
+from eyespot.features.base import Features, Source
+from eyespot.ops.channel_map import CHANNELS, empty_map, fill_map
+from eyespot.ops.grey import to_grey, to_planes
+
+CELL = 4
+FINEST_STEP = CELL / math.sqrt(2)
+"""A map is sampled with cells from this many of its pixels up to twice as many."""
+_TILES = LANES8 // 16
+_CHUNK = 1024
+
+
+@inline
+def _neighbours(position: float, blocks: int) -> tuple[int, int]:
+    """The two blocks whose mean stands for a pixel position: the same one, on its centre."""
+    half = int(min(max(position - 0.5, 0.0), 2.0 * blocks - 2))
+    return half >> 1, (half + 1) >> 1
+
+
+@inline
+def _plan_columns(columns: Out[i32], count: int, left: float, step: float, blocks: int) -> None:
+    for x in range(count):
+        first, second = _neighbours(left + (x + 0.5) * step, blocks)
+        put(columns, 2 * x, first * CHANNELS)
+        put(columns, 2 * x + 1, second * CHANNELS)
+
+
+@inline
+def _sample_row(
+    source: In3[u8], y: float, columns: Out[i32], first: int, last: int, target: Out[u8], at: int
+) -> None:
+    above, below = _neighbours(y, len(source))
+    above, below = above * source.shape[1] * CHANNELS, below * source.shape[1] * CHANNELS
+    for x in range(first, last):
+        left, right = item(columns, 2 * x), item(columns, 2 * x + 1)
+        upper = average(load(source, above + left, 16), load(source, above + right, 16))
+        if below != above:
+            lower = average(load(source, below + left, 16), load(source, below + right, 16))
+            upper = average(upper, lower)
+        store(target, at + (x - first) * CHANNELS, upper)
+
+
+@kernel
+def _sample_level(
+    source: In3[u8],
+    blocks: int,
+    left: float,
+    top: float,
+    step: float,
+    columns: Out[i32],
+    staged: Out[u8],
+    target: Out3[u8],
+) -> None:
+    """Fill planes of at least a vector's worth of cells, in chunks that stay in the cache."""
+    width, count = target.shape[2], target.shape[1] * target.shape[2]
+    _plan_columns(columns, width, left, step, blocks)
+    for chunk in range(0, count, _CHUNK):
+        start, end = min(chunk, count - LANES8), min(chunk + _CHUNK, count)
+        for y in range(start // width, (end - 1) // width + 1):
+            first, last = max(start - y * width, 0), min(end - y * width, width)
+            at = (y * width + first - start) * CHANNELS
+            _sample_row(source, top + (y + 0.5) * step, columns, first, last, staged, at)
+        for block in range(start, end, LANES8):
+            cell = min(block, end - LANES8)
+            rows = (cell - start) * CHANNELS, 16, 256
+            transpose_tiles(staged, rows, target, (cell, count, 16), _TILES)
+
+
+@kernel
+def _sample_windows(
+    source: In3[u8],
+    blocks: int,
+    regions: In2[f64],
+    octave: int,
+    rows: int,
+    width: int,
+    columns: Out[i32],
+    target: Out2[u8],
+) -> None:
+    """Fill the rows of the regions that name this octave after their four edges."""
+    scale = 2.0**-octave
+    for n in range(len(regions)):
+        left, top = regions[n, 0] * scale, regions[n, 1] * scale
+        across, down = (regions[n, 2] * scale - left) / width, (regions[n, 3] * scale - top) / rows
+        if regions[n, 4] == octave:
+            _plan_columns(columns, width, left, across, blocks)
+            for y in range(rows):
+                at = n * target.shape[1] + y * width * CHANNELS
+                _sample_row(source, top + (y + 0.5) * down, columns, 0, width, target, at)
+
+
+@dataclass(frozen=True)
+class Channels(Features, kind="channels"):
+    """Without `colour`, every picture is first made grey."""
+
+    colour: bool = True
+
+    @property
+    def cell(self) -> int:
+        return CELL
+
+    def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
+        return to_planes(pixels if self.colour else to_grey(pixels))
+
+    def source(self, planes: np.ndarray) -> "ChannelSource":
+        return ChannelSource(self, planes)
+
+
+def _octave(step: float) -> int:
+    return max(math.floor(math.log2(step / FINEST_STEP) + 1e-6), -1)
+
+
+class ChannelSource(Source):
+    """Levels are planar; windows are (N, rows, columns, 16), each cell's channels together."""
+
+    WORTH_THREADS = 1_000_000
+
+    def __init__(self, features: Features, planes: np.ndarray) -> None:
+        super().__init__(features, planes)
+        self._maps: dict[int, tuple[np.ndarray, int]] = {}
+
+    def _map(self, octave: int, strips: int = 1) -> tuple[np.ndarray, int]:
+        """An octave's map, and how many of its columns are real."""
+        if octave not in self._maps:
+            planes = self.octaves[octave]
+            cells = empty_map(planes)
+            ends = [len(cells) * n // strips for n in range(strips + 1)]
+            parallel_map(lambda n: fill_map(planes, cells, ends[n], ends[n + 1]), range(strips))
+            self._maps[octave] = cells, (planes.shape[2] + 1) // 2
+        return self._maps[octave]
+
+    def prepare(self, scales: list[float]) -> None:
+        for octave in sorted({_octave(CELL / scale) for scale in scales}):
+            large = self.octaves[octave][0].size > self.WORTH_THREADS / 4
+            self._map(octave, thread_count() if large else 1)
+
+    def steps(self, scale: float) -> tuple[float, float]:
+        return CELL / scale, CELL / scale
+
+    def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
+        step, octaves = CELL / scale, self.octaves
+        width = max(math.ceil(octaves.width / step) + 2 * pad[0], 8)
+        height = max(math.ceil(octaves.height / step) + 2 * pad[1], 8)
+        octave = _octave(step)
+        step /= 2.0**octave
+        cells = np.empty((CHANNELS, height, width), u8)
+        work = np.empty(2 * width, i32), scratch("staged cells", _CHUNK * CHANNELS, u8)
+        _sample_level(*self._map(octave), -pad[0] * step, -pad[1] * step, step, *work, cells)
+        return cells
+
+    def windows(self, regions: np.ndarray, rows: int, columns: int) -> np.ndarray:
+        cells = np.empty((len(regions), rows * columns * CHANNELS), u8)
+        table = np.empty((len(regions), 5))
+        table[:, :4] = regions
+        area = (table[:, 2] - table[:, 0]) * (table[:, 3] - table[:, 1]) / (rows * columns)
+        table[:, 4] = np.floor(np.log2(np.maximum(area / FINEST_STEP**2, 0.25)) / 2 + 1e-6)
+        work = np.empty(2 * columns, i32)
+        for octave in set(table[:, 4].astype(int).tolist()):
+            source, blocks = self._map(octave)
+            _sample_windows(source, blocks, table, octave, rows, columns, work, cells)
+        return cells.reshape(-1, rows, columns, CHANNELS)

@@ -1,0 +1,193 @@
+"""Boosted trees as a soft cascade, over a planar map of bytes, with a window in each lane."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eyespot._native import simd
+from eyespot._native.jit import In, In2, Out, Out2, i8, i16, i32, inline, kernel, u8, u32
+from eyespot._native.simd import LANES8, LANES32, Vector, convert, item, load, put, where
+from eyespot._native.threads import scratch
+from eyespot.features.base import Features
+from eyespot.learn.trees import UNIT, Trees
+from eyespot.scanning.pyramid import Pyramid
+from eyespot.scanning.scorer import Hits, Scorer
+from eyespot.storage import require, require_array
+
+GROUP = 4
+"""Trees between two looks at the running score."""
+
+
+class _Cascade(NamedTuple):
+    places: In2[i32]
+    """The channel, row and column that each node reads."""
+    limits: In[u32]
+    """Thresholds and leaves as heaps, each byte four times over: that is quickest to spread."""
+    floors: In[i16]
+    size: int
+
+
+@inline
+def _spread(cascade: _Cascade, index: int) -> Vector:
+    return simd.reinterpret(simd.splat(item(cascade.limits, index), LANES32), u8)
+
+
+@inline
+def _above(
+    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
+) -> Vector:
+    values = load(cells, at + item(offsets, tree + node), LANES8)
+    return values > _spread(cascade, 2 * tree + node)
+
+
+@inline
+def _one(
+    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
+) -> Vector:
+    left, right = _spread(cascade, 2 * (tree + node)), _spread(cascade, 2 * (tree + node) + 1)
+    return where(_above(cells, at, offsets, cascade, tree, node), right, left)
+
+
+@inline
+def _two(
+    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
+) -> Vector:
+    left = _one(cells, at, offsets, cascade, tree, 2 * node)
+    right = _one(cells, at, offsets, cascade, tree, 2 * node + 1)
+    return where(_above(cells, at, offsets, cascade, tree, node), right, left)
+
+
+@inline
+def _three(
+    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
+) -> Vector:
+    left = _two(cells, at, offsets, cascade, tree, 2 * node)
+    right = _two(cells, at, offsets, cascade, tree, 2 * node + 1)
+    return where(_above(cells, at, offsets, cascade, tree, node), right, left)
+
+
+@inline
+def _group(cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, group: int) -> Vector:
+    """The sum of one group's votes. Every lane visits every node, which beats any branching."""
+    total, size = simd.splat(u8(0), LANES8), cascade.size
+    if size == 4:
+        for n in range(GROUP):
+            total += _two(cells, at, offsets, cascade, (group * GROUP + n) * 4, 1)
+        return simd.reinterpret(total, i8)
+    for n in range(GROUP):
+        tree = (group * GROUP + n) * size
+        if size == 2:
+            total += _one(cells, at, offsets, cascade, tree, 1)
+        elif size == 8:
+            total += _three(cells, at, offsets, cascade, tree, 1)
+        else:
+            left = _three(cells, at, offsets, cascade, tree, 2)
+            right = _three(cells, at, offsets, cascade, tree, 3)
+            total += where(_above(cells, at, offsets, cascade, tree, 1), right, left)
+    return simd.reinterpret(total, i8)
+
+
+@kernel
+def _scan(
+    cells: In[u8],
+    plane: int,
+    width: int,
+    rows: int,
+    columns: int,
+    cascade: _Cascade,
+    offsets: Out[i32],
+    hits: Out2[i32],
+) -> int:
+    """Rows run on into each other, so a few lanes straddle the edge; their hits are dropped."""
+    for n in range(len(offsets)):
+        place = item(cascade.places, n) * plane + item(cascade.places, len(offsets) + n) * width
+        put(offsets, n, place + item(cascade.places, 2 * len(offsets) + n))
+    count, found = (rows - 1) * width + columns, 0
+    for block in range(0, count, LANES8):
+        at = max(min(block, count - LANES8), 0)
+        score, alive = simd.splat(i16(0), LANES8), -1
+        for group in range(len(cascade.floors)):
+            score += convert(_group(cells, at, offsets, cascade, group), i16)
+            alive &= simd.bits(score >= item(cascade.floors, group))
+            if not alive:
+                break
+        while alive:
+            lane = simd.lowest_bit(alive)
+            alive &= alive - 1
+            if block <= at + lane < count and (at + lane) % width < columns:
+                hits[found, 0], hits[found, 1] = (at + lane) // width, (at + lane) % width
+                hits[found, 2] = simd.lane(score, lane)
+                found += 1
+    return found
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TreeScorer(Scorer, kind="tree-scorer"):
+    """A window passes if its running score reaches the floor after every `GROUP` trees.
+
+    Attributes:
+        floors: in the trees' units.
+        channels: the number of planes in the map.
+        interleaved: the trees' features count through (rows, columns, channels), as the source's
+            `windows` gives them, instead of (channels, rows, columns).
+    """
+
+    trees: Trees
+    floors: np.ndarray
+    channels: int
+    interleaved: bool = False
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.trees, Trees) and len(self.trees), "there are no trees")
+        require(len(self.trees) % GROUP == 0, f"the trees do not come in groups of {GROUP}")
+        require_array(self.floors, "floors", i16, (len(self.trees) // GROUP,))
+        cells = self.channels * self.window.rows * self.window.columns
+        require(self.trees.features.max() < cells, "a tree reads outside its window")
+
+    def check(self, features: Features) -> None:
+        """The map's depth is checked at each scan."""
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """(3, trees, nodes) the channel, row and column that each node reads."""
+        grid = self.window.rows, self.window.columns
+        if self.interleaved:
+            return np.roll(np.unravel_index(self.trees.features, (*grid, self.channels)), 1, 0)
+        return np.array(np.unravel_index(self.trees.features, (self.channels, *grid)))
+
+    @cached_property
+    def _cascade(self) -> _Cascade:
+        heaps = np.concatenate([self.trees.thresholds, self.trees.leaves.view(u8)], 1)
+        places = np.ascontiguousarray(self.places.reshape(3, -1), i32)
+        floors, size = np.array(self.floors), self.trees.leaves.shape[1]
+        return _Cascade(places, heaps.ravel().astype(u32) * u32(0x01010101), floors, size)
+
+    def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
+        cells, cascade = pyramid[index], self._cascade
+        channels, height, width = cells.shape
+        rows, columns = height - self.window.rows + 1, width - self.window.columns + 1
+        if rows < 1 or columns < 1:
+            return None
+        if channels != self.channels or cells.size >= 2**31:
+            require(False, f"the trees cannot read a map of shape {cells.shape}")
+        flat = cells.ravel() if rows * columns >= LANES8 else np.append(cells, np.zeros(LANES8, u8))
+        offsets = np.empty(cascade.places.shape[1], i32)
+        hits = scratch("tree hits", 3 * rows * columns, i32).reshape(-1, 3)
+        count = _scan(flat, height * width, width, rows, columns, cascade, offsets, hits)
+        if not count:
+            return None
+        row, column, score = hits[:count].T.copy()
+        return Hits(np.full(count, index), row, column, score / UNIT)
+
+    def describe(self, pyramid: Pyramid, hits: Hits) -> Any:
+        if not self.interleaved:
+            return super().describe(pyramid, hits)
+        regions = self.boxes(pyramid, hits, whole=True)
+        return pyramid.source.windows(regions, self.window.rows, self.window.columns)
+
+
+def sloping_floors(trees: Trees, *, start: float = -1.0, end: float = -2.0) -> np.ndarray:
+    """Floors that run straight from one score to another."""
+    return np.rint(np.linspace(start, end, len(trees) // GROUP) * UNIT).astype(i16)
