@@ -1,6 +1,5 @@
 """A cascade over all sizes, at exactly the windows that OpenCV tests."""
 
-import math
 from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -35,13 +34,17 @@ def program_of(cascade: Cascade) -> Program:
     return program
 
 
-def _scales(window: Size, picture: Size, scale_factor: float) -> np.ndarray:
-    if math.log(max(picture) / min(window)) > MAX_LEVELS * math.log(scale_factor):
-        raise InputError(f"A scale factor of {scale_factor} gives over {MAX_LEVELS:,} levels.")
-    scales, factor = [], 1.0
-    while all(
-        round(min(side * factor, 2**31)) <= room for side, room in zip(window, picture, strict=True)
+def _scales(window: Size, picture: Size, scale_factor: float, factor: float) -> np.ndarray:
+    """From `factor` up, while the window fits the picture."""
+    scales: list[float] = []
+    (width, height), cap = window, 2.0 * max(picture)
+    while (
+        factor < cap
+        and round(width * factor) <= picture[0]
+        and round(height * factor) <= picture[1]
     ):
+        if len(scales) == MAX_LEVELS:
+            raise InputError(f"A scale factor of {scale_factor} gives over {MAX_LEVELS:,} levels.")
         scales.append(factor)
         factor *= scale_factor
     return np.array(scales, f32)
@@ -49,16 +52,21 @@ def _scales(window: Size, picture: Size, scale_factor: float) -> np.ndarray:
 
 @lru_cache(256)
 def plan_levels(
-    window: Size, picture: Size, scale_factor: float, smallest: Size, largest: Size, nearest: bool
+    window: Size,
+    picture: Size,
+    scale_factor: float,
+    smallest: tuple[float, float] = (0, 0),
+    largest: tuple[float, float] = (0, 0),
+    first_scale: float = 1.0,
 ) -> Plan:
-    """Levels whose boxes lie between two sizes; a zero in `largest` lifts that limit.
+    """Levels whose boxes lie between two sizes, or else the one nearest to the smaller.
 
-    With `nearest`, the level nearest to `smallest` stands in if none does.
+    A zero in `largest` lifts that limit. A `first_scale` under 1 enlarges the picture.
     """
-    scales = _scales(window, picture, scale_factor)
+    scales = _scales(window, picture, scale_factor, first_scale)
     sizes = np.rint(np.array(window, f32) * scales[:, None]).astype(i32)
     wanted = ((sizes >= smallest) & (sizes <= (largest if all(largest) else picture))).all(1)
-    if nearest and len(scales) and not wanted.any():
+    if len(scales) and not wanted.any():
         wanted[((sizes - np.array(smallest, float)) ** 2).sum(1).argmin()] = True
     scales, sizes = scales[wanted], sizes[wanted]
     shapes = np.rint(np.array(picture, f32) / scales[:, None]).astype(i32)

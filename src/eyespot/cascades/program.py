@@ -77,7 +77,7 @@ def prepare(cascade: Cascade) -> Program:
     plane = (TILE_HEIGHT + cascade.height + 2) * stride
     corners = tests.corners()
     if isinstance(tests, HaarTests):
-        constants, corners, used = _haar_records(tests, corners)
+        constants, corners, used = haar_records(tests, corners)
         planes = tests.tilted[:, None] * plane
     else:
         halves = tests.subsets.view(np.uint8).reshape(-1, 16, 2).swapaxes(1, 2).reshape(-1, 32)
@@ -138,7 +138,7 @@ def _branches(
     return np.where(children, NODE + children, np.c_[cascade.leaves.view(i32), rounded]), doubt
 
 
-def _haar_records(tests: HaarTests, corners: np.ndarray) -> tuple[np.ndarray, ...]:
+def haar_records(tests: HaarTests, corners: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each node's constants, its corners in the order of its form, and which of them are read.
 
     Where float32 would round nothing, integers give the same value with fewer loads.

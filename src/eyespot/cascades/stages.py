@@ -94,7 +94,7 @@ def _wide_box(program: Program, table: In[i16], at: int, word: int, down: int) -
 
 
 @inline
-def _whole_feature(table: In[i16], at: int, records: In[i32], node: int) -> Vector:
+def whole_feature(table: In[i16], at: int, records: In[i32], node: int) -> Vector:
     form, corners = item(records, node + FORM), node + HAAR_CORNERS
     value = _box(table, at, records, corners)
     if form == EDGE:
@@ -110,10 +110,10 @@ def _whole_feature(table: In[i16], at: int, records: In[i32], node: int) -> Vect
 def _haar_goes_left(program: Program, table: In[i16], at: int, gain: Vector, node: int) -> Vector:
     records = program.records
     if not item(records, node + WIDE):
-        value = convert(convert(_whole_feature(table, at, records, node), i32), f32)
+        value = convert(convert(whole_feature(table, at, records, node), i32), f32)
     elif item(records, node + FORM) != GENERAL:
-        coarse = _whole_feature(table, at + program.coarse_at, records, node)
-        value = convert(widen(_whole_feature(table, at, records, node), coarse), f32)
+        coarse = whole_feature(table, at + program.coarse_at, records, node)
+        value = convert(widen(whole_feature(table, at, records, node), coarse), f32)
     else:
         value = splat(f32(0), LANES)
         for part in range(3):
@@ -130,7 +130,7 @@ def _spans(table: In[i16], at: int, records: In[i32], word: int) -> tuple[Vector
 
 
 @inline
-def _narrow_pattern(table: In[i16], at: int, records: In[i32], word: int) -> tuple[Vector, Vector]:
+def narrow_pattern(table: In[i16], at: int, records: In[i32], word: int) -> tuple[Vector, Vector]:
     """Bits 7 to 4 of the pattern as a number, and bits 3 to 0 as a power of two."""
     a, b = _spans(table, at, records, word), _spans(table, at, records, word + 4)
     c, d = _spans(table, at, records, word + 8), _spans(table, at, records, word + 12)
@@ -169,7 +169,7 @@ def _lbp_goes_left(program: Program, table: In[i16], at: int, node: int) -> Vect
     if item(records, node + WIDE):
         high, bit = _wide_pattern(program, table, at, node + LBP_CORNERS)
     else:
-        high, bit = _narrow_pattern(table, at, records, node + LBP_CORNERS)
+        high, bit = narrow_pattern(table, at, records, node + LBP_CORNERS)
     lower, upper = (
         _look_up(records, node + SUBSET, high),
         _look_up(records, node + SUBSET + 4, high),
