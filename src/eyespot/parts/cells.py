@@ -1,0 +1,67 @@
+"""The pyramid that all part models share: 31-value HOG, with a wide border marked as outside."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eyespot.features.base import Features, Source
+from eyespot.features.fhog import fhog
+from eyespot.storage import require
+
+PADDING = 13
+"""The cells around every map."""
+
+
+@dataclass(frozen=True)
+class PartCells(Features, kind="part-cells"):
+    """Maps are (rows, columns, 32) bytes."""
+
+    @property
+    def cell(self) -> int:
+        return 8
+
+    @property
+    def context(self) -> int:
+        return 2
+
+    @property
+    def fixed_pad(self) -> int:
+        return PADDING
+
+    def describe(self, tiles: np.ndarray) -> np.ndarray:
+        """(N, rows, columns, 32)."""
+        planes, count, _, width = tiles.shape
+        cells, edge = fhog(tiles.reshape(planes, -1, width), self.cell), self.context
+        return cells.reshape(count, -1, *cells.shape[1:])[:, edge:-edge, edge:-edge].copy()
+
+    def source(self, planes: np.ndarray) -> Source:
+        return _Source(self, planes)
+
+
+class _Source(Source):
+    """Where a level would enlarge the picture, it halves the cells first."""
+
+    def _plan(self, scale: float) -> tuple[float, int]:
+        return (scale / 2, self.features.cell // 2) if scale > 1 else (scale, self.features.cell)
+
+    def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
+        scale, cell = self._plan(scale)
+        return fhog(self.octaves.scaled(scale), cell, pad)
+
+    def steps(self, scale: float) -> tuple[float, float]:
+        scale, cell = self._plan(scale)
+        across, down = self.octaves.steps(scale)
+        return across * cell, down * cell
+
+
+def require_part_cells(features: Features) -> None:
+    require(isinstance(features, PartCells), "a part model needs its own kind of HOG")
+
+
+def cut(cells: np.ndarray, corners: np.ndarray, width: int, height: int) -> np.ndarray:
+    """(..., height, width, 32) blocks at (..., 2) x and y. The border goes on for ever."""
+    x = (corners[..., :1] + np.arange(width)).clip(0, cells.shape[1] - 1)
+    y = (corners[..., 1:] + np.arange(height)).clip(0, len(cells) - 1)
+    return cells.reshape(-1, cells.shape[2]).take(
+        y[..., None] * cells.shape[1] + x[..., None, :], 0
+    )
