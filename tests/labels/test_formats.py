@@ -181,6 +181,21 @@ def test_tables_as_spreadsheets_save_them(folder, text):
     assert boxes_in(folder) == {"a.jpg": [("cone", [10.5, 20, 50, 80.25])], "b.jpg": []}
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1,080;2.125;1,500.5;9",
+        "1.080;2,125;1.500,5;9",
+        "1 080;2,125;1\u00a0500,5;9",
+        "1'080;2.125;1500.5;9",
+    ],
+)
+def test_thousands_are_told_from_decimals_by_the_other_cells(tmp_path, cells):
+    picture(tmp_path / "a.png", (1600, 10))
+    write(tmp_path / "x.csv", f"file;xmin;ymin;xmax;ymax\n;px;px;px;px\na.png;{cells}")
+    assert read_dataset(tmp_path)[0].labels.xyxy.tolist() == [[1080, 2.125, 1500.5, 9]]
+
+
 def test_one_class_in_two_unicode_forms_is_one_and_in_two_cases_is_doubted(folder):
     rows = "a.jpg,caf\u00e9,1,1,9,9\nb.jpg,cafe\u0301 ,1,1,9,9\nb.jpg,Caf\u00e9,2,2,9,9"
     write(folder / "x.csv", "file,class,xmin,ymin,xmax,ymax\n" + rows)
@@ -202,6 +217,7 @@ BAD_BOX = coco_of({"a.jpg": [("cone", [1, 2, float("nan"), 4])]})
         ("a.txt", "0 50 50 10 10", r"a\.txt, line 1: .* fractions .* 50"),
         ("x.csv", HEADER + "a.jpg;x;1;2;n/a;4", r"x\.csv, line 2: xmax .* 'n/a'"),
         ("x.csv", HEADER + "a.jpg;x;1;2;1.234;4", r"line 2: '1\.234' may be a decimal or"),
+        ("x.csv", HEADER + "a.jpg;x;1;2;3;4\nTotal;;1;2;3;4", "line 3: the row for 'Total'"),
         ("x.csv", HEADER + "a.jpg;x;;;;", r"line 2: xmin must be a number"),
         ("x.csv", HEADER.replace(";", ",") + "a.jpg,x,1,5,2,30,40", "line 2: .* more cells"),
         ("x.csv", "file,width,height,xmin,ymin,ymax\na.jpg,9,9,1,2,3", "no column gives the right"),

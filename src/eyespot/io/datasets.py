@@ -1,10 +1,12 @@
 """Data sets in, whatever their format."""
 
+import gc
 import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,6 +53,19 @@ def _absolute(path: PathLike) -> Path:
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay as named)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many small objects and no cycles, which the collector would search in vain."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
     folders = Folders()
     sources = find_sources(_absolute(path), folders)

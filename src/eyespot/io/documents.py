@@ -33,7 +33,7 @@ def read_text(path: Path, *, limit: int = MAX_BYTES) -> str:
         line = content.count(b"\n", 0, fault.start) + 1
         raise LabelError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
     if "\0" in text:
-        raise LabelError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise LabelError(f"{path} holds NUL bytes, as UTF-16 does. Save it as UTF-8 text.")
     return io.StringIO(text, newline=None).read() if "\r" in text else text
 
 
@@ -54,7 +54,9 @@ def read_json(path: Path) -> Any:
         return json.loads(content)
     except json.JSONDecodeError as fault:
         place = f"{path}, line {fault.lineno}, column {fault.colno}"
-        raise LabelError(f"{place}: this is not valid JSON ({fault.msg}).") from None
+        there = fault.doc[max(fault.pos - 10, 0) : fault.pos + 20]
+        cause = f"{fault.msg}, near {there!r}" if there.strip() else "it ends too early"
+        raise LabelError(f"{place}: this is not valid JSON ({cause}).") from None
     except UnicodeDecodeError:
         raise LabelError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except RecursionError:

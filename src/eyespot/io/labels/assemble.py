@@ -12,7 +12,7 @@ from eyespot.io.dataset import Dataset
 from eyespot.io.frames import frame_sample
 from eyespot.io.labels import coco
 from eyespot.io.labels.fitting import Fit, fit_labels
-from eyespot.io.labels.listing import MAX_KEYPOINTS, Box, Entry, Listing, shown
+from eyespot.io.labels.listing import Box, Entry, Listing, shown
 from eyespot.io.labels.notes import Notes
 from eyespot.io.labels.pictures import Finder, Folders
 from eyespot.io.labels.sequences import link_frames
@@ -21,6 +21,7 @@ from eyespot.io.sample import Sample
 from eyespot.io.sources import is_picture, is_video
 
 Pair = tuple[Entry, Sample]
+_MAX_POINTS = 50_000_000
 
 
 def assemble(listings: Sequence[Listing], split: str | None, folders: Folders) -> Dataset:
@@ -43,10 +44,8 @@ def assemble(listings: Sequence[Listing], split: str | None, folders: Folders) -
             for name in box.keypoints
         },
     )
-    if len(points) > MAX_KEYPOINTS:
-        raise LabelError(
-            f"{first.origin} names over {MAX_KEYPOINTS} keypoints, which is the limit."
-        )
+    if len(points) * sum(len(entry.boxes) for entry, _ in pairs) > _MAX_POINTS:
+        raise LabelError(f"{first.origin} has over {_MAX_POINTS:,} keypoints, which is the limit.")
     # COCO's own scorer takes boxes as they are, and its figures must be matched.
     pairs = _label(fitted, names, points, first.format != coco.NAME, notes)
     if not pairs and notes.unread:

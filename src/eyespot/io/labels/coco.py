@@ -6,7 +6,6 @@ from typing import Any
 from eyespot.errors import LabelError
 from eyespot.io.documents import read_json
 from eyespot.io.labels.listing import (
-    MAX_NUMBER,
     Box,
     Edges,
     Entry,
@@ -46,7 +45,11 @@ def read(path: Path) -> Listing:
         entry = entries[_reference(row, "image_id", entries, place)]
         category = _reference(row, "category_id", names, place)
         keypoints = _keypoints(row, points[category], place) if "keypoints" in row else None
-        track = whole(row["track_id"], "track_id", place) if _tracked(row) else None
+        track = (
+            whole(row["track_id"], "track_id", place)
+            if "track_id" in row and _tracked(row)
+            else None
+        )
         crowd = flag(row.get("iscrowd") or row.get("ignore"), "iscrowd", place)
         entry.boxes.append(Box(names[category], _edges(row, place), crowd, keypoints, track))
     posed = next((key for key in categories if points[key]), None)
@@ -127,15 +130,8 @@ def _tracked(row: dict) -> bool:
 
 
 def _edges(row: dict, place: str) -> Edges:
-    box: Any = row.get("bbox")
-    try:
-        x, y, width, height = box
-        if abs(x) + abs(y) + abs(width) + abs(height) < MAX_NUMBER:
-            return x, y, x + width, y + height
-    except (TypeError, ValueError, OverflowError):
-        pass
-    outline = row.get("segmentation")
-    if not box and outline and isinstance(outline, list):
+    box = row.get("bbox")
+    if not box and isinstance(outline := row.get("segmentation"), list):
         values = [value for part in outline for value in numbers(part, "segmentation", place)]
         if values and len(values) % 2 == 0:
             return hull(values[::2], values[1::2])

@@ -66,6 +66,8 @@ def _file_sources(path: Path, folders: Folders) -> list[Source]:
         return [Source(None, partial(_picture_list, path, None, folders))]
     if kind is Kind.YOLO_ROWS or path.name.lower() == "classes.txt":
         raise LabelError(f"{path} is one file of a YOLO set. Name its folder, or its data.yaml.")
+    if not path.stat().st_size:
+        raise LabelError(f"{path} is empty.")
     if kind is not None or suffix in LIST_SUFFIXES:
         lists = [path] if crops.is_negative(path.stem) else [path, *_backgrounds(path, folders)]
         return [Source(None, partial(opencv_lists.read, each)) for each in lists]

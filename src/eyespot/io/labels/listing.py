@@ -15,7 +15,6 @@ Keypoints = Mapping[str, Sequence[float]]
 
 MAX_NUMBER = 1e9
 MAX_NAME = 500
-MAX_KEYPOINTS = 1000
 
 
 class Box(NamedTuple):
@@ -103,6 +102,12 @@ def numbers(values: Any, what: str, place: str) -> list[float]:
     """`number` for each item of a list."""
     if not isinstance(values, list | tuple):
         raise LabelError(f"{place}: {what} must be a list of numbers, but is {shown(values)}.")
+    try:
+        plain = [*map(float, values)]
+        if math.hypot(*plain) < MAX_NUMBER:
+            return plain
+    except (TypeError, ValueError, OverflowError):
+        pass
     return [number(value, f"each value of {what}", place) for value in values]
 
 
@@ -141,7 +146,7 @@ def _tidy(name: str) -> str:
 
 def class_name(value: Any, place: str) -> str:
     """A class's name in one spelling: composed accents, and single spaces inside it only."""
-    text = str(value) if isinstance(value, str | int | float) else ""
+    text = str(value) if type(value) in (str, int, float) else ""
     if len(text) > MAX_NAME or not (name := _tidy(text)):
         raise LabelError(f"{place}: a class needs a short, printable name, but has {shown(value)}.")
     return name

@@ -4,13 +4,15 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from eyespot.errors import LabelError
 from eyespot.io.labels.splits import is_generic, split_of
-from eyespot.io.sources import PICTURE_SUFFIXES, VIDEO_SUFFIXES, is_system_name, walk
+from eyespot.io.sources import PICTURE_SUFFIXES, VIDEO_SUFFIXES, is_system_name
 
 Parts = Sequence[str]
+Index = dict[str, list[tuple[Path, str]]]
 _MEDIA = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 _USUAL_FOLDERS = {"images", "jpegimages", "img", "imgs", "photos", "pictures"}
 
@@ -33,9 +35,12 @@ def _fold(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
 def _stem(name: str) -> str:
-    stem, _, suffix = name.rpartition(".")
-    return _fold(stem if f".{suffix.lower()}" in _MEDIA else name)
+    return _fold(name.rpartition(".")[0] if _suffix(name) in _MEDIA else name)
 
 
 class Folders:
@@ -43,7 +48,7 @@ class Folders:
 
     def __init__(self) -> None:
         self._listed: dict[Path, tuple[set[str], dict[str, str]]] = {}
-        self._indexes: dict[Path, dict[str, list[Path]]] = {}
+        self._indexes: dict[Path, Index] = {}
 
     def _listing(self, folder: Path) -> tuple[set[str], dict[str, str]]:
         if (listing := self._listed.get(folder)) is None:
@@ -79,16 +84,22 @@ class Folders:
                 path = path / part if entered else self.file(path, part)
         return path
 
-    def below(self, root: Path, name: str) -> list[Path]:
-        """The pictures and videos at any depth that have this name but for its suffix."""
+    def index(self, root: Path) -> Index:
+        """The folder and name of the pictures and videos at any depth, by their folded stems."""
         if root not in self._indexes:
-            self._indexes[root] = defaultdict(list)
-            try:
-                for path in walk(root, _MEDIA):
-                    self._indexes[root][_stem(path.name)].append(path)
-            except PermissionError:
-                pass
-        return self._indexes[root].get(_stem(name), [])
+            index = self._indexes[root] = defaultdict(list)
+            seen = set()
+            for top, inner, names in os.walk(root, followlinks=True):
+                place = Path(top)
+                # A link to a folder that was already seen could go round for ever.
+                if (real := place.resolve()) in seen:
+                    inner[:] = names[:] = []
+                seen.add(real)
+                inner[:] = sorted(name for name in inner if not is_system_name(name))
+                for name in names:
+                    if _suffix(name) in _MEDIA and not is_system_name(name):
+                        index[_stem(name)].append((place, name))
+        return self._indexes[root]
 
 
 class Finder:
@@ -102,7 +113,6 @@ class Finder:
         self._origin, self._split, self._folders = origin, split, folders
         self._base = origin if origin.is_dir() else origin.parent
         self._hints = {_fold(part) for part in (*self._base.parts[-3:], origin.stem)}
-        self._merits: dict[tuple[Path, Parts], tuple[int, ...] | None] = {}
 
     def find(self, written: Sequence[str]) -> dict[str, Path]:
         """The file of each written path that has one."""
@@ -117,7 +127,7 @@ class Finder:
             places = {path.parent for path in hits.values()} if len(hits) < len(names) else set()
             for place in sorted(places):
                 rest = {text: name for text, name in names.items() if text not in hits}
-                hits |= self._search(place, folder, rest, exact=False, depth=1)
+                hits |= self._search(place, folder, rest, exact=False, deep=False)
             found |= hits
         return found
 
@@ -147,42 +157,43 @@ class Finder:
         *,
         exact: bool,
         shared: int = 0,
-        depth: int | None = None,
+        deep: bool = True,
     ) -> dict[str, Path]:
         """Each name's best match below the root that ends with `shared` of the written folders."""
-        hits = {}
+        hits, index = {}, self._folders.index(root)
+        merits = cache(lambda place: self._merit(place, folder))
         for text, name in names.items():
             ranked = sorted(
-                ((*merit, path.name == name), path)
-                for path in self._folders.below(root, name)
-                if (not exact or _fold(path.name) == _fold(name))
-                and (depth is None or len(path.parts) - len(root.parts) <= depth)
-                and (merit := self._merit(path.parent, folder))
+                ((*merit, real == name), place, real)
+                for place, real in index.get(_stem(name), ())
+                if (not exact or real == name or _fold(real) == _fold(name))
+                and (deep or place == root)
+                and (merit := merits(place))
                 and merit[0] >= shared
             )
             if len(ranked) > 1 and ranked[-1][0] == ranked[-2][0]:
+                rivals = " or ".join(str(place / real) for _, place, real in ranked[-2:])
                 raise LabelError(
-                    f"{self._origin} names {text!r}, which may be {ranked[-2][1]} or "
-                    f"{ranked[-1][1]}. Write its full name and folder, or move one of the two away."
+                    f"{self._origin} names {text!r}, which may be {rivals}. "
+                    "Write its full name and folder, or move one of the two away."
                 )
             if ranked:
-                hits[text] = ranked[-1][1]
+                hits[text] = ranked[-1][1] / ranked[-1][2]
         return hits
 
     def _merit(self, place: Path, folder: Parts) -> tuple[int, ...] | None:
         """How well a folder suits the written one and the label file; None if it cannot be it."""
-        if (place, folder) not in self._merits:
-            parts = [_fold(part) for part in place.parts]
-            pairs = zip(reversed(parts), reversed(folder), strict=False)
-            shared = [*(ours == _fold(theirs) for ours, theirs in pairs), False].index(False)
-            split = split_of(*place.parts[-2:], strict=True)
-            # Validation pictures are often picked from the training folder, but never the reverse.
-            foreign = self._split and split not in (None, "train", self._split) and not shared
-            self._merits[place, folder] = None if foreign else (
-                shared,
-                split == self._split,
-                place == self._base,
-                len(self._hints.intersection(parts[-2:])),
-                not _USUAL_FOLDERS.isdisjoint(parts[-2:]),
-            )  # fmt: skip
-        return self._merits[place, folder]
+        parts = [_fold(part) for part in place.parts]
+        pairs = zip(reversed(parts), reversed(folder), strict=False)
+        shared = [*(ours == _fold(theirs) for ours, theirs in pairs), False].index(False)
+        split = split_of(*place.parts[-2:], strict=True)
+        # Validation pictures are often picked from the training folder, but never the reverse.
+        if self._split and split not in (None, "train", self._split) and not shared:
+            return None
+        return (
+            shared,
+            split == self._split,
+            place == self._base,
+            len(self._hints.intersection(parts[-2:])),
+            not _USUAL_FOLDERS.isdisjoint(parts[-2:]),
+        )

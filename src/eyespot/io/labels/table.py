@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from eyespot.io.labels.listing import (
     from_centre,
     from_corner,
     number,
+    shown,
     stated_size,
     whole,
 )
@@ -54,7 +55,9 @@ _LAYOUTS = (
 )
 # 1,234 is either a thousand and more, or one and a fraction.
 _GROUPED = re.compile(r"-?[1-9]\d?[.,]\d{3}")
-_BOTH_MARKS = re.compile(r"(-?\d{1,3})(?:[.,](\d{3}))([.,]\d+)")
+# A unit, and what parts the thousands in 1 234, 1'234, 1,234.5 and 1.234,5.
+_NOT_DIGITS = re.compile(r" ?px$|(?<=\d)(?:[ '](?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
+_SIZE = ("width", "height")
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -133,10 +136,8 @@ class _Table:
         self.box_columns = [columns[name] for name in names]
         self.states_size = not {columns.get("width"), columns.get("height")} & {*self.box_columns}
         cells = (row[at].strip() for _, row in rows for at in self.box_columns if at < len(row))
-        sure = "".join(cell for cell in cells if not _GROUPED.fullmatch(cell))
-        self.decimal_marks = {mark for mark in ".," if mark in sure}
-        if separator == ",":
-            self.decimal_marks.add(".")
+        self.decimal_marks = _decimal_marks(cells)
+        self.separator = separator
 
     def entries(self) -> list[Entry]:
         entries: dict[tuple[str, int | None], Entry] = {}
@@ -148,6 +149,8 @@ class _Table:
             cells = {meaning: row[at].strip() for meaning, at in self.columns.items()}
             if row == self.header or not "".join(row).strip():
                 continue
+            if not (entries or cells["picture"] or re.search(r"\d", "".join(row))):
+                continue  # A row of units.
             if not cells["picture"]:
                 raise LabelError(f"{place}: the row names no picture.")
             moving = bool(cells.get("frame")) and is_video(cells["picture"])
@@ -156,6 +159,8 @@ class _Table:
                 entries[key] = self._entry(*key, cells, place)
             if cells.get("class") or any(row[at].strip() for at in self.box_columns):
                 edges = self.to_edges(*[self._number(row, at, place) for at in self.box_columns])
+                if cells.get("class") == "":
+                    raise LabelError(f"{place}: the row for {shown(key[0])} has no class.")
                 name = class_name(cells.get("class", "object"), place)
                 ignore = flag(cells.get("ignore"), "ignore", place)
                 entries[key].boxes.append(Box(name, edges, ignore))
@@ -173,17 +178,23 @@ class _Table:
         )
 
     def _number(self, row: list[str], column: int, place: str) -> float:
-        cell = row[column]
-        if not cell.isdecimal():
-            cell = _BOTH_MARKS.sub(
-                r"\1\2\3", re.sub(r"(?<=\d)\s(?=\d{3})|\s*px$", "", cell.strip())
-            )
-            if _GROUPED.fullmatch(cell) and cell[-4] not in self.decimal_marks:
+        if (cell := row[column].strip()).isdecimal() and len(cell) < 9:
+            return float(cell)
+        if _GROUPED.fullmatch(cell):
+            # A program that writes commas between cells writes no points between thousands.
+            marks = self.decimal_marks or ({"."} if self.separator + cell[-4] == ",." else set())
+            if len(marks) != 1:
                 raise LabelError(
                     f"{place}: {cell!r} may be a decimal or a number in thousands. "
                     "Save the table without thousands separators."
                 )
+            cell = cell if cell[-4] in marks else cell.replace(cell[-4], "")
+        elif not cell.replace(".", "", 1).isdecimal():
+            cell = _NOT_DIGITS.sub("", unicodedata.normalize("NFKC", cell))
         return number(cell, self.header[column].strip(), place)
 
 
-_SIZE = ("width", "height")
+def _decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that some cell proves to be the decimal one."""
+    sure = (cell for cell in cells if not cell.isdecimal() and not _GROUPED.fullmatch(cell))
+    return {cell[max(cell.rfind("."), cell.rfind(","))] for cell in sure if cell} & {".", ","}

@@ -23,6 +23,7 @@ from eyespot.io.sources import find_pictures
 NAME = "YOLO"
 _PICTURE_FOLDERS = ("images", "jpegimages", "imgs")
 _MAX_UNNAMED = 10_000
+_DIGITS = frozenset(map(str, range(100)))
 
 
 class Classes(NamedTuple):
@@ -87,7 +88,7 @@ def read(labelled: Mapping[Path, Path], classes: Classes, origin: Path) -> Listi
 
 def _box(line: str, classes: Classes, place: str) -> Box:
     first, *cells = line.split()
-    index = whole(first, "the class", place)
+    index = int(first) if first in _DIGITS else whole(first, "the class", place)
     if index not in classes.names and (classes.names or index >= _MAX_UNNAMED):
         known = f"{classes.file} names {len(classes.names)}" if classes.file else "none is named"
         raise LabelError(f"{place}: there is no class {index}; {known}, counted from 0.")

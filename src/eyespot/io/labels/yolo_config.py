@@ -5,7 +5,7 @@ from typing import Any
 
 from eyespot.errors import LabelError
 from eyespot.io.documents import read_text
-from eyespot.io.labels.listing import MAX_KEYPOINTS, class_name, shown, whole
+from eyespot.io.labels.listing import class_name, shown, whole
 from eyespot.io.labels.pictures import Folders, parts_of
 from eyespot.io.labels.splits import split_of
 from eyespot.io.labels.yolo import Classes
@@ -53,7 +53,7 @@ def classes_of(config: dict[str, Any], path: Path, folders: Folders) -> Classes:
     if not (shape := config.get("kpt_shape")):
         return Classes(named, path)
     count, width = [whole(_text(each, place), "kpt_shape", str(path)) for each in [*shape, "0"][:2]]
-    if count > MAX_KEYPOINTS or width not in (2, 3):
+    if width not in (2, 3):
         raise LabelError(f"{path}: kpt_shape must be a count of keypoints, then 2 or 3.")
     return Classes(named, path, (count, width))
 
