@@ -171,6 +171,8 @@ def _opened(path: PathLike) -> Iterator[Any]:
             if file.format == "EPS":  # Pillow would run it as a program, through Ghostscript.
                 raise InputError(f"{path} is PostScript, which is not read.")
             check_size(*file.size, str(path))
+            if file.format == "TIFF" and _orientation(file) > 4 and not _has_deep_colour(file):
+                file.filename = ""  # Else Pillow maps the file, with width and height mixed up.
             yield file
 
 
@@ -187,7 +189,7 @@ def _shown(picture: Image.Image) -> np.ndarray:
     """Upright grey or RGB bytes, with white behind whatever is transparent."""
     orientation, deep = _orientation(picture), _has_deep_colour(picture)
     picture.load()
-    if deep and np.asarray(picture)[..., :3].max() < 64:
+    if deep and np.asarray(picture)[..., :3].max() <= 64:
         picture = _with_low_bits(picture)
     elif picture.format == "TIFF":  # Pillow turns these itself.
         orientation = 1

@@ -16,13 +16,13 @@ GAP_SECONDS, CARRY_SECONDS = 1.0, 0.5
 _NEUTRAL = 128
 
 
-def redact(image: ImageLike, found: Detections, *, enlarge: bool = True) -> np.ndarray:
-    """A copy of the picture, RGB, with each box filled in the mean colour of its surroundings.
+def redact(image: ImageLike, found: Detections) -> np.ndarray:
+    """A copy of the picture, RGB, with each box enlarged and filled in the colour around it.
 
-    No pixel inside a box has any effect on the result.
+    No pixel under a fill has any effect on the result.
     """
     pixels = as_rgb(image).copy()
-    boxes = (enlarged(found) if enlarge else found).xyxy
+    boxes = enlarged(found).xyxy
     for box in boxes:
         pixels[pixel_slices(box)] = _NEUTRAL
     colours = [_rim_colour(pixels[pixel_slices(box, 1)]) for box in boxes]
@@ -63,8 +63,10 @@ def carried(
         wanted = done + 2 * margin
         window += islice(remaining, wanted - len(window))
         linker = Linker(threshold=threshold, max_gap=gap, history=True)
-        for found, cut in window:
-            linker.update(found, cut=cut)
+        cuts = np.flatnonzero([cut for _, cut in window])
+        for frame, (found, cut) in enumerate(window):
+            # Cuts in quick succession are a flash or a jolt, through which faces stay.
+            linker.update(found, cut=cut and np.sum(np.abs(cuts - frame) <= carry) == 1)
         tracks = [track.extended(carry) for track in linker.tracks()]
         last = len(window) < wanted
         yield from by_frame(tracks, len(window))[done : None if last else -margin]
