@@ -1,5 +1,6 @@
 """Each format's dialects give the right boxes, and each fault is named with its place."""
 
+import base64
 import json
 
 import numpy as np
@@ -132,6 +133,17 @@ def test_labelme_shapes_give_their_upright_boxes(folder):
     with pytest.warns(EyespotWarning, match=r"no usable box.*b\.jpg"):
         (sample,) = read_dataset(folder)
     assert sample.labels.xyxy.tolist() == [[10, 20, 50, 80], [5, 5, 19, 30], [90, 40, 110, 60]]
+
+
+def test_labelme_files_that_hold_their_own_picture(folder):
+    file = making.labelme(folder)
+    held = base64.b64encode((folder / "a.jpg").read_bytes()).decode()
+    write(file, json.dumps({**json.loads(file.read_text()), "imageData": held}))
+    pixels = read_dataset(folder)[0].image
+    (folder / "a.jpg").unlink()
+    sample = read_dataset(folder)[0]
+    np.testing.assert_array_equal(sample.image, pixels)
+    assert (sample.path, sample.file, len(sample.labels)) == (None, file, 2)
 
 
 def test_cvat_shapes_give_their_upright_boxes(folder):

@@ -65,7 +65,7 @@ VALUES = [
 ]
 KEYS = [
     *("keypoints", "skeleton", "segmentation", "rejected", "group", "frame_index", "video_id"),
-    *("videos", "info", "track_id", "iscrowd", "group_id", "difficult", "shape_type"),
+    *("videos", "info", "track_id", "iscrowd", "group_id", "difficult", "shape_type", "imageData"),
 ]
 
 
@@ -126,12 +126,6 @@ ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(30
         ("data.yaml", f"a0: &a0 x\n{ALIASES}names: *a30", "plain value"),
         ("x.csv", 'file,xmin,ymin,xmax,ymax\n"' + "x" * 10**6, "quote left open"),
         ("info.dat", "a.jpg " * 10**5 + "?", "expected a picture"),
-        (
-            "x.xml",
-            '<annotations><track id="0" label="x"><box frame="0" outside="1"/>'
-            '<box frame="999999999" outside="1"/></track></annotations>',
-            "the limit is",
-        ),
     ],
     ids=lambda value: value[:12],
 )

@@ -108,6 +108,13 @@ def test_training_never_falls_back_on_held_out_splits(tmp_path):
     assert len(as_samples(tmp_path / "val_labels.csv", "train")) == 1
 
 
+def test_voc_files_outside_the_only_list_are_for_training(tmp_path):
+    train, _ = devkit(tmp_path, "train"), devkit(tmp_path, "val")
+    for name in ("train", "trainval"):
+        (tmp_path / f"VOC2012/ImageSets/Main/{name}.txt").unlink()
+    assert [sample.path for sample in as_samples(tmp_path, "train")] == [train]
+
+
 def test_a_folder_called_test_tubes_is_no_split(tmp_path):
     for name in ("test_tubes", "flasks"):
         write(tmp_path / name / "1.xml", voc_of("1.jpg", ROWS)), picture(tmp_path / name / "1.jpg")

@@ -43,7 +43,8 @@ def test_frames_in_any_order_are_those_of_a_plain_read(tmp_path, suffix, monkeyp
 TRACKS = """<annotations><meta><task><source>clip.mp4</source></task></meta>
 <track id="3" label="car">
 <box frame="5" outside="0" xtl="5" ytl="10" xbr="25" ybr="30"/>
-<box frame="6" outside="1" xtl="6" ytl="10" xbr="26" ybr="30"/>
+<box frame="6" outside="0" xtl="6" ytl="10" xbr="26" ybr="30"/>
+<box frame="7" outside="1" xtl="6" ytl="10" xbr="26" ybr="30"/>
 </track></annotations>"""
 
 
@@ -53,7 +54,7 @@ def test_cvat_tracks_on_a_video_or_on_its_exported_frames(tmp_path):
         first, second = read_dataset(tmp_path / "annotations.xml")
         assert (first.path is not None) == exported
         assert (first.labels.xyxy.tolist(), first.labels.track_id) == ([[5, 10, 25, 30]], [3])
-        assert (len(second.labels), second.previous.name) == (0, first.name)
+        assert (len(second.labels), second.previous.name) == (1, first.name)
         assert first.group == second.group is not None
         for frame in (5, 6):
             picture(tmp_path / f"images/frame_{frame:06}.PNG", (64, 48))

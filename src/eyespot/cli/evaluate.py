@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from eyespot.cli.any_model import load_any
-from eyespot.errors import InputError
+from eyespot.cli.options import numbers, report_unread
 from eyespot.output.guard import refuse_inputs
 from eyespot.report import tables
 from eyespot.report.evaluate import Evaluation, evaluate
@@ -54,7 +54,7 @@ def command(
         "min_confidence": min_confidence,
         "min_size": min_size,
         "max_size": max_size,
-        "angles": angles and _degrees(angles),
+        "angles": numbers(angles, "--angles"),
     }
     given = {name: value for name, value in options.items() if value is not None}
     result = evaluate(load_any(model), data, split=split, **given)
@@ -69,12 +69,4 @@ def command(
     if report:
         result.write_report(report, names=names)
         print(f"Wrote {report}.", file=sys.stderr)
-    if result.dataset.unread:
-        raise typer.Exit(1)
-
-
-def _degrees(text: str) -> list[float]:
-    try:
-        return [float(each) for each in text.split(",")]
-    except ValueError:
-        raise InputError(f"--angles takes numbers with commas between, not {text!r}.") from None
+    report_unread(result.dataset.unread)

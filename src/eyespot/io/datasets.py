@@ -154,7 +154,7 @@ def _joined(sets: list[Dataset], loose: list[Sample]) -> Dataset:
     """Classes are matched by name. A picture that several sets hold gets the labels of all."""
     by_name: dict[str, Sample] = {}
     for sample in (sample for dataset in sets for sample in dataset):
-        key = str(id(sample)) if sample.name == "an array" else sample.name
+        key = sample.name if sample.file else str(id(sample))
         earlier = by_name.setdefault(key, sample)
         if earlier.labels != sample.labels:
             by_name[key] = earlier.with_labels(_merged(earlier.labels, sample.labels))

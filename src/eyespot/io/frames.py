@@ -31,6 +31,10 @@ class FrameSample(Sample):
         self.path, self.video, self.frame = None, Path(video).absolute(), frame
 
     @property
+    def file(self) -> Path:
+        return self.video
+
+    @property
     def name(self) -> str:
         return f"{self.video}, frame {self.frame}"
 

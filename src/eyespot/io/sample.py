@@ -56,9 +56,14 @@ class Sample:
         return f"Sample({self.name}, {len(self.labels)} labels)"
 
     @property
+    def file(self) -> Path | None:
+        """The file that holds the picture: `path`, or else a video or label file."""
+        return self.path
+
+    @property
     def name(self) -> str:
         """What messages call the picture."""
-        return str(self.path or "an array")
+        return str(self.file or "an array")
 
     @property
     def source(self) -> ImageLike:

@@ -10,7 +10,6 @@ from PIL import Image
 
 from eyespot._native.threads import parallel_map
 from eyespot.evaluation.scores import Scores
-from eyespot.io.frames import FrameSample
 from eyespot.io.sample import Sample
 from eyespot.ops.boxes import around, centres, intersections, sides
 
@@ -71,9 +70,9 @@ def make_cards(
 
 def _name(sample: Sample) -> str:
     """Without the folders above, which say more about the user than about the picture."""
-    if isinstance(sample, FrameSample):
-        return f"{sample.video.name}, frame {sample.frame}"
-    return "/".join(sample.path.parts[-2:]) if sample.path else sample.name
+    if sample.file is None:
+        return sample.name
+    return "/".join(sample.file.parts[-2:]) + sample.name.removeprefix(str(sample.file))
 
 
 def _crop(sample: Sample, square: np.ndarray) -> str:

@@ -26,7 +26,7 @@ def answers(
             return work(sample)
         except InputError as error:
             # A picture's own fault names the picture; a wrong option would fail on them all.
-            if str(getattr(sample, "video", None) or sample.path or "\0") not in str(error):
+            if sample.file is None or str(sample.file) not in str(error):
                 raise
             return error
 

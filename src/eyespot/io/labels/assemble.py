@@ -91,6 +91,8 @@ def _locate(listing: Listing, folders: Folders, notes: Notes) -> list[Pair]:
             sample: Sample = frame_sample(video, entry.frame)
         elif path:
             sample = Sample(path)
+        elif entry.spare:
+            sample = entry.spare
         else:
             name = entry.video or entry.alias or str(entry.picture)
             notes.lose(f"{entry.place}: {shown(name)} is not found from {listing.origin}.")

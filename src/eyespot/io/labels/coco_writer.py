@@ -72,7 +72,7 @@ def _image(sample: Sample, folder: Path, videos: dict[Path, int]) -> dict[str, A
     elif sample.path:
         image = {"file_name": _relative(sample.path, folder)}
     else:
-        raise InputError("COCO labels name files, so a sample made from an array cannot be saved.")
+        raise InputError(f"COCO labels name picture files, and {sample.name} is not one.")
     image["width"], image["height"] = sample.size
     if sample.group is not None:
         image["group"] = sample.group

@@ -1,6 +1,8 @@
 """CVAT's XML, version 1.1: shapes by picture ("for images") or by track ("for video")."""
 
 import math
+import re
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 NAME = "CVAT"
 _WITH_AREA = ("box", "polygon", "ellipse", "mask")
 _WITHOUT_AREA = ("points", "polyline", "skeleton", "cuboid")
-_MAX_FRAMES = 1_000_000
+_FRAME = re.compile(r"frame_(\d{1,9})(?:\.\w+)?")
 
 
 def read(path: Path) -> Listing:
@@ -53,40 +55,28 @@ def _picture(image: "Element", video: str, path: Path) -> Entry:
         size=stated_size(image.get("width"), image.get("height")),
         split=split_of(image.get("subset", "")),
         video=video or None,
-        frame=whole(image.get("id"), "id", place) if video else None,
+        frame=int(named[1]) if video and (named := _FRAME.fullmatch(name)) else None,
         unboxed=any(shape.tag in _WITHOUT_AREA for shape in image),
     )
 
 
 def _frames(root: "Element", video: str, path: Path) -> list[Entry]:
-    """Every frame from the first to the last with a shape; those outside may be unlabelled."""
+    """The frames in which a track is seen. The file cannot say whether the others were labelled."""
     if len(root.findall("meta//tasks/task")) > 1:
         raise LabelError(f"{path} holds the tracks of several videos. Export each task by itself.")
-    boxes: dict[int, list[Box]] = {}
+    stated = texts(root.find("meta//original_size"))
+    size = stated_size(stated.get("width"), stated.get("height"))
+    boxes: dict[int, list[Box]] = defaultdict(list)
     for track in root.iterchildren("track"):
         identity = whole(track.get("id"), "id", place_of(track, path))
         for shape in track.iterchildren(*_WITH_AREA):
             place = place_of(shape, path)
-            own = boxes.setdefault(whole(shape.get("frame"), "frame", place), [])
             if not flag(shape.get("outside"), "outside", place):
-                own.append(_box(shape, track.get("label"), identity, path))
-    step_text = (root.findtext("meta//frame_filter") or "").partition("step=")[2]
-    step = max(whole(step_text or 1, "the frame step", str(path)), 1)
-    frames = range(min(boxes, default=0), max(boxes, default=-1) + 1, step)
-    if len(frames) > _MAX_FRAMES:
-        raise LabelError(f"{path} spans {len(frames):,} frames; the limit is {_MAX_FRAMES:,}.")
-    stated = texts(root.find("meta//original_size"))
-    size = stated_size(stated.get("width"), stated.get("height"))
+                frame = whole(shape.get("frame"), "frame", place)
+                boxes[frame].append(_box(shape, track.get("label"), identity, path))
     return [
-        Entry(
-            f"{path}, frame {frame}",
-            f"frame_{frame:06}",
-            boxes.get(frame, []),
-            size=size,
-            video=video,
-            frame=frame,
-        )
-        for frame in sorted({*frames, *boxes})
+        Entry(f"{path}, frame {at}", f"frame_{at:06}", own, size=size, video=video, frame=at)
+        for at, own in sorted(boxes.items())
     ]
 
 

@@ -1,10 +1,16 @@
 """LabelMe and X-AnyLabeling: a JSON file of shapes per picture."""
 
+import base64
+import io
 import math
 from pathlib import Path
 
-from eyespot.errors import LabelError
+import numpy as np
+from PIL import Image
+
+from eyespot.errors import InputError, LabelError
 from eyespot.io.documents import read_json
+from eyespot.io.images import as_pixels
 from eyespot.io.labels.listing import (
     Box,
     Edges,
@@ -19,9 +25,30 @@ from eyespot.io.labels.listing import (
     union,
 )
 from eyespot.io.labels.pictures import twin_name
+from eyespot.io.sample import Sample
 
 NAME = "LabelMe"
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
+
+
+class EmbeddedSample(Sample):
+    """The picture that a label file holds as `imageData`. It has no `path`."""
+
+    def __init__(self, file: Path) -> None:
+        super().__init__(file)
+        self.path, self._file = None, file
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    @property
+    def source(self) -> np.ndarray:
+        try:
+            content = io.BytesIO(base64.b64decode(read_json(self._file)["imageData"]))
+            return as_pixels(Image.open(content, formats=("JPEG", "PNG")))
+        except (OSError, ValueError, TypeError, LookupError, Image.DecompressionBombError) as error:
+            raise InputError(f"{self._file}: its imageData is not a picture.") from error
 
 
 def read_entry(path: Path) -> Entry:
@@ -52,6 +79,7 @@ def read_entry(path: Path) -> Entry:
         list(boxes.values()),
         alias=written or None,
         size=stated_size(document.get("imageWidth"), document.get("imageHeight")),
+        spare=EmbeddedSample(path) if document.get("imageData") else None,
         unboxed=bool(shapes),
     )
 

@@ -53,6 +53,10 @@ def _file_sources(path: Path, folders: Folders) -> list[Source]:
     suffix = path.suffix.lower()
     if is_picture(path) or is_video(path):
         raise LabelError(f"{path} is a picture or video. Name its label file, or their folder.")
+    if suffix in (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"):
+        raise LabelError(f"{path} is an archive. Unpack it, and name the folder.")
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise LabelError(f"{path} is a workbook. Save its sheet as CSV in UTF-8, and name that.")
     if suffix in (".yaml", ".yml", ".data"):
         return _configured(path, folders) or _Tree(path.parent, folders).sources()
     if suffix == ".txt" and "imagesets" in (part.lower() for part in path.parts[-3:]):
@@ -221,7 +225,9 @@ class _Tree:
             if kind is Kind.VOC and (lists := self._image_sets(folder)):
                 read = partial(_image_set, folders=self.folders)
                 sources += [Source(split_of(each.stem), partial(read, each)) for each in lists]
-            else:
+                listed = {stem.lower() for each in lists for stem in voc.read_image_set(each)}
+                split, files = None, [file for file in files if file.stem.lower() not in listed]
+            if files:
                 sources.append(Source(split, partial(_per_picture, kind, files)))
         return sources
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eyespot.errors import LabelError
+from eyespot.io.sample import Sample
 
 Edges = tuple[float, float, float, float]
 Keypoints = Mapping[str, Sequence[float]]
@@ -37,6 +38,7 @@ class Entry:
         alias: another name to try, if no picture has the first.
         size: the width and height that the labels state; (1, 1) if they are fractions.
         video, frame: where to find the picture if it is no file of its own.
+        spare: the picture as the label file itself holds it, in case it is not found.
         unboxed: it has shapes that give no box, so an empty list does not mean background.
     """
 
@@ -51,6 +53,7 @@ class Entry:
     video: str | None = None
     frame: int | None = None
     rejected: Sequence[Edges] = ()
+    spare: Sample | None = None
     unboxed: bool = False
 
 
