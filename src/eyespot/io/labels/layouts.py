@@ -1,36 +1,32 @@
 """Recognising a data set from its path: which files hold its labels, and for which split."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from eyespot.errors import LabelError
 from eyespot.io.documents import read_xml
-from eyespot.io.labels import coco, crops, cvat, imglab, labelme, opencv_lists, table, voc, yolo
-from eyespot.io.labels import yolo_config as config_of
-from eyespot.io.labels.listing import Entry, Listing, shown
-from eyespot.io.labels.pictures import Finder, Folders
+from eyespot.io.labels import crops, opencv_lists, voc, yolo
+from eyespot.io.labels.listing import Entry, Listing
+from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import LIST_SUFFIXES, SUFFIXES, Kind, sniff
+from eyespot.io.labels.sources import (
+    PER_PICTURE,
+    WHOLE_SET,
+    Source,
+    backgrounds,
+    configured,
+    image_set,
+    listed_or_not,
+    per_picture,
+    picture_list,
+    yolo_pictures,
+)
 from eyespot.io.labels.splits import split_of, splits_of
-from eyespot.io.sources import PICTURE_SUFFIXES, find_pictures, is_picture, is_video, walk
+from eyespot.io.sources import PICTURE_SUFFIXES, is_picture, is_video, walk
 
 FORMATS = "COCO, Pascal VOC, YOLO, LabelMe, CVAT, dlib imglab, CSV, OpenCV's lists, and crops"
-_WHOLE_SET = {
-    Kind.COCO: coco.read,
-    Kind.CVAT: cvat.read,
-    Kind.IMGLAB: imglab.read,
-    Kind.TABLE: table.read,
-}
-_PER_PICTURE = {Kind.VOC: voc, Kind.LABELME: labelme}
-
-
-class Source(NamedTuple):
-    """Labels that are read only if their split is wanted."""
-
-    split: str | None
-    read: Callable[[], Listing]
 
 
 def find_sources(path: Path, folders: Folders) -> list[Source]:
@@ -58,107 +54,26 @@ def _file_sources(path: Path, folders: Folders) -> list[Source]:
     if suffix in (".xlsx", ".xls", ".ods"):
         raise LabelError(f"{path} is a workbook. Save its sheet as CSV in UTF-8, and name that.")
     if suffix in (".yaml", ".yml", ".data"):
-        return _configured(path, folders) or _Tree(path.parent, folders).sources()
+        return configured(path, folders) or _Tree(path.parent, folders).sources()
     if suffix == ".txt" and "imagesets" in (part.lower() for part in path.parts[-3:]):
-        return [Source(None, partial(_image_set, path, folders))]
+        return [Source(None, partial(image_set, path, folders))]
     kind = sniff(path) or {".json": Kind.COCO, ".csv": Kind.TABLE, ".tsv": Kind.TABLE}.get(suffix)
-    if kind in _WHOLE_SET:
-        return [Source(None, partial(_WHOLE_SET[kind], path))]
-    if kind in _PER_PICTURE:
-        return [Source(None, partial(_per_picture, kind, [path]))]
+    if kind in WHOLE_SET:
+        return [Source(None, partial(WHOLE_SET[kind], path))]
+    if kind in PER_PICTURE:
+        return [Source(None, partial(per_picture, kind, [path]))]
     if kind is Kind.PICTURE_LIST and not crops.is_negative(path.stem):
-        return [Source(None, partial(_picture_list, path, None, folders))]
+        return [Source(None, partial(picture_list, path, None, folders))]
     if kind is Kind.YOLO_ROWS or path.name.lower() == "classes.txt":
         raise LabelError(f"{path} is one file of a YOLO set. Name its folder, or its data.yaml.")
     if not path.stat().st_size:
         raise LabelError(f"{path} is empty.")
     if kind is not None or suffix in LIST_SUFFIXES:
-        lists = [path] if crops.is_negative(path.stem) else [path, *_backgrounds(path, folders)]
+        lists = [path] if crops.is_negative(path.stem) else [path, *backgrounds(path, folders)]
         return [Source(None, partial(opencv_lists.read, each)) for each in lists]
     if suffix == ".xml":
         read_xml(path)
     raise LabelError(f"{path} holds no labels in a known format. These are read: {FORMATS}.")
-
-
-def _backgrounds(info: Path, folders: Folders) -> list[Path]:
-    """The background lists beside an OpenCV list. One of no split goes with the training split."""
-    split = split_of(info.stem) or "train"
-    named = (info.parent / name for name in folders.names(info.parent) if crops.is_negative(name))
-    return [
-        path
-        for path in named
-        if path.suffix.lower() in LIST_SUFFIXES
-        and (split_of(path.stem) or "train") == split
-        and sniff(path) is Kind.PICTURE_LIST
-    ]
-
-
-def _per_picture(kind: Kind, files: list[Path]) -> Listing:
-    reader = _PER_PICTURE[kind]
-    return Listing(reader.NAME, files[0].parent, files, [reader.read_entry(each) for each in files])
-
-
-def _image_set(path: Path, folders: Folders) -> Listing:
-    """The VOC labels of the pictures that a list in `ImageSets` names."""
-    root = next(each.parent for each in path.parents if each.name.lower() == "imagesets")
-    folder = folders.file(root, "Annotations") or root
-    stems = dict.fromkeys(voc.read_image_set(path))
-    files = [file for stem in stems if (file := folders.file(folder, f"{stem}.xml"))]
-    entries = [voc.read_entry(file) for file in files]
-    return Listing(voc.NAME, folder, [*files, path], entries, unlabelled=len(stems) - len(files))
-
-
-def _yolo(
-    pictures: Sequence[Path], origin: Path, classes: yolo.Classes | None, folders: Folders
-) -> Listing:
-    labelled = yolo.label_files(pictures, folders)
-    if labelled and not (classes and classes.names):
-        classes = config_of.classes_near(next(iter(labelled.values())), folders)
-    listing = yolo.read(labelled, classes or yolo.Classes({}), origin)
-    listing.unlabelled = len(pictures) - len(labelled)
-    return listing
-
-
-def _picture_list(path: Path, classes: yolo.Classes | None, folders: Folders) -> Listing:
-    """The YOLO labels of the pictures that a list names."""
-    entries = opencv_lists.read(path).entries
-    found = Finder(path, split_of(path.stem), folders).find([str(e.picture) for e in entries])
-    listing = _yolo(list(found.values()), path, classes, folders)
-    listing.entries += [entry for entry in entries if entry.picture not in found]
-    listing.files.append(path)
-    return listing
-
-
-def _configured(path: Path, folders: Folders) -> list[Source]:
-    """The splits that a YOLO configuration names. Exports also name some that they left out."""
-    config = config_of.read_config(path)
-    classes = config_of.classes_of(config, path, folders)
-    sources, seen, absent = [], set(), None
-    for split, named in sorted(
-        config_of.sources(config, path).items(), key=lambda s: s[0] != "train"
-    ):
-        for written in named:
-            place = config_of.locate(written, config, path, folders)
-            if place is None:
-                absent = absent or f"{path}: its {split} pictures, {shown(written)}, are not there."
-                if split == "train":
-                    sources.append(Source(split, partial(_refuse, absent)))
-            elif place not in seen:
-                seen.add(place)
-                sources.append(Source(split, partial(_yolo_place, place, classes, folders)))
-    if absent and not seen:
-        _refuse(absent)
-    return sources
-
-
-def _refuse(message: str) -> Listing:
-    raise LabelError(message)
-
-
-def _yolo_place(place: Path, classes: yolo.Classes, folders: Folders) -> Listing:
-    if place.is_dir():
-        return _yolo(find_pictures(place), place, classes, folders)
-    return _picture_list(place, classes, folders)
 
 
 class _Tree:
@@ -193,7 +108,7 @@ class _Tree:
         yield self._whole_sets(Kind.COCO)
         configs = self.files[Kind.YOLO_CONFIG]
         usual = [path for path in configs if path.stem.lower() == "data"]
-        yield [source for path in usual or configs for source in _configured(path, self.folders)]
+        yield [source for path in usual or configs for source in configured(path, self.folders)]
         yield self._per_picture(Kind.VOC, ".xml")
         yield self._per_picture(Kind.LABELME, ".json")
         yield self._whole_sets(Kind.CVAT)
@@ -214,7 +129,7 @@ class _Tree:
 
     def _whole_sets(self, kind: Kind) -> list[Source]:
         splits = self._splits(_without_trainval(self.files[kind]))
-        return [Source(split, partial(_WHOLE_SET[kind], path)) for split, path in splits]
+        return [Source(split, partial(WHOLE_SET[kind], path)) for split, path in splits]
 
     def _per_picture(self, kind: Kind, suffix: str) -> list[Source]:
         sources = []
@@ -223,12 +138,9 @@ class _Tree:
         damaged = [f for f in self.files[None] if f.suffix.lower() == suffix and f.stem in stems]
         for split, folder, files in self._by_folder(sorted(self.files[kind] + damaged, key=str)):
             if kind is Kind.VOC and (lists := self._image_sets(folder)):
-                read = partial(_image_set, folders=self.folders)
-                sources += [Source(split_of(each.stem), partial(read, each)) for each in lists]
-                listed = {stem.lower() for each in lists for stem in voc.read_image_set(each)}
-                split, files = None, [file for file in files if file.stem.lower() not in listed]
-            if files:
-                sources.append(Source(split, partial(_per_picture, kind, files)))
+                sources += listed_or_not(lists, files, self.folders)
+            else:
+                sources.append(Source(split, partial(per_picture, kind, files)))
         return sources
 
     def _image_sets(self, folder: Path) -> list[Path]:
@@ -251,11 +163,11 @@ class _Tree:
             return []
         lists = self._splits(_without_trainval(self.files[Kind.PICTURE_LIST]))
         return [
-            Source(split, partial(_picture_list, path, None, self.folders))
+            Source(split, partial(picture_list, path, None, self.folders))
             for split, path in lists
             if split
         ] or [
-            Source(split, partial(_yolo, own, folder, None, self.folders))
+            Source(split, partial(yolo_pictures, own, folder, None, self.folders))
             for split, folder, own in self._by_folder(pictures)
         ]
 
@@ -263,7 +175,7 @@ class _Tree:
         return [
             Source(split, partial(opencv_lists.read, path))
             for split, info in self._splits(self.files[Kind.OPENCV_INFO])
-            for path in (info, *_backgrounds(info, self.folders))
+            for path in (info, *backgrounds(info, self.folders))
         ]
 
     def _crops(self) -> list[Source]:

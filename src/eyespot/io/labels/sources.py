@@ -1,0 +1,121 @@
+"""Where a split's labels come from: one file, a list of pictures, or a folder of files."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from eyespot.errors import LabelError
+from eyespot.io.labels import coco, crops, cvat, imglab, labelme, opencv_lists, table, voc, yolo
+from eyespot.io.labels import yolo_config as config_of
+from eyespot.io.labels.listing import Listing, shown
+from eyespot.io.labels.pictures import Finder, Folders
+from eyespot.io.labels.sniffing import LIST_SUFFIXES, Kind, sniff
+from eyespot.io.labels.splits import split_of
+from eyespot.io.sources import find_pictures
+
+WHOLE_SET = {
+    Kind.COCO: coco.read,
+    Kind.CVAT: cvat.read,
+    Kind.IMGLAB: imglab.read,
+    Kind.TABLE: table.read,
+}
+PER_PICTURE = {Kind.VOC: voc, Kind.LABELME: labelme}
+
+
+class Source(NamedTuple):
+    """Labels that are read only if their split is wanted."""
+
+    split: str | None
+    read: Callable[[], Listing]
+
+
+def backgrounds(info: Path, folders: Folders) -> list[Path]:
+    """The background lists beside an OpenCV list. One of no split goes with the training split."""
+    split = split_of(info.stem) or "train"
+    named = (info.parent / name for name in folders.names(info.parent) if crops.is_negative(name))
+    return [
+        path
+        for path in named
+        if path.suffix.lower() in LIST_SUFFIXES
+        and (split_of(path.stem) or "train") == split
+        and sniff(path) is Kind.PICTURE_LIST
+    ]
+
+
+def per_picture(kind: Kind, files: list[Path], unlabelled: int | None = None) -> Listing:
+    """The labels in files of one folder."""
+    entries = [PER_PICTURE[kind].read_entry(each) for each in files]
+    return Listing(PER_PICTURE[kind].NAME, files[0].parent, files, entries, unlabelled=unlabelled)
+
+
+def image_set(path: Path, folders: Folders) -> Listing:
+    """The VOC labels of the pictures that a list in `ImageSets` names."""
+    root = next(each.parent for each in path.parents if each.name.lower() == "imagesets")
+    folder = folders.file(root, "Annotations") or root
+    stems = dict.fromkeys(voc.read_image_set(path))
+    files = [file for stem in stems if (file := folders.file(folder, f"{stem}.xml"))]
+    entries = [voc.read_entry(file) for file in files]
+    return Listing(voc.NAME, folder, [*files, path], entries, unlabelled=len(stems) - len(files))
+
+
+def listed_or_not(lists: list[Path], files: list[Path], folders: Folders) -> list[Source]:
+    """The split of each VOC list, and then the label files that no list names."""
+    sources = [Source(split_of(each.stem), partial(image_set, each, folders)) for each in lists]
+    listed = {stem.lower() for each in lists for stem in voc.read_image_set(each)}
+    if rest := [file for file in files if file.stem.lower() not in listed]:
+        sources.append(Source(None, partial(per_picture, Kind.VOC, rest, unlabelled=0)))
+    return sources
+
+
+def yolo_pictures(
+    pictures: Sequence[Path], origin: Path, classes: yolo.Classes | None, folders: Folders
+) -> Listing:
+    labelled = yolo.label_files(pictures, folders)
+    if labelled and not (classes and classes.names):
+        classes = config_of.classes_near(next(iter(labelled.values())), folders)
+    listing = yolo.read(labelled, classes or yolo.Classes({}), origin)
+    listing.unlabelled = len(pictures) - len(labelled)
+    return listing
+
+
+def picture_list(path: Path, classes: yolo.Classes | None, folders: Folders) -> Listing:
+    """The YOLO labels of the pictures that a list names."""
+    entries = opencv_lists.read(path).entries
+    found = Finder(path, split_of(path.stem), folders).find([str(e.picture) for e in entries])
+    listing = yolo_pictures(list(found.values()), path, classes, folders)
+    listing.entries += [entry for entry in entries if entry.picture not in found]
+    listing.files.append(path)
+    return listing
+
+
+def configured(path: Path, folders: Folders) -> list[Source]:
+    """The splits that a YOLO configuration names. Exports also name some that they left out."""
+    config = config_of.read_config(path)
+    classes = config_of.classes_of(config, path, folders)
+    sources, seen, absent = [], set(), None
+    for split, named in sorted(
+        config_of.sources(config, path).items(), key=lambda s: s[0] != "train"
+    ):
+        for written in named:
+            place = config_of.locate(written, config, path, folders)
+            if place is None:
+                absent = absent or f"{path}: its {split} pictures, {shown(written)}, are not there."
+                if split == "train":
+                    sources.append(Source(split, partial(_refuse, absent)))
+            elif place not in seen:
+                seen.add(place)
+                sources.append(Source(split, partial(_yolo_place, place, classes, folders)))
+    if absent and not seen:
+        _refuse(absent)
+    return sources
+
+
+def _refuse(message: str) -> Listing:
+    raise LabelError(message)
+
+
+def _yolo_place(place: Path, classes: yolo.Classes, folders: Folders) -> Listing:
+    if place.is_dir():
+        return yolo_pictures(find_pictures(place), place, classes, folders)
+    return picture_list(place, classes, folders)
