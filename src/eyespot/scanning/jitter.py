@@ -1,7 +1,7 @@
 """More examples from each object, by cutting it out in slightly different ways."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from eyespot.errors import TrainingError
 from eyespot.features.base import Features
 from eyespot.ops.boxes import centres
 from eyespot.ops.octaves import Octaves
+from eyespot.ops.tones import retouch, tone_curves
 from eyespot.ops.warp import placing
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.training_set import Picture, TrainingSet
@@ -19,7 +20,7 @@ _TILES_AT_ONCE = 256
 
 
 class Changes(NamedTuple):
-    """For each of N cuts: x and y shift in cells, x and y zoom, angle, and a table of tones."""
+    """For each of N cuts: x and y shift in cells, x and y zoom, angle, and curves of tones."""
 
     shift: np.ndarray
     zoom: np.ndarray
@@ -27,14 +28,44 @@ class Changes(NamedTuple):
     tones: np.ndarray | None
 
     def cut(
-        self, octaves: Octaves, middles: np.ndarray, steps: np.ndarray, size: tuple[int, int]
+        self,
+        octaves: Octaves,
+        middles: np.ndarray,
+        steps: np.ndarray,
+        size: tuple[int, int],
+        offsets: np.ndarray | None = None,
     ) -> np.ndarray:
-        """(planes, N, height, width) tiles; `steps` are pixels of the picture per pixel of tile."""
-        tiles = octaves.warp(placing(middles, steps * self.zoom, self.degrees, *size), *size)
-        for n, table in enumerate(() if self.tones is None else self.tones):
-            for plane in tiles[:, n]:
-                plane.ravel()[:] = np.frombuffer(plane.tobytes().translate(table.data), np.uint8)
-        return tiles
+        """(planes, N, height, width) tiles; `steps` are pixels of the picture per pixel of tile.
+
+        The middles land on the tiles' centres, or `offsets` pixels from them.
+        """
+        matrices = placing(middles, steps * self.zoom, self.degrees, *size)
+        if offsets is not None:
+            matrices[:, :, 2] -= (matrices[:, :, :2] * offsets[:, None]).sum(2)
+        tiles = octaves.warp(matrices, *size)
+        if self.tones is None:
+            return tiles
+        return retouch(tiles.reshape(len(tiles), -1, size[0]), self.tones).reshape(tiles.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class _Retouched(Picture):
+    """A picture in another light, and perhaps mirrored; only `planes` shows the change."""
+
+    tones: np.ndarray
+    mirrored: bool
+
+    @property
+    def rejected(self) -> np.ndarray:
+        return _mirror(super().rejected, self) if self.mirrored else super().rejected
+
+    def planes(self, features: Features) -> np.ndarray:
+        return retouch(super().planes(features), self.tones, mirror=self.mirrored)
+
+
+def _mirror(boxes: np.ndarray, picture: Picture) -> np.ndarray:
+    width = -(-picture.sample.size[0] // picture.factor)
+    return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (width, 0, width, 0)
 
 
 @dataclass(frozen=True)
@@ -44,6 +75,7 @@ class Jitter:
     Attributes:
         shift: in cells.
         scale, aspect, light: natural logarithms of ratios; `light` covers gamma and gain.
+        tint: likewise, of the gain of red, green and blue apart.
         mirror: every second cut is mirrored left to right.
     """
 
@@ -52,21 +84,35 @@ class Jitter:
     aspect: float = 0.05
     degrees: float = 4.0
     light: float = 0.2
+    tint: float = 0.0
     mirror: bool = True
 
     def draw(self, copy: np.ndarray, rng: np.random.Generator) -> Changes:
         """Changes for cuts with these copy numbers. Copy 0, and its mirror image, are exact."""
-        draws = rng.uniform(-1, 1, (len(copy), 7)) * (copy > self.mirror)[:, None]
+        draws = rng.uniform(-1, 1, (len(copy), 10)) * (copy > self.mirror)[:, None]
         zoom = np.exp(self.scale * draws[:, 2:3] + self.aspect * draws[:, 3:4] * (0.5, -0.5))
         if self.mirror:
             zoom[copy % 2 == 1, 0] *= -1
-        tones = None
-        if self.light:
-            gamma, gain = np.exp(self.light * draws[:, 5:, None]).swapaxes(0, 1)
-            tones = (
-                (255 * gain * np.linspace(0, 1, 256) ** gamma + 0.5).clip(0, 255).astype(np.uint8)
-            )
+        tones = self._tones(draws[:, 5:]) if self.light or self.tint else None
         return Changes(self.shift * draws[:, :2], zoom, self.degrees * draws[:, 4], tones)
+
+    def _tones(self, draws: np.ndarray) -> np.ndarray:
+        gain = self.light * draws[:, 1:2] + (self.tint * draws[:, 2:] if self.tint else 0)
+        return tone_curves(np.exp(self.light * draws[:, :1]), np.exp(gain))
+
+    def vary(self, data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
+        """The whole pictures lit and mirrored at random, as a source of fresh negatives.
+
+        Were only the objects changed, a model would learn that an odd light means an object.
+        """
+        tones, pictures = self._tones(rng.uniform(-1, 1, (len(data), 5))), []
+        for picture, curves in zip(data, tones, strict=True):
+            labels, mirrored = picture.labels, self.mirror and rng.random() < 0.5
+            if mirrored:
+                labels = labels.replace(xyxy=_mirror(labels.xyxy, picture), keypoints=None)
+            same = picture.background, picture.factor, picture.cache
+            pictures.append(_Retouched(picture.sample, labels, *same, curves[None], mirrored))
+        return replace(data, pictures=tuple(pictures))
 
 
 def copies_of(count: int, each: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from eyespot.errors import TrainingError
 from eyespot.features.base import Features
 from eyespot.ops.boxes import areas, around, intersections, iou
 from eyespot.ops.suppress import suppress
+from eyespot.scanning.jitter import Jitter
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Window
 from eyespot.scanning.sizes import SizeRange
@@ -68,7 +69,7 @@ def random_negatives(
         return source.windows(window.regions(boxes), window.rows, window.columns)
 
     sizes = data.size_range(class_id)
-    chosen = set(data.where(_has_background).shuffled(rng)[:_MOST_PICTURES])
+    chosen = set(data.where(has_background).shuffled(rng)[:_MOST_PICTURES])
     data = data.where(lambda picture: picture in chosen or len(picture.rejected))
     found = [each for each in data.each(work, rng) if each is not None]
     if not found:
@@ -78,7 +79,7 @@ def random_negatives(
     return np.concatenate(found)
 
 
-def _has_background(picture: Picture) -> bool:
+def has_background(picture: Picture) -> bool:
     """A tight crop of an object holds nothing but parts of it."""
     filled = areas(picture.objects.xyxy).max(initial=0) * picture.factor**2
     return picture.background and filled < 0.9 * np.prod(picture.sample.size)
@@ -124,7 +125,7 @@ def mine(
         pairs = zip(detector.scorers, found, strict=True)
         return [scorer.describe(pyramid, hits) if len(hits) else () for scorer, hits in pairs]
 
-    data = data.where(_has_background).shuffled(rng)
+    data = data.where(has_background).shuffled(rng)
     most = per_picture or max(-(-count // max(len(data), 1)), 10)
     batches: list[list] = [[] for _ in detector.scorers]
     totals = np.zeros(len(batches), int)
@@ -148,16 +149,20 @@ def bootstrap(
     keep: int,
     rng: np.random.Generator,
     overlap: float = OVERLAP,
+    vary: Jitter | None = None,
 ) -> tuple[D, list[np.ndarray]]:
     """Fit, then `rounds` times add up to `count` false alarms and fit again.
 
     `negatives` has an array for each scorer, and `refit(round, negatives)` gives a detector. At
-    most `keep` negatives stay, the newest first. The last detector and negatives are returned.
+    most `keep` negatives stay, the newest first. With `vary`, each round sees the pictures changed.
+    The last detector and negatives are returned.
     """
     pools = list(negatives)
     detector = refit(0, pools)
     for number in range(1, rounds + 1):
-        mined = mine(detector, data, count, rng=rng, overlap=overlap)
+        mined = mine(
+            detector, vary.vary(data, rng) if vary else data, count, rng=rng, overlap=overlap
+        )
         added = [sum(map(len, batches)) for batches in mined]
         log.info("Round %d of %d: %d false alarms to learn from.", number, rounds, sum(added))
         for n, (old, batches) in enumerate(zip(pools, mined, strict=True)):
