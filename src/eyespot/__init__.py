@@ -17,6 +17,8 @@ _HOMES = {
     "Detections": "detections",
     "Sample": "io.sample",
     "read_dataset": "io.datasets",
+    "read_vec": "io.vec",
+    "flat_object_samples": "io.flat_object",
     "read_image": "io.images",
     "read_video": "io.video",
     "read_frames": "io.video",

@@ -1,5 +1,6 @@
 """A cascade: stages of small trees, whose nodes test rectangles of a grey window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -22,9 +23,9 @@ class Tests(Stored):
     def __getitem__(self, rows: Any) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def __add__(self, other: Self) -> Self:
-        names = [field.name for field in fields(self)]
-        return type(self)(*(np.r_[getattr(self, name), getattr(other, name)] for name in names))
+    @classmethod
+    def join(cls, groups: Sequence[Any]) -> Self:
+        return cls(*(np.concatenate([getattr(g, f.name) for g in groups]) for f in fields(cls)))
 
     def corners(self) -> np.ndarray:
         """(nodes, points, 2): the x and y at which each test reads an integral image."""
@@ -158,8 +159,14 @@ class Cascade(Stored, kind="cascade"):
             thresholds=self.thresholds[:count],
         )
 
-    def followed_by(self, other: Self) -> Self:
-        """The stages of both."""
+    def passing_scores(self) -> np.ndarray:
+        """The least sum that passes each stage: OpenCV allows a little below the threshold."""
+        return (self.thresholds - np.float32(1e-5)).astype(np.float64)
+
+    @classmethod
+    def chain(cls, cascades: Sequence[Self]) -> Self:
+        """The stages of all, in order."""
         names = "children", "leaves", "tree_sizes", "stage_sizes", "thresholds"
-        joined = {name: np.r_[getattr(self, name), getattr(other, name)] for name in names}
-        return replace(self, tests=self.tests + other.tests, **joined)  # type: ignore[operator]
+        joined = {name: np.concatenate([getattr(c, name) for c in cascades]) for name in names}
+        tests = type(cascades[0].tests).join([cascade.tests for cascade in cascades])
+        return replace(cascades[0], tests=tests, **joined)

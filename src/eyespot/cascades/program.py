@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eyespot._native.jit import In, f32, f64, i32
+from eyespot._native.jit import In, f64, i32
 from eyespot._native.simd import LANES16
 from eyespot.cascades.model import Cascade, HaarTests
 from eyespot.ops.integral import SPAN, table_offsets
@@ -71,7 +71,7 @@ class Program(NamedTuple):
 def prepare(cascade: Cascade) -> Program:
     """A lone stage is laid out twice, since the scan treats the first and the last apart."""
     if len(cascade) == 1:
-        cascade = cascade.followed_by(cascade)
+        cascade = Cascade.chain([cascade, cascade])
     tests, starts = cascade.tests, cascade.stage_starts()
     stride = (-(-(TILE_WIDTH + cascade.width) // SPAN) + 1) * SPAN
     plane = (TILE_HEIGHT + cascade.height + 2) * stride
@@ -86,7 +86,7 @@ def prepare(cascade: Cascade) -> Program:
     wide, tilted_at = constants[:, 0] > 0, int(planes.max())
     packed_at = tilted_at + plane
     coarse_at = packed_at + 2 * (cascade.height + 1) * (cascade.width + 4 * RUN) * LANES
-    thresholds = (cascade.thresholds - f32(1e-5)).astype(f64)
+    thresholds = cascade.passing_scores()
     stage_of = np.arange(len(cascade)).repeat(np.diff(starts))
     branches, doubt = _branches(cascade, stage_of, thresholds)
     layouts, copies, counts = [], [], []

@@ -82,7 +82,7 @@ def _measure_contrast(
             total, rectangle_sum(rows.squares, a, b, c, d, LANES), area
         )
         store(work.gains, item(work.blocks, block), gain)
-        put(work.alive, block, item(work.alive, block) & contrasted)
+        put(work.alive, block, item(work.alive, block) & simd.bits(contrasted))
         left, right = left + LANES, right + LANES
 
 

@@ -51,13 +51,13 @@ class Work(NamedTuple):
 
 
 @inline
-def contrast_gain(total: Vector, squares: Vector, area: float) -> tuple[Vector, int]:
+def contrast_gain(total: Vector, squares: Vector, area: float) -> tuple[Vector, Vector]:
     """What Haar features are multiplied by, and the lanes with enough contrast to be tested."""
     sums = convert(total, f64)
     spread = convert(convert(squares, u32), f64) * area - sums * sums
     gain = convert(1.0 / simd.sqrt(spread), f32)
     # Without any spread the gain is infinite or not a number, and fails as well.
-    return gain, simd.bits(convert(gain, f64) * area < 0.1)
+    return gain, convert(gain, f64) * area < 0.1
 
 
 @inline

@@ -133,8 +133,20 @@ def _trust(held: TrainingSet) -> tuple[str, ...]:
     return ()
 
 
-def train_calibrated(data: TrainingSet, fit: Callable[[TrainingSet, D | None], D]) -> D:
-    """Fit on most pictures, calibrate and score on the others, then fit on all.
+def _fingerprints(data: TrainingSet) -> np.ndarray:
+    return np.unique(np.array([picture.sample.fingerprint for picture in data], np.uint64))
+
+
+def untested_record(data: TrainingSet, reason: str) -> TrainingRecord:
+    """For a model that learned from all the pictures, and has no figures."""
+    figures = _figures(data, data.where(lambda _: False), Detections(), np.zeros(0), 0)
+    return TrainingRecord(_fingerprints(data), 0, figures, (*data.notes, reason))
+
+
+def train_calibrated(
+    data: TrainingSet, fit: Callable[[TrainingSet, D | None], D], *, refit: bool = True
+) -> D:
+    """Fit on most pictures, calibrate and score on the others, then (with `refit`) fit on all.
 
     `fit(pictures, earlier)` is given the first model the second time, to go on from.
     """
@@ -148,11 +160,12 @@ def train_calibrated(data: TrainingSet, fit: Callable[[TrainingSet, D | None], D
         found, outcome = judge(detector, held)
         counted = outcome != IGNORED
         calibration = Calibration.fit(found.confidence[counted], outcome[counted] == TRUE)
+    if len(held) and refit:
         log.info("Learning from them too.")
         detector = fit(data, detector)
     found = found.replace(confidence=calibration.confidence(found.confidence))
     record = TrainingRecord(
-        np.unique(np.array([picture.sample.fingerprint for picture in data], np.uint64)),
+        _fingerprints(data),
         len(held),
         _figures(data, held, found, outcome, detector.threshold),
         (*data.notes, *notes, *_trust(held)),

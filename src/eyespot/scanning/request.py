@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from eyespot.errors import InputError
 from eyespot.io.datasets import Data as Data
 from eyespot.io.datasets import as_samples, read_negatives
+from eyespot.io.unlabelled import with_made_samples
 from eyespot.scanning.training_set import TrainingSet, build_training_set
 
 
@@ -30,7 +31,7 @@ class Request:
     def training_set(self, *, detail: float = 64) -> TrainingSet:
         """Read and check the data. Pictures are reduced while objects keep `detail` pixels."""
         return build_training_set(
-            as_samples(self.data, "train"),
+            as_samples(with_made_samples(self.data, self.negatives, self.seed), "train"),
             [] if self.negatives is None else read_negatives(self.negatives),
             classes=[self.classes] if isinstance(self.classes, str) else self.classes,
             single_class=self.single_class,

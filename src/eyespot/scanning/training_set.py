@@ -148,7 +148,9 @@ def _factors(samples: Sequence[Sample], labels: list[Detections], detail: float)
     """Powers of two that leave the smallest objects, in pixels or relative, `detail` wide."""
     roots = np.array([math.sqrt(math.prod(sample.size)) for sample in samples])
     smallest = np.array([each.size[~each.ignore].min(initial=np.inf) for each in labels])
-    expected = np.minimum((smallest / roots).min() * roots, smallest)
+    # Background keeps its detail even where the objects come as tight crops.
+    own = np.where(np.isfinite(smallest), smallest, smallest.min())
+    expected = np.minimum((smallest / roots).min() * roots, own)
     return [2 ** max(math.floor(math.log2(size / detail)), 0) for size in expected]
 
 
