@@ -57,8 +57,9 @@ def test_classes_are_matched_by_name(labels, rows, names, options, expected, not
 
 
 def test_wrong_calls_are_named(labels):
-    with pytest.raises(InputError, match="no name in common"):
-        eyespot.evaluate(told([], ("cat", "dog")), labels)
+    for names in (("cat", "dog"), ("cat",)):
+        with pytest.raises(InputError, match="no name in common"):
+            eyespot.evaluate(told([], names), labels)
     with pytest.raises(InputError, match="no class 'cat'"):
         eyespot.evaluate(told([]), labels, classes="cat")
     with pytest.raises(InputError, match=r"^min_size must be"):

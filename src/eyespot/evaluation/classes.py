@@ -61,8 +61,10 @@ def plan_classes(
     shared = [name for name in dict.fromkeys(known[0]) if all(name in own for own in known)]
     chosen = None if wanted is None else [_chosen(name, declared, shared) for name in wanted]
     pool = list(dict.fromkeys(boxed if chosen is None else chosen))
-    # A model of one class whose name the labels lack stands for whatever is labelled.
-    nameless = [own for own in known if len(own) == 1 and own[0] not in declared]
+    # A model's only class, if the labels lack its name, is what they hold or what was asked for.
+    plain = len(pool) < 2 or chosen is not None
+    lone = [own[0] for own in known if len(own) == 1 and own[0] not in declared]
+    nameless = _ANY in lone or (lone and plain)
     unnamed_labels = list(boxed) == [_ANY] and _ANY not in shared
     if single_class or nameless or unnamed_labels or (shared == [_ANY] and _ANY not in boxed):
         return _as_one(pool, spelt, known, chosen is not None)

@@ -27,7 +27,9 @@ def split_folder(
         raise InputError(f"{root} is not a folder. A classifier needs one with a folder per class.")
     inner = [(split_of(each.name, strict=True), each) for each in _folders(root)]
     # A class may be called "train"; a split has class folders inside.
-    splits = {name: folder for name, folder in inner if name and _folders(folder)}
+    splits: dict[str | None, Path] = {
+        name: folder for name, folder in inner if name and _folders(folder)
+    }
     places = splits or {split_of(root.absolute().name, strict=True): root}
     (chosen,) = choose(places, split, purpose, root)
     if splits and chosen:

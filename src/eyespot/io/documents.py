@@ -89,7 +89,7 @@ def read_xml(
             root = parse(_XML_COMMENT.sub(lambda found: b"\n" * found[0].count(b"\n"), content))
     except etree.XMLSyntaxError as fault:
         raise error(f"{path}, line {fault.lineno}: this is not valid XML ({fault.msg}).") from None
-    declarations = root.getroottree().docinfo.internalDTD  # type: ignore[attr-defined]
+    declarations: Any = root.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():
         raise error(f"{path} declares XML entities, which are not read.")
     return root

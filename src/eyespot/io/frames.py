@@ -86,7 +86,7 @@ class _Reader:
             self._times, keys = video.key_times()
         self._keys = np.flatnonzero(keys)
         if not len(self._times):
-            times = []
+            times: list[float] = []
             with suppress(InputError):
                 times.extend(frame.time for frame in self._open().frames())
             self._times = np.array(times)

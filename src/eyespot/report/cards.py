@@ -22,10 +22,7 @@ class Outline(NamedTuple):
     """A box in percent of the crop. `kind` is "label", "ignored" or "found"."""
 
     kind: str
-    x: float
-    y: float
-    width: float
-    height: float
+    xywh: list[float]
     chief: bool
 
 
@@ -106,6 +103,6 @@ def _outlines(square: np.ndarray, subject: Subject, scores: Scores) -> list[Outl
         for box in inside[nearest[:_MOST_BOXES]]:
             place = np.append(box[:2] - square[:2], sides(box)) * 100 / sides(square)[0]
             outlines.append(
-                Outline(kind, *place.round(1).tolist(), bool((box == subject.box).all()))
+                Outline(kind, place.round(1).tolist(), bool((box == subject.box).all()))
             )
     return sorted(outlines, key=lambda outline: outline.chief)

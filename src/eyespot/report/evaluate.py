@@ -120,7 +120,10 @@ def evaluate_detector(
         score(own, labels, plan.names, each.threshold if min_confidence is None else min_confidence)
         for each, own in zip(detectors, zip(*found, strict=True), strict=True)
     ]
-    seen = [trained_on(each.training and each.training.fingerprints, samples) for each in detectors]
+    seen = [
+        trained_on(each.training.fingerprints if each.training else None, samples)
+        for each in detectors
+    ]
     notes = [*plan.notes]
     for who, own, known in zip(("The model", "The other model"), scores, seen, strict=False):
         rest = weighted_ap50(own, ~known[None])[0] if known.any() else 0.0
@@ -157,7 +160,7 @@ def _in_id_order(dataset: Dataset) -> list[Sample]:
 def _find(detector: Detector, search: dict[str, Any], sample: Sample) -> Detections:
     if not isinstance(detector, SeesMotion):
         return detector.detect(sample.source, min_confidence=0, **search)
-    pixels, previous = sample.image, sample.previous and sample.previous.image
+    pixels, previous = sample.image, sample.previous.image if sample.previous else None
     if previous is not None and previous.shape != pixels.shape:
         previous = None
     return detector.detect_moving(pixels, previous, min_confidence=0, **search)

@@ -163,7 +163,7 @@ def of_classifier(evaluation: "ClassifierEvaluation", names: Sequence[str] = NAM
             [_cells(name, each.accuracy, each.mean_recall) for name, each in models if each],
         ),
     ]
-    verdict = rival and _classifier_verdict(evaluation.right, rival.right, _cells(*names))
+    verdict = _classifier_verdict(evaluation.right, rival.right, _cells(*names)) if rival else None
     subject = _subject(evaluation.dataset, counted(len(evaluation.dataset.class_names), "class"))
     return Summary(subject, [each for each in tables if each.rows], verdict, _notes(evaluation))
 

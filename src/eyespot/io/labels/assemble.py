@@ -184,7 +184,7 @@ def _label(
     fits = np.array([fit for _, fit in fitted], float).reshape(-1, 5)
     ids = {name: index for index, name in enumerate(names)}
     class_id = np.array([ids[box.name] for box in boxes], np.int64)
-    columns = {
+    columns: dict[str, np.ndarray] = {
         "xyxy": _moved_boxes([box.edges for box in boxes], fits[owner]).astype(np.float32),
         "confidence": np.ones(len(boxes)),
         "class_id": class_id,

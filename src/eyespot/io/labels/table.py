@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from eyespot.io.documents import read_text
 from eyespot.io.labels.listing import (
     FRACTIONS,
     Box,
+    Edges,
     Entry,
     Listing,
     class_name,
@@ -48,7 +49,7 @@ _COLUMNS = {
     "split": "split subset set",
     "frame": "frame frameindex framenumber frameid",
 }
-_LAYOUTS = (
+_LAYOUTS: tuple[tuple[tuple[str, ...], Callable[..., Edges]], ...] = (
     (("left", "top", "right", "bottom"), lambda *edges: edges),
     (("centre x", "centre y", "box width", "box height"), from_centre),
     (("left", "top", "box width", "box height"), from_corner),
