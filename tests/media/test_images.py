@@ -33,6 +33,14 @@ def test_every_orientation_is_read_upright(tmp_path, orientation, suffix, pixels
     assert read_header(path)[:2] == (upright.size, orientation)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_has_the_pixels_that_pillow_gives(tmp_path, orientation, progressive):
+    path = save(tmp_path / "a.jpg", RGB, exif=turned(orientation), progressive=progressive)
+    with Image.open(path) as file:
+        assert np.array_equal(read_image(path), ImageOps.exif_transpose(file))
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "heic"])
 def test_boxes_refer_to_the_upright_picture(tmp_path, suffix):
     if suffix == "heic":
@@ -88,6 +96,7 @@ def test_measurements_in_a_file_are_stretched(tmp_path):
         (RGB.astype(">u2") << 8, RGB),
         (np.asfortranarray(RGB), RGB),
         (np.broadcast_to(RGB, RGB.shape), RGB),
+        (RGB[2:, 3:, ::-1], RGB[2:, 3:, ::-1].copy()),
         (RGB[::-2, 3:], RGB[::-2, 3:].copy()),
         (GREY > 99, np.where(GREY > 99, 255, 0)),
         (Image.fromarray(RGB).convert("CMYK"), RGB),

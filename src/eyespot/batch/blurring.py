@@ -37,10 +37,9 @@ def read_boxes(path: Path, inputs: Inputs) -> Mapping[tuple[str, int | None], De
     boxes: dict[tuple[str, int | None], Detections] = {}
     for sample in dataset:
         if len(sample.labels):
-            moving = isinstance(sample, FrameSample)
-            key = (
-                (realpath(sample.video), sample.frame) if moving else (realpath(sample.name), None)
-            )
+            key: tuple[str, int | None] = realpath(sample.name), None
+            if isinstance(sample, FrameSample):
+                key = realpath(sample.video), sample.frame
             boxes[key] = Detections(np.r_[boxes.get(key, Detections()).xyxy, sample.labels.xyxy])
     unused = {file for file, _ in boxes} - {realpath(item.path) for item in inputs}
     if unused:

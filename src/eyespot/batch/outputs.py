@@ -79,7 +79,7 @@ class Outputs:
         """
         self._check_places(inputs)
         label_files = (file for dataset in inputs.datasets for file in dataset.label_files)
-        precious = chain(others, label_files, (item.path for item in inputs))
+        precious = chain(others, label_files, (Path(item.path) for item in inputs))
         existing = [path for path in self._targets(inputs) if path.exists()]
         rows = [self.rows] if self.rows and not self.labels and self.rows.is_file() else []
         refuse_any_input(existing + rows, precious)

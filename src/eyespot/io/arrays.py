@@ -29,9 +29,16 @@ def plain_pixels(array: np.ndarray, *, bgr: bool = False) -> np.ndarray:
     if array.ndim == 3 and array.shape[2] < 3:
         array = array[..., 0]
     elif array.ndim == 3 and (bgr or array.shape[2] == 4):
-        # Plane by plane is several times as fast as NumPy's copy of rows three values long.
-        array = np.stack([array[..., c] for c in ((2, 1, 0) if bgr else (0, 1, 2))], 2)
+        return _repacked(array if array.dtype == np.uint8 else to_bytes(array[..., :3]), bgr)
+    elif array.ndim == 3 and array.dtype == np.uint8 and array.strides[1:] == (3, -1):
+        return _repacked(array[..., ::-1], True)  # The usual way to hand over OpenCV's frames.
     return np.ascontiguousarray(to_bytes(array))
+
+
+def _repacked(array: np.ndarray, bgr: bool) -> np.ndarray:
+    from eyespot.ops.repack import packed_rgb
+
+    return packed_rgb(array, bgr=bgr)
 
 
 def to_bytes(values: np.ndarray) -> np.ndarray:

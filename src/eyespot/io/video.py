@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
-from PIL import Image
 
 from eyespot._native.threads import thread_count
 from eyespot.errors import InputError
@@ -23,15 +22,15 @@ VideoSource = PathLike | int
 # Containers with an index: they seek exactly, and their stated length can be trusted.
 _INDEXED = ("mov", "matroska")
 _DEFAULT_RATE = Fraction(25)
-# The signs of a display matrix's upper left corner, and the turn that each asks for.
-_TURNS: dict[tuple[int, ...], Image.Transpose] = {
-    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
-    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
-    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
-    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
-    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
-    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
-    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+# The signs of a display matrix's upper left corner, and the EXIF orientation that each means.
+_ORIENTATIONS: dict[tuple[int, ...], int] = {
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
 }
 
 
@@ -74,7 +73,7 @@ class Video:
         self.container = _open(source, self.name)
         self._reading: Generator[tuple[int, float, Any]] | None = None
         self._converter: VideoReformatter | None = None
-        self._turn: Image.Transpose | None = None
+        self._orientation = 1
         self._damage = ""
         cover = av.stream.Disposition.attached_pic
         streams = [each for each in self.container.streams.video if not each.disposition & cover]
@@ -133,11 +132,13 @@ class Video:
         """One of PyAV's frames of this video as upright RGB bytes."""
         if self._converter is None:
             # Asked once only: a frame whose side data was read lingers until the collector runs.
-            self._converter, self._turn = VideoReformatter(), _turn_of(frame)
+            self._converter, self._orientation = VideoReformatter(), _orientation_of(frame)
         image = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-        if self._turn is None:
+        if self._orientation == 1:
             return np.ascontiguousarray(image)
-        return np.array(Image.fromarray(image).transpose(self._turn))
+        from eyespot.ops.repack import upright_rgb
+
+        return upright_rgb(image, self._orientation)
 
     def key_times(self) -> tuple[np.ndarray, np.ndarray]:
         """Every frame's time in order, and which are key frames; empty if it cannot seek exactly.
@@ -226,8 +227,9 @@ def _open(source: VideoSource, name: str) -> Any:
         raise InputError(f"{name} cannot be read: {cause}.") from None
 
 
-def _turn_of(frame: Any) -> Image.Transpose | None:
+def _orientation_of(frame: Any) -> int:
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return None
+        return 1
     corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].astype(float)
-    return _TURNS.get(tuple(np.rint(corner / (np.abs(corner).max() or 1)).astype(int).tolist()))
+    signs = np.rint(corner / (np.abs(corner).max() or 1)).astype(int)
+    return _ORIENTATIONS.get(tuple(signs.tolist()), 1)

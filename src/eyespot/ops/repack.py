@@ -1,0 +1,54 @@
+"""Pixels of three or four bytes as packed RGB, turned upright on the way."""
+
+import numpy as np
+
+from eyespot._native import simd
+from eyespot._native.jit import In, Out, i32, kernel, u8
+from eyespot._native.simd import item, load, put, store
+
+# Columns of the result that are filled together, so that a turn reads few rows at a time.
+_BAND = 64
+
+
+@kernel
+def _pack(source: In[u8], channels: int, red: int, target: Out[u8]) -> None:
+    lanes = simd.iota(i32, 16)
+    pixel = (lanes * 11) >> 5  # A third, rounded down.
+    channel = lanes - pixel * 3
+    order = simd.convert((pixel * channels + red + channel * (1 - red)) & 15, u8)
+    count = len(target) // 3
+    vectors = max(count - 2, 0) // 4 * 4
+    for x in range(0, vectors, 4):
+        store(target, 3 * x, simd.permute_bytes(load(source, channels * x, 16), order))
+    for x in range(vectors, count):
+        for c in range(3):
+            put(target, 3 * x + c, item(source, channels * x + red + c * (1 - red)))
+
+
+@kernel
+def _turn(source: In[u8], start: int, down: int, across: int, width: int, target: Out[u8]) -> None:
+    for left in range(0, width, _BAND):
+        for y in range(len(target) // (3 * width)):
+            for x in range(left, min(left + _BAND, width)):
+                store(target, 3 * (y * width + x), load(source, start + y * down + x * across, 3))
+
+
+def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
+    """A copy of (height, width, 3 or 4) bytes as contiguous RGB, without a fourth channel."""
+    result = np.empty((*pixels.shape[:2], 3), u8)
+    _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, result.ravel())
+    return result
+
+
+def upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Like `packed_rgb`, for pixels that are stored in an EXIF orientation from 1 to 8."""
+    if orientation == 1:
+        return packed_rgb(pixels)
+    stored = np.ascontiguousarray(pixels)
+    view = stored[:: -1 if orientation in (3, 4, 6, 7) else 1]
+    view = view[:, :: -1 if orientation in (2, 3, 7, 8) else 1]
+    view = view.swapaxes(0, 1) if orientation > 4 else view
+    result = np.empty((*view.shape[:2], 3), u8)
+    start = view.ctypes.data - stored.ctypes.data
+    _turn(stored.ravel(), start, view.strides[0], view.strides[1], view.shape[1], result.ravel())
+    return result
