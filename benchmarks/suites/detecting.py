@@ -1,0 +1,207 @@
+"""`eyespot detect`: reading, start-up, folders, memory and blurring."""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+from PIL import Image
+from skimage import data as samples
+
+import eyespot
+from benchmarks.common import DATA, print_table, race, timed
+from eyespot.batch import blurring
+from eyespot.batch.inputs import Inputs
+from eyespot.batch.job import Job
+from eyespot.batch.outputs import Outputs
+from eyespot.batch.run import run
+from eyespot.io.images import as_pixels, read_pixels
+from eyespot.io.sources import find_pictures
+from eyespot.output.pictures import pixel_slices
+from eyespot.output.redaction import enlarged
+
+MODEL = os.environ.get("EYESPOT_BENCHMARK_MODEL", "face")
+VIDEO = DATA / "pedestrian-video" / "pets2009-s2l1.mp4"
+SIZES = {"64x64": (64, 64), "640x480": (640, 480), "4K": (3840, 2160), "48 MP": (8000, 6000)}
+
+
+@contextmanager
+def scratch():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "eyespot", "detect", MODEL, *map(str, arguments)]
+
+
+def call(arguments):
+    subprocess.run(arguments, check=True, capture_output=True)
+
+
+def photo(size):
+    return Image.fromarray(samples.astronaut()).resize(size, Image.Resampling.BILINEAR)
+
+
+def reading():
+    """Decoding, beside OpenCV giving the same upright RGB."""
+    rows = []
+
+    def row(name, ours, theirs, repeats):
+        seconds = race(ours, theirs, repeats=repeats)
+        rows.append([name, *(f"{1000 * each:.2f}" for each in seconds), seconds[1] / seconds[0]])
+
+    def picture(name, path, scale=1.0, flags=cv2.IMREAD_COLOR_RGB):
+        repeats = 3 if path.stat().st_size > 200_000 else 30
+        row(name, lambda: read_pixels(path, scale), lambda: cv2.imread(str(path), flags), repeats)
+
+    def capture():
+        video = cv2.VideoCapture(str(VIDEO), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        for _ in range(200):
+            cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2RGB)
+
+    def frames():
+        for _ in itertools.islice(eyespot.read_video(VIDEO), 200):
+            pass
+
+    with scratch() as folder:
+        for name, size in SIZES.items():
+            photo(size).save(folder / "a.jpg", quality=90)
+            picture(f"JPEG, {name}", folder / "a.jpg")
+        picture("JPEG, 48 MP, at a quarter", folder / "a.jpg", 0.25, cv2.IMREAD_REDUCED_COLOR_4)
+        (exif := Image.Exif())[0x0112] = 6
+        photo((4000, 3000)).save(folder / "a.jpg", quality=90, exif=exif)
+        picture("JPEG, 12 MP, stored sideways", folder / "a.jpg")
+        photo(SIZES["4K"]).convert("L").save(folder / "a.jpg", quality=90)
+        picture("JPEG, 4K, grey", folder / "a.jpg", flags=cv2.IMREAD_GRAYSCALE)
+        photo(SIZES["640x480"]).save(folder / "a.png")
+        picture("PNG, 640x480", folder / "a.png")
+    row("H.264, 768x576, 200 frames", frames, capture, 3)
+    bgr = np.array(photo(SIZES["640x480"]))
+    row(
+        "BGR array, 640x480",
+        lambda: as_pixels(bgr, bgr=True),
+        lambda: cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB),
+        30,
+    )
+    print_table("Reading", ["Input", "eyespot, ms", "OpenCV, ms", "Times as fast"], rows)
+
+
+def start_up():
+    """The whole process, with the kernel cache and the bytecode warm."""
+    with scratch() as folder:
+        photo((640, 480)).save(folder / "photo.jpg")
+        commands = [sys.executable, "-c", "import numba"], command(folder / "photo.jpg")
+        call(commands[1])
+        numba, ours = race(*(lambda each=each: call(each) for each in commands), repeats=7)
+    print_table(
+        "Start-up", ["import numba, s", "detect, s", "Ratio"], [[numba, ours, ours / numba]]
+    )
+
+
+def folder():
+    """Two threads on a folder, against half of decoding plus detecting on one."""
+    detector, rows = eyespot.load(MODEL), []
+
+    def measure(name, source):
+        paths = find_pictures(source)
+        detector.detect(paths[0])
+
+        def alone():
+            for path in paths:
+                detector.detect(eyespot.read_image(path))
+
+        def together():
+            eyespot.set_threads(2)
+            run(Job(detector, Outputs("jsonl", place / "found.jsonl")), Inputs([str(source)]))
+            eyespot.set_threads(None)
+
+        one, two = race(alone, together, repeats=2)
+        rows.append([name, len(paths), one, two, two / (one / 2)])
+
+    with scratch() as place:
+        measure("fddb, about 400x400", DATA / "fddb" / "images")
+        (large := place / "large").mkdir()
+        photo((1920, 1080)).save(place / "a.jpg", quality=90)
+        for number in range(60):
+            os.link(place / "a.jpg", large / f"{number}.jpg")
+        measure("1920x1080", large)
+    header = ["JPEGs", "Count", "Decode and detect, s", "Two threads, s", "Over half the sum"]
+    print_table("A folder on two cores", header, rows)
+
+
+def memory(count=100_000):
+    """Resident memory while one process takes many frames."""
+    process, stream = psutil.Process(), eyespot.load(MODEL).stream()
+    random = np.random.default_rng(0)
+    pictures = [np.array(photo(tuple(random.integers(40, 160, 2)))) for _ in range(500)]
+    marks = {count // 10: 0.0, count // 2: 0.0, count: 0.0}
+    for number in range(1, count + 1):
+        stream.detect(pictures[number // 20 % len(pictures)])
+        if number in marks:
+            marks[number] = process.memory_info().rss / 2**20
+    rows = [["`Stream.detect`, 500 sizes of frame", *(f"{mb:.0f}" for mb in marks.values())]]
+    print_table("Memory, MB", ["Frames", *(f"{n:,}" for n in marks)], rows)
+
+
+def video_memory(count=10_000):
+    """The command's peak memory on a video, and on one ten times as long."""
+    image, peaks = np.array(photo((200, 128))), []
+    with scratch() as place:
+        for frames in (count // 10, count):
+            with eyespot.VideoWriter(place / "a.mp4") as writer:
+                for number in range(frames):
+                    writer.write(image[:, abs(number % 80 - 40) :][:, :160])
+            options = ["--output", place / "a.csv", "--blur", place / "b.mp4", "--overwrite"]
+            process = psutil.Popen(command(place / "a.mp4", *options), stderr=subprocess.DEVNULL)
+            peaks.append(0)
+            while process.status() != psutil.STATUS_ZOMBIE:
+                peaks[-1] = max(peaks[-1], process.memory_info().rss >> 20)
+                process.cpu_percent(0.1)
+            assert process.wait() == 0
+    header = ["Frames", f"{count // 10:,}", f"{count:,}"]
+    print_table("Peak memory, MB", header, [["`detect --output --blur`", *peaks]])
+
+
+def coverage(labels, boxes, size):
+    """The hidden share of each face's box, and how many fills are false.
+
+    A fill is false if it hides less than half of every face, or repeats a better fill's face.
+    """
+    hidden = np.zeros(size[::-1], bool)
+    faces, claimed = [pixel_slices(box) for box in labels.xyxy], set()
+    for box in boxes.xyxy:
+        own = np.zeros_like(hidden)
+        own[pixel_slices(box)] = True
+        hidden |= own
+        shares = [(own[f].mean(), n) for n, f in enumerate(faces) if n not in claimed]
+        if shares and max(shares)[0] >= 0.5:
+            claimed.add(max(shares)[1])
+    return [hidden[face].mean() for face in faces], len(boxes) - len(claimed), hidden.mean()
+
+
+def blur():
+    """How many of FDDB's faces are at least 80% hidden."""
+    detector, data = eyespot.load(MODEL), eyespot.read_dataset(DATA / "fddb" / "test.json")
+    rows = []
+    for name, options, grow in (
+        ("`--blur`", blurring.blur_options(detector), enlarged),
+        ("Plain detection, boxes enlarged", {}, enlarged),
+        ("Plain detection", {}, lambda found: found),
+    ):
+        found, seconds = timed(lambda o=options: [detector.detect(s.path, **o) for s in data])
+        results = (coverage(s.labels, grow(f), s.size) for s, f in zip(data, found, strict=True))
+        shares, false, area = zip(*results, strict=True)
+        covered = np.mean(np.concatenate(shares) >= 0.8)
+        rows.append([name, covered, np.mean(false), np.mean(area), 1000 * seconds / len(data)])
+    header = ["Setting", "Faces hidden", "False boxes a picture", "Area filled", "ms a picture"]
+    print_table("Blurring fddb/test.json", header, rows)
+
+
+TABLES = [reading, start_up, folder, memory, video_memory, blur]
