@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from eyespot._native.threads import parallel_stream
+from eyespot._native.threads import parallel_stream, thread_count
 from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels
@@ -79,23 +79,35 @@ class Stream:
 
     def detect(self, frame: ImageLike) -> Detections:
         """What `Detector.detect` finds in the next frame, with `track_id`."""
-        return self._link(*self._find(self._admit(frame)))
+        return self.link(*self._find(self._admit(frame, keep=False)))
 
     def run(self, frames: Iterable[ImageLike]) -> Iterator[Detections]:
         """`detect` for each frame, several at a time. It reads a few frames ahead."""
-        for found, cut in parallel_stream(self._find, map(self._admit, frames)):
-            yield self._link(found, cut)
+        for found, cut in self.search(frames):
+            yield self.link(found, cut)
+
+    def search(self, frames: Iterable[ImageLike]) -> Iterator[tuple[Detections, bool]]:
+        """The first half of `run`: each frame's detections, weak ones too, and if it is a cut."""
+        ahead = thread_count() > 1
+        return parallel_stream(self._find, (self._admit(frame, keep=ahead) for frame in frames))
+
+    def link(self, found: Detections, cut: bool) -> Detections:
+        """The second half of `run`, which may be another stream's, in another process."""
+        linked = self._linker.update(found if self._track else Detections(), cut=cut)
+        return linked if self._track else found
 
     def tracks(self, *, min_hits: int = 1) -> list[Track]:
         """The whole tracks so far, with their gaps bridged; it needs `history`."""
         return self._linker.tracks(min_hits=min_hits)
 
-    def _admit(self, frame: ImageLike) -> _Frame:
+    def _admit(self, frame: ImageLike, *, keep: bool) -> _Frame:
         # Cameras often fill the same array again, so a frame that is kept is copied.
         pixels = as_pixels(frame, bgr=self._bgr)
         cut, previous = self._cut_finder.update(pixels), self._previous
+        if self._moving or keep:
+            pixels = pixels.copy()
         if self._moving:
-            self._previous = pixels = pixels.copy()
+            self._previous = pixels
         return _Frame(pixels, None if cut else previous, cut)
 
     def _find(self, frame: _Frame) -> tuple[Detections, bool]:
@@ -104,7 +116,3 @@ class Stream:
         else:
             found = self.detector.detect(frame.pixels, **self._options)
         return found, frame.cut
-
-    def _link(self, found: Detections, cut: bool) -> Detections:
-        linked = self._linker.update(found if self._track else Detections(), cut=cut)
-        return linked if self._track else found
