@@ -1,0 +1,22 @@
+"""The face data sets that are packed as arrays."""
+
+import io
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.common import DATA
+
+
+@cache
+def packed(name):
+    """The arrays of a data set, with its pictures decoded under "images"."""
+    arrays = dict(np.load(next((DATA / name).glob("*.npz"))))
+    if "jpeg" in arrays:
+        files = (arrays["jpeg"][a:b].tobytes() for a, b in pairwise(arrays["offsets"]))
+        arrays["images"] = np.stack([np.asarray(Image.open(io.BytesIO(file))) for file in files])
+    if "landmarks" in arrays:
+        arrays["points"] = (arrays["landmarks"] + 0.5) @ [1, 1j]
+    return arrays

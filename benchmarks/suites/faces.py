@@ -1,0 +1,157 @@
+"""Landmarks, recognition and attributes."""
+
+import json
+import warnings
+
+import cv2
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+import eyespot
+from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.face_data import packed
+from eyespot.faces.alignment import subjects
+from eyespot.faces.landmarks import find_landmarks
+from eyespot.methods import attributes as attribute_method
+from eyespot.methods import eigenfaces, faces
+from eyespot.ops.boxes import around, iou
+
+
+def points_in(image, box):
+    return find_landmarks(image, box).keypoints[0, :, :2] @ [1, 1j]
+
+
+def landmarks():
+    data, detector, random = packed("faces-train"), eyespot.load("face"), np.random.default_rng(0)
+    images, truth = data["images"][data["mtfl_test"]], data["points"][data["mtfl_test"]]
+    boxes = around(data["bbox"][data["mtfl_test"], :2] + 28.5, 56)
+    shaken = around(
+        boxes[:, :2] + 28 + random.normal(0, 2.8, (len(boxes), 2)),
+        56 * np.exp(random.normal(0, 0.08, (len(boxes), 1))),
+    )
+    detected = []
+    for image, box in zip(images, boxes, strict=True):
+        found = detector.detect(image, min_confidence=0.1)
+        found = found[iou(found.xyxy, box[None])[:, 0] > 0.3]
+        detected.append(found.xyxy[0] if len(found) else None)
+    rows = []
+    for name, starts in ("labelled", boxes), ("shaken", shaken), ("detected", detected):
+        used = [row for row, box in enumerate(starts) if box is not None]
+
+        def run(used=used, starts=starts):
+            return [points_in(images[row], starts[row]) for row in used]
+
+        errors = abs(run() - truth[used]).mean(1) / abs(truth[used, 0] - truth[used, 1])
+        cost = 1000 * race(run, repeats=3)[0] / len(used)
+        rows.append([name, len(used), errors.mean(), (errors > 0.1).mean(), cost])
+    print_table("Landmarks, AFLW", ["Box", "Faces", "Mean error", "Over 0.1", "ms a face"], rows)
+
+    labels, errors = json.loads((DATA / "bioid" / "test.json").read_text()), []
+    names = {image["id"]: image["file_name"].split("/")[-1] for image in labels["images"]}
+    for label in labels["annotations"]:
+        eyes = np.reshape(label["keypoints"], (2, 3))[:, :2] @ [1, 1j]
+        found = find_landmarks(DATA / "bioid" / "images" / names[label["image_id"]])
+        seen = found.keypoints[0, :2, :2] @ [1, 1j] if len(found) else np.inf
+        errors.append(abs(seen - eyes).max() / abs(eyes[0] - eyes[1]))
+    limits = (0.05, 0.1, 0.25)
+    print_table(
+        "BioID: both eyes within",
+        list(map(str, limits)),
+        [[np.mean(np.less_equal(errors, x)) for x in limits]],
+    )
+
+
+def splits():
+    orl, lfw = packed("orl"), packed("lfw-people")
+    yield "ORL", orl["images"], orl["subject"] - 1, orl["shot"] <= 5
+    yield "lfw-people", lfw["images"], lfw["subject"], np.arange(len(lfw["subject"])) % 2 == 0
+
+
+def train(method, images, labels, **options):
+    pictures = {str(n): [eyespot.Sample(i) for i in images[labels == n]] for n in np.unique(labels)}
+    with warnings.catch_warnings(action="ignore", category=eyespot.EyespotWarning):
+        return method.train_classifier(pictures, method.ClassifierSettings(**options), 0)
+
+
+def answers(model, images):
+    """Each picture's label, or -1; and the likeliest label, had "unknown" been no answer."""
+    names = np.array([*map(int, model.class_names), -1])
+    results = [model.classify(image) for image in images]
+    likeliest = [r.probabilities.argmax() if r.probabilities.any() else -1 for r in results]
+    return names[[r.class_id for r in results]], names[likeliest]
+
+
+def recognition():
+    hog, rows = cv2.HOGDescriptor((64, 64), (16, 16), (8, 8), (8, 8), 9), []
+    peers = {
+        "PCA and nearest neighbour (scikit-learn)": (
+            np.ravel,
+            lambda: make_pipeline(PCA(50, random_state=0), KNeighborsClassifier(1)),
+        ),
+        "HOG (OpenCV) and LDA": (
+            lambda image: hog.compute(cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)),
+            lambda: LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5),
+        ),
+    }
+    for name, images, labels, known in splits():
+        tried, truth = images[~known], labels[~known]
+        for peer, (describe, make) in peers.items():
+            model, seconds = timed(
+                lambda d=describe, m=make, i=images[known], y=labels[known]: m().fit(
+                    [d(x) for x in i], y
+                )
+            )
+            said, spent = timed(
+                lambda m=model, d=describe, t=tried: [m.predict([d(x)])[0] for x in t]
+            )
+            rows.append(
+                [name, peer, "", (said == truth).mean(), seconds, 1000 * spent / len(tried)]
+            )
+        for method in (eigenfaces, faces):
+            model, seconds = timed(
+                lambda m=method, i=images[known], y=labels[known]: train(m, i, y)
+            )
+            said, spent = timed(lambda m=model, t=tried: answers(m, t))
+            right = [(each == truth).mean() for each in said]
+            rows.append([name, f"`{model.method}`", *right, seconds, 1000 * spent / len(tried)])
+    header = ["Data", "Method", "Right", "Right if all are named", "Enrol, s", "ms a picture"]
+    print_table("Recognition", header, rows)
+
+
+def strangers():
+    """Some people are enrolled from five photos each; the other people are the strangers."""
+    rows = []
+    for name, images, labels, known in splits():
+        seen = [subjects(image) for image in images[~known]]
+        for method, count in ((faces, 1), (faces, 3), (faces, 20), (eigenfaces, 20)):
+            rates = []
+            for first in range(0, 40, max(count, 4)):
+                people = np.arange(first, first + count)
+                chosen = np.concatenate([np.flatnonzero(known & (labels == n))[:5] for n in people])
+                model = train(method, images[chosen], labels[chosen])
+                ids = [model.decide(model.judge(each[0])).class_id if each else -1 for each in seen]
+                said, own = np.append(people, -1)[ids], np.isin(labels[~known], people)
+                rates.append([(said == labels[~known])[own].mean(), (said[~own] >= 0).mean()])
+            rows.append([name, f"`{model.method}`", count, *np.mean(rates, 0)])
+    print_table("Strangers", ["Data", "Method", "People", "Named rightly", "Strangers named"], rows)
+
+
+def attributes():
+    data, rows = packed("faces-train"), []
+    test = data["mtfl_test"]
+    for label in ("glasses", "smiling", "male"):
+        truth = data[label].astype(int)
+        model, seconds = timed(
+            lambda t=truth: train(attribute_method, data["images"][~test], t[~test])
+        )
+        (said, _), spent = timed(lambda m=model: answers(m, data["images"][test]))
+        balanced = np.mean([(said[truth[test] == n] == n).mean() for n in (0, 1)])
+        rows.append([label, balanced, (said < 0).mean(), seconds, 1000 * spent / len(said)])
+    header = ["Label", "Balanced accuracy", "Unknown", "Training, s", "ms a picture"]
+    print_table("Attributes, AFLW", header, rows)
+
+
+TABLES = [landmarks, recognition, strangers, attributes]

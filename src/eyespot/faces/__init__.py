@@ -1,0 +1,1 @@
+"""Faces once they are found: landmarks, alignment and description."""

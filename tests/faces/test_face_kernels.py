@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter, map_coordinates
+
+from eyespot.faces.view import cut
+from eyespot.features.patches import describe_patches, mipmap
+from eyespot.ops.products import dot_rows
+from eyespot.ops.resize import resize
+
+pytestmark = pytest.mark.kernels
+random = np.random.default_rng(0)
+
+
+def plain_patch(grey, centre, step):
+    for _ in range(int(abs(step) > 1.5) + int(abs(step) > 3)):
+        grey, centre, step = resize(grey, len(grey) // 2, len(grey) // 2), centre / 2, step / 2
+    line = np.arange(18) - 8.5
+    places = centre + step * (line + 1j * line[:, None]) - (0.5 + 0.5j)
+    samples = map_coordinates(grey / 1, [places.imag, places.real], order=1, mode="nearest")
+    slope = samples[1:-1, 2:] - samples[1:-1, :-2] + 1j * (samples[2:, 1:-1] - samples[:-2, 1:-1])
+    apart = abs((np.angle(slope) * 4 / np.pi - np.arange(8)[:, None, None] + 4) % 8 - 4)
+    blocks = ((1 - apart).clip(0) * abs(slope)).reshape(8, 8, 2, 8, 2).sum((2, 4))
+    tent = np.array([np.roll([1, 3, 3, 1, 0, 0, 0, 0, 0, 0], 2 * cell) for cell in range(4)])
+    cells = tent @ np.pad(blocks, ((0, 0), (1, 1), (1, 1)), "edge") @ tent.T
+    return np.sqrt(cells / (16 * (abs(slope).sum() + 200))).ravel()
+
+
+@pytest.mark.parametrize("side", [8, 20, 112])
+def test_patches_at_any_place_size_and_angle(side):
+    grey = gaussian_filter(random.integers(0, 256, (side, side), np.uint8), 1)
+    centres = random.uniform(-0.2, 1.2, (32, 2)) @ [side, side * 1j]
+    steps = random.uniform(0.4, 5, 32) * np.exp(1j * random.uniform(0, 7, 32))
+    wanted = np.array([plain_patch(grey, *pair) for pair in zip(centres, steps, strict=True)])
+    np.testing.assert_allclose(describe_patches(mipmap(grey), centres, steps).T, wanted, atol=0.012)
+
+
+def test_wild_places_read_nothing_outside():
+    picture = mipmap(np.full((8, 8), 7, np.uint8))
+    wild = np.resize([np.nan, np.inf, -1e30, 1e30j], 16)
+    assert not describe_patches(picture, wild, wild[::-1]).any()
+
+
+def test_dot_rows():
+    matrix, vector = random.random((3, 192), np.float32), random.random(192, np.float32)
+    np.testing.assert_allclose(dot_rows(matrix, vector), matrix @ vector, rtol=1e-5)
+
+
+@pytest.mark.parametrize("step", [0.5, 1.9, 3j, 9 - 2j])
+def test_a_cut_shows_the_right_place_at_any_size(step):
+    spot, line = (
+        np.hypot(*(np.indices((700, 1000)) + 0.5 - [[[352]], [[499]]])),
+        np.arange(32) - 15.5,
+    )
+    picture = (250 * np.exp(-((spot / abs(step) / 4) ** 2))).astype(np.uint8)
+    places = 501.3 + 350j + step * (line + 1j * line[:, None])
+    seen = np.average(places, weights=cut(picture, 501.3 + 350j, complex(step), 32, 32))
+    assert abs(seen - (499 + 352j)) < 0.15
+    assert (cut(picture, -5000 + 9000j, complex(step), 32, 32) == 0).all()
