@@ -1,0 +1,1 @@
+"""Names for faces, from a script and subtitles or from captions."""
