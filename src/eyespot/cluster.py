@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from eyespot._native.threads import parallel_stream, set_threads
@@ -65,7 +65,13 @@ def spread(
     """
     work = partial(function, shared)
     client = _client.get()
-    return _on_cluster(client, work, tasks, batch) if client else parallel_stream(work, tasks)
+    return _on_cluster(client, work, tasks, batch) if client else _on_threads(work, iter(tasks))
+
+
+def _on_threads(work: Callable[[T], R], tasks: Iterator[T]) -> Iterator[R]:
+    first = list(islice(tasks, 2))
+    # A lone task stays on this thread, from which it can share out its own work.
+    yield from parallel_stream(work, chain(first, tasks)) if len(first) > 1 else map(work, first)
 
 
 def _on_cluster(client: Any, work: Callable[[T], R], tasks: Iterable[T], batch: int) -> Iterator[R]:

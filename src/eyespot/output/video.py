@@ -113,7 +113,9 @@ class VideoWriter:
         try:
             yield
         except av.FFmpegError as error:
-            raise OSError(error.errno, f"Cannot write {self._path}: {error.strerror}") from error
+            # A full disk should end a run; a source that the container refuses should not.
+            kind = OSError if isinstance(error, OSError) else InputError
+            raise kind(f"Cannot write {self._path}: {error.strerror}.") from error
 
 
 class _Sound:
