@@ -1,0 +1,6 @@
+from PIL import Image
+from skimage import data
+
+
+def prepare(folder):
+    Image.fromarray(data.astronaut()).save(folder / "photo.jpg")
