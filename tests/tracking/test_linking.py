@@ -5,6 +5,7 @@ import pytest
 from skimage import data as photos
 
 from eyespot import Detections, Detector, InputError, set_threads
+from eyespot.ops.boxes import around, centres, iou, sides
 from eyespot.tracking.cuts import CutFinder
 from eyespot.tracking.linker import Linker
 from eyespot.tracking.tracks import by_frame
@@ -119,3 +120,21 @@ def test_a_motion_detector_gets_the_frame_before_even_from_a_reused_array():
         buffer[:] = frame
         widths.append(np.ptp(stream.detect(buffer).xyxy[0, ::2]))
     assert widths == [20, 4, 4, 4, 4, 4]
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("count", [1, 15, 16, 17, 70])
+def test_the_best_overlaps_pair_first(count):
+    random = np.random.default_rng(count)
+    first, second = (
+        around(random.uniform(0, 30 * count**0.5, (count, 2)), random.uniform(30, 50, (count, 2)))
+        for _ in range(2)
+    )
+    tight = iou(first, second)
+    loose = iou(*(around(centres(boxes), 2 * sides(boxes)) for boxes in (first, second)))
+    gain, wanted = np.where(tight > 0.2, tight + 1, loose * (loose > 0.15)), np.zeros(count, int)
+    while gain.any():
+        track, row = np.unravel_index(gain.argmax(), gain.shape)
+        wanted[row], gain[track], gain[:, row] = track + 1, 0, 0
+    wanted[wanted == 0] = count + 1 + np.arange((wanted == 0).sum())
+    assert link([Detections(first), Detections(second)])[1][1] == wanted.tolist()
