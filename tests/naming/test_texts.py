@@ -105,6 +105,11 @@ def test_scripts_and_subtitles_in_every_form(write, saved):
     assert read_subtitles(write(saved(SRT))) == read_subtitles(write(saved(VTT))) == CUES
 
 
+def test_words_under_an_unclear_label_go_to_nobody(write):
+    text = "[00:01] ANNA: One.\nMan at the door: Two.\nANNA, MEI: Three.\n00:09 MEI: Four."
+    assert read_script(write(text)) == [Speech("Anna", "One."), Speech("Mei", "Four.")]
+
+
 def test_subtitles_that_name_their_speakers_need_no_script(write):
     text = VTT.replace("- No", "<v.calm Mei Lin>No").replace("- Oh", "OMAR: Oh")
     assert who_speaks(read_subtitles(write(text))) == [Turn(4, 5, "Mei Lin"), Turn(5, 6, "Omar")]
@@ -182,6 +187,8 @@ def test_caption_tables_that_leave_a_doubt(album, write):
         read_captions(album, write(TABLE + "gone.jpg,Mei"))
     with pytest.raises(LabelError, match=r"line 4.*another caption"):
         read_captions(album, write(TABLE + "a.jpg,Mei"))
+    with pytest.raises(LabelError, match="no column"):
+        read_captions(album, write("file,year\na.jpg,2020"))
     with pytest.raises(LabelError, match="quote"):
         read_captions(album, write(TABLE.replace('left"', "left")))
 

@@ -100,9 +100,12 @@ def _rows(table: Path) -> list[tuple[int, str, str]]:
     photo = next(at for at, cell in enumerate(body[0][1]) if is_picture(cell))
     above = [["".join(words(cell)) for cell in row] for line, row in rows if line < body[0][0]]
     titled = [(row.index(h), row) for h in _HEADINGS for row in above if h in row and len(row) > 1]
+    filled = [
+        at for at, cell in enumerate(body[0][1]) if at != photo and any(map(str.isalpha, cell))
+    ]
     if titled:
         column, last = titled[0][0], not any(titled[0][1][titled[0][0] + 1 :])
-    elif len(filled := [at for at, cell in enumerate(body[0][1]) if cell and at != photo]) == 1:
+    elif len(filled) == 1:
         column, last = filled[0], filled[0] > photo
     else:
         raise LabelError(f"{table}: no column is headed 'caption'.")

@@ -10,6 +10,8 @@ from eyespot.naming.text import read_plain, without_asides, words
 
 _NAME = r"([^\W\d_][\w.'#& -]{0,39}?) ?((?:[(\[][^()\[\]]{0,80}[)\]] ?){0,3})"
 _LABELLED = re.compile(_NAME + r"[:\t](?!\d|//)(.*)")
+_LABEL_LIKE = re.compile(r"[^a-z:][^:]{0,60}: ")
+_STAMP = re.compile(r"^[(\[]?\d[\d:.,]*[)\]]?[ \t]+")
 _ALONE = re.compile("@?" + _NAME + r"[.:^]?")
 _NOBODY = re.compile(
     r"(int|ext|i/e|fade|cut|smash cut|match cut|dissolve|scene|act|continued|the end|title|"
@@ -70,13 +72,14 @@ def _is_role(parts: list[str]) -> bool:
 
 
 def _transcript(lines: list[str]) -> Iterator[list[str]]:
-    """A speech runs on to the next name."""
+    """A speech runs on to the next name, or to what may be a name that was not understood."""
     speech: list[str] = []
     for line in lines:
-        if label := split_label(line):
+        label = split_label(_STAMP.sub("", line))
+        if label or _LABEL_LIKE.match(line):
             if speech:
                 yield speech
-            speech = list(label)
+            speech = list(label or ())
         elif speech and line:
             speech.append(line)
     if speech:
