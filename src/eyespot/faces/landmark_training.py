@@ -45,7 +45,7 @@ def train_landmarks(
     spoiled = [spoil(faces[index], points[index], random) for index in drawn]
     views, truth = [*(view for view, _ in spoiled), *others], np.array([p for _, p in spoiled])
     guesses, count = np.tile(MEAN, (len(views), 1)), len(truth)
-    steps = np.repeat(np.float32(STAGES), (5, 5, 5, 1), axis=1)
+    steps = np.repeat(np.array(STAGES, np.float32), (5, 5, 5, 1), axis=1)
     features, maps = np.ones((len(views), FEATURES + 1), np.float32), []
     poses, turns = np.empty((len(views), 1), complex), np.empty(len(views), int)
     with serial_libraries():
@@ -106,7 +106,7 @@ def spoil(
     if random.random() < 0.5:
         face, points = face[:, ::-1], SIDE - points[MIRRORED].conj()
     if random.random() < 0.25:
-        side = int(random.integers(SIDE * 0.35, SIDE * 0.7))
+        side = int(random.integers(39, 78))
         face = resize(shrink(face, side, side), SIDE, SIDE)
     if random.random() < 0.3:
         top, bottom, left, right = (SIDE - BOX) // 2 + random.integers(

@@ -38,7 +38,7 @@ def who_speaks(cues: Sequence[Cue], script: Sequence[Speech] = ()) -> list[Turn]
     speech_of = np.repeat(np.arange(len(script)), [len(each) for each in written])
     partners = align([w for each in heard for w in each], [w for each in written for w in each])
     spellings = {tuple(words(each.speaker)): each.speaker for each in script}
-    turns, at, placed = [], 0, 0
+    turns, at, placed = list[Turn](), 0, 0
     for cue, said in zip(cues, heard, strict=True):
         own, at, before = partners[at : at + len(said)], at + len(said), len(turns)
         if cue.speaker:
@@ -63,7 +63,7 @@ def who_speaks(cues: Sequence[Cue], script: Sequence[Speech] = ()) -> list[Turn]
 
 def _turns(cue: Cue, places: np.ndarray, speeches: list[Speech], length: int) -> list[Turn]:
     """A cue that runs from one speech into another's is cut where the words change hands."""
-    runs = []
+    runs: list[tuple[float, tuple[str, bool]]] = []
     pairs = zip(places.tolist(), speeches, strict=True)
     for voice, members in groupby(pairs, lambda pair: (pair[1].speaker, pair[1].unseen)):
         run = [place for place, _ in members]

@@ -8,232 +8,10 @@ from typing import NamedTuple
 
 from eyespot.errors import LabelError
 from eyespot.files import PathLike
+from eyespot.naming.english import BEFORE_PLACE, COMMON, PARTICLES, PLACES, TITLES
 from eyespot.naming.text import plain, read_plain, words
 
 _TOKEN = re.compile(r"(?:[^\W\d_]\.)+|[^\W_]+(?:['-][^\W_]+)*|[^\w\s]")
-_PARTICLES = frozenset(
-    [
-        "al",
-        "bin",
-        "da",
-        "de",
-        "del",
-        "della",
-        "den",
-        "der",
-        "di",
-        "do",
-        "dos",
-        "du",
-        "el",
-        "ibn",
-        "la",
-        "le",
-        "ter",
-        "van",
-        "von",
-    ]
-)
-_TITLES = frozenset(
-    [
-        "actor",
-        "actress",
-        "adviser",
-        "ambassador",
-        "aunt",
-        "auntie",
-        "bishop",
-        "captain",
-        "capt",
-        "chairman",
-        "chairwoman",
-        "chancellor",
-        "chief",
-        "coach",
-        "colonel",
-        "col",
-        "commissioner",
-        "congressman",
-        "congresswoman",
-        "councillor",
-        "cousin",
-        "dame",
-        "director",
-        "doctor",
-        "dr",
-        "father",
-        "general",
-        "gen",
-        "governor",
-        "gov",
-        "judge",
-        "justice",
-        "king",
-        "lady",
-        "leader",
-        "lord",
-        "manager",
-        "mayor",
-        "minister",
-        "miss",
-        "mr",
-        "mrs",
-        "ms",
-        "officer",
-        "pope",
-        "premier",
-        "president",
-        "prince",
-        "princess",
-        "prof",
-        "professor",
-        "queen",
-        "rep",
-        "representative",
-        "rev",
-        "secretary",
-        "sen",
-        "senator",
-        "sergeant",
-        "sgt",
-        "singer",
-        "sir",
-        "speaker",
-        "spokesman",
-        "spokeswoman",
-        "star",
-        "state",
-        "uncle",
-    ]
-)
-_COMMON = frozenset(
-    [
-        "a",
-        "after",
-        "also",
-        "an",
-        "and",
-        "ap",
-        "as",
-        "at",
-        "back",
-        "before",
-        "both",
-        "but",
-        "by",
-        "center",
-        "centre",
-        "during",
-        "for",
-        "former",
-        "from",
-        "front",
-        "he",
-        "her",
-        "here",
-        "his",
-        "i",
-        "in",
-        "it",
-        "its",
-        "l",
-        "left",
-        "me",
-        "middle",
-        "my",
-        "of",
-        "on",
-        "our",
-        "photo",
-        "photograph",
-        "picture",
-        "r",
-        "reuters",
-        "right",
-        "seated",
-        "she",
-        "standing",
-        "that",
-        "the",
-        "their",
-        "then",
-        "there",
-        "these",
-        "they",
-        "this",
-        "to",
-        "we",
-        "when",
-        "while",
-        "with",
-        "you",
-        "jr",
-        "sr",
-        "monday",
-        "tuesday",
-        "wednesday",
-        "thursday",
-        "friday",
-        "saturday",
-        "sunday",
-        "christmas",
-        "easter",
-        "january",
-        "february",
-        "march",
-        "july",
-        "september",
-        "october",
-        "november",
-        "december",
-    ]
-)
-_PLACES = frozenset(
-    [
-        "academy",
-        "airport",
-        "association",
-        "avenue",
-        "bank",
-        "beach",
-        "bridge",
-        "building",
-        "church",
-        "city",
-        "club",
-        "college",
-        "committee",
-        "company",
-        "council",
-        "county",
-        "court",
-        "cup",
-        "day",
-        "department",
-        "festival",
-        "games",
-        "hotel",
-        "house",
-        "institute",
-        "island",
-        "league",
-        "museum",
-        "nations",
-        "party",
-        "river",
-        "road",
-        "school",
-        "square",
-        "stadium",
-        "states",
-        "street",
-        "theatre",
-        "theater",
-        "times",
-        "university",
-    ]
-)
-_BEFORE_PLACE = frozenset(["at", "in", "near", "outside", "inside", "the", "across"])
 _CREDIT = re.compile(r"(photo(graph(er|ed)?)?|picture|credit|copyright|taken|\u00a9)( by| [:/])?$")
 _SIDE = re.compile(r"[(,] (?:far )?(l|r|c|left|right|center|centre|middle)(?: [),.]|$)")
 _LISTED = re.compile(r"from (the )?left|left to right|\bl ?(-|to) ?r\b", re.IGNORECASE)
@@ -294,9 +72,9 @@ def find_mentions(captions: Sequence[str], names: Sequence[str] = ()) -> list[li
         runs = [list(_capitalised_runs(caption)) for caption in captions]
         people = _people([run for each in runs for run in each])
     by_word = defaultdict(set)
-    for key, name in people.items():
+    for key, person in people.items():
         for word in (key[0], key[-1]) if len(key) > 1 or names else ():
-            by_word[word].add(name)
+            by_word[word].add(person)
     vouched = {run.key for each in runs for run in each if not run.doubtful}
     mentions = []
     for caption, each in zip(captions, runs, strict=True):
@@ -360,7 +138,7 @@ def _capitalised_runs(caption: str) -> Iterator[_Run]:
     tokens, lower = _tokens(caption)
 
     def is_part(at: int) -> bool:
-        if at >= len(tokens) or lower[at] in _COMMON or lower[at] in _TITLES:
+        if at >= len(tokens) or lower[at] in COMMON or lower[at] in TITLES:
             return False
         return tokens[at][0].isupper() or bool(re.match(r"(al-|el-|d')[A-Z]", tokens[at]))
 
@@ -369,20 +147,20 @@ def _capitalised_runs(caption: str) -> Iterator[_Run]:
         if start < end or not is_part(start):
             continue
         end = start + 1
-        while is_part(end) or (end < len(tokens) and lower[end] in _PARTICLES):
+        while is_part(end) or (end < len(tokens) and lower[end] in PARTICLES):
             end += 1
         while not is_part(end - 1):
             end -= 1
         before, after = lower[start - 1] if start else ".", "".join(lower[end : end + 1])
-        titled = before in _TITLES or (before == "." and start > 1 and lower[start - 2] in _TITLES)
+        titled = before in TITLES or (before == "." and start > 1 and lower[start - 2] in TITLES)
         # "Spanish" in "Spanish Prime Minister Anna Lee" describes the person.
-        if after in _TITLES or lower[end - 1] in _PLACES or lower[end - 1].endswith("."):
+        if after in TITLES or lower[end - 1] in PLACES or lower[end - 1].endswith("."):
             continue
         dated = before.isdecimal() or "".join(lower[end : end + 2]).lstrip(".")[:1].isdecimal()
-        if _credited(lower, start) or (end - start == 1 and (dated or before in _BEFORE_PLACE)):
+        if _credited(lower, start) or (end - start == 1 and (dated or before in BEFORE_PLACE)):
             continue
         opens = before in ".!?:" and end - start == 1 and after not in ("and", "&", ",", "(")
-        doubtful = (opens or before in _BEFORE_PLACE) and not titled
+        doubtful = (opens or before in BEFORE_PLACE) and not titled
         yield _Run(tuple(tokens[start:end]), doubtful, _side(lower[end : end + 4]))
 
 

@@ -108,7 +108,7 @@ def assign(
     names: Sequence[str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each face's likeliest name and its probability; `vectors` are all the photos' faces."""
-    rows, fits, contexts, first = [], [], [], 0
+    rows, fits, contexts, first = [], [], list[int](), 0
     numbers = {name: number for number, name in enumerate(names)}
     for found, mentions in photos:
         for each in mentions if len(found) else ():

@@ -39,7 +39,7 @@ def read_subtitles(path: PathLike) -> list[Cue]:
             raise LabelError(
                 f"{path}, line {number}: {line[:80].strip()!r} is not a pair of times."
             )
-    cues = []
+    cues: list[Cue] = []
     for event in sorted(events, key=lambda event: event.start):
         body = event.text.replace(r"\N", "\n")
         # In WebVTT, comments and the next cue's name follow the blank line.

@@ -123,7 +123,8 @@ def speaker_votes(
         present = np.flatnonzero((spans[:, 0] < turn.end) & (spans[:, 1] > turn.start))
         if turn.unseen or not len(present):
             continue
-        motion, seconds = np.array([looks[n].speaking(turn.start, turn.end) for n in present]).T
+        seen = [looks[n].speaking(turn.start, turn.end) for n in present.tolist()]
+        motion, seconds = np.array(seen).T
         # Shots often change in the middle of a turn, so only faces seen together are rivals.
         starts, ends = spans[present].T
         together = (

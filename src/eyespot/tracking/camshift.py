@@ -133,8 +133,8 @@ class ColorTracker:
         """Where the object was last seen."""
         x, y, half_width, half_height = self._x, self._y, self._width / 2, self._height / 2
         height, width = self._frame_size
-        box = max(x - half_width, 0), max(y - half_height, 0)
-        box += min(x + half_width, width), min(y + half_height, height)
+        left, top = max(x - half_width, 0), max(y - half_height, 0)
+        box = left, top, min(x + half_width, width), min(y + half_height, height)
         turn = self._scale * complex(math.cos(self._roll), math.sin(self._roll))
         corner = complex(*self._first_size) / 2
         points = (-corner, corner.conjugate(), corner, -corner.conjugate())
@@ -160,7 +160,9 @@ class ColorTracker:
         pixels = as_pixels(frame, bgr=self._bgr and not isinstance(frame, np.ndarray))
         return pixels if pixels.ndim == 3 else pixels[..., None]
 
-    def _project(self, pixels: np.ndarray, grid: Grid, *place: float) -> None:
+    def _project(
+        self, pixels: np.ndarray, grid: Grid, place: tuple[float, float, float, float]
+    ) -> None:
         self._left, self._top, self._across, self._down = place
         projection.project(pixels, *place, self._table, grid)
 
@@ -171,7 +173,7 @@ class ColorTracker:
             for size in (self._width, self._height)
         )
         left, top = self._x - across * _SIDE / 2, self._y - down * _SIDE / 2
-        self._project(pixels, self._grid, left, top, across, down)
+        self._project(pixels, self._grid, (left, top, across, down))
 
     def _best_box(self, grid: Grid, reach: float) -> tuple[float, float]:
         width, height = (
@@ -191,7 +193,7 @@ class ColorTracker:
         grid = make_grid(min(round(_LEAST_CELLS * tall / self._height), _MOST_SIDE), columns)
         rows, columns = grid.bins.shape
         self._project(
-            pixels, grid, -self._width / 2, -self._height / 2, wide / columns, tall / rows
+            pixels, grid, (-self._width / 2, -self._height / 2, wide / columns, tall / rows)
         )
         x, y = self._best_box(grid, max(rows, columns))
         self._x, self._y = self._left + x * self._across, self._top + y * self._down
