@@ -19,6 +19,7 @@ from eyespot import Detections, Sample
 
 DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 LEFT_PROFILE, LEFT, FRONTAL, RIGHT, RIGHT_PROFILE = range(1, 6)
+HEADS = {"degrees": 10.0, "hit_rate": 0.997, "scale_factor": 1.05}
 
 
 def faces(poses, count=None):
@@ -48,7 +49,7 @@ def faceless():
 
 def train_face(negatives=None, **options):
     samples = [positive_only(picture, box, "face") for picture, box, *_ in faces([FRONTAL], 5000)]
-    settings = {"positive_count": 15_000, "negative_count": 10_000, "mirror": True, "degrees": 10.0}
+    settings = {"positive_count": 15_000, "negative_count": 8000, "mirror": True, **HEADS}
     return eyespot.train(samples + (negatives or faceless()), method="haar", **settings | options)
 
 
@@ -60,7 +61,7 @@ def train_profile(**options):
             picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
             box = picture.width - box[2], box[1], picture.width - box[0], box[3]
         samples.append(positive_only(picture, box, "profile"))
-    settings = {"positive_count": 8000, "negative_count": 5000, "degrees": 10.0, "false_rate": 5e-6}
+    settings = {"positive_count": 8000, "negative_count": 5000, "false_rate": 5e-6, **HEADS}
     return eyespot.train(samples + faceless(), method="haar", mirrored=True, **settings | options)
 
 

@@ -19,7 +19,7 @@ LANES = LANES16
 TILE_WIDTH, TILE_HEIGHT = 256, 192
 """The pixels of a tile at which windows may start."""
 
-PACKED_STAGES = 3
+PACKED_STAGES = 2
 """Stages that a group of windows runs through each time that it is packed."""
 
 # A record starts with its left and right branch twice over: with leaves as the bits of a float32,
@@ -37,7 +37,7 @@ EDGE, LINE, TRIPLE, GENERAL = range(4)
 RUN = 8
 """Points of a table's row that are packed at a time."""
 
-_PACKING_COST = 10.0
+_PACKING_COST = 12.0
 """Of a run for a group of windows, in loads."""
 
 

@@ -127,14 +127,7 @@ def _run_queue(program: Program, work: Work, step: int, stage: int) -> int:
 
 
 @inline
-def run_queues(program: Program, work: Work, step: int, stage: int, least: int) -> None:
-    """Run the queue of `stage` if `least` windows wait in it, and then each that this fills."""
-    while item(work.waiting, stage) >= least:
-        stage, least = _run_queue(program, work, step, stage), LANES
-
-
-@inline
-def _thin_out(program: Program, work: Work, step: int, stage: int, listed: int) -> int:
+def _thin_out(program: Program, work: Work, step: int, stage: int, listed: int, flush: bool) -> int:
     """Queue the windows of blocks that have few left; returns how many blocks stay."""
     kept, thin, few = 0, 0, item(program.sparse, stage)
     for block in range(listed):
@@ -145,20 +138,25 @@ def _thin_out(program: Program, work: Work, step: int, stage: int, listed: int) 
         put(work.thin_alive, thin, alive)
         stays = simd.count_bits(alive) > few
         kept, thin = kept + stays, thin + (alive != 0) - stays
-    for block in range(thin):
-        places = simd.iota(i32, LANES) + item(work.thin_blocks, block)
-        _enqueue(work, stage, item(work.thin_alive, block) + 0, places)
-        run_queues(program, work, step, stage, LANES)
+    while thin or (flush and item(work.waiting, stage)):
+        least, queue = LANES if thin else 1, stage
+        if thin:
+            thin -= 1
+            places = simd.iota(i32, LANES) + item(work.thin_blocks, thin)
+            _enqueue(work, stage, item(work.thin_alive, thin) + 0, places)
+        # A group's survivors may fill a later queue.
+        while item(work.waiting, queue) >= least:
+            queue, least = _run_queue(program, work, step, queue), LANES
     return kept
 
 
 @inline
-def run_blocks(program: Program, work: Work, step: int, listed: int) -> None:
-    """Take the listed blocks through all stages but the first."""
+def run_blocks(program: Program, work: Work, step: int, listed: int, flush: bool) -> None:
+    """Take the listed blocks through all stages but the first; `flush` empties the queues."""
     last, layout = len(program.thresholds) - 1, 2 * step - 2
     for stage in range(1, last + 1):
-        listed, passes = _thin_out(program, work, step, stage, listed), 0
-        if not listed:
+        listed, passes = _thin_out(program, work, step, stage, listed, flush), 0
+        if not (listed or flush):
             return
         for block in range(listed):
             at, alive = item(work.blocks, block) + 0, item(work.alive, block) + 0

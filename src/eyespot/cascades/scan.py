@@ -1,5 +1,6 @@
 """Scan levels of a picture. Each tile is resized, integrated and scanned while in cache."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from eyespot._native.jit import In, In2, Out, f32, f64, i16, i32, i64, inline, k
 from eyespot._native.simd import convert, item, put, store
 from eyespot._native.threads import parallel_map, scratch, thread_count
 from eyespot.cascades.program import LANES, TILE_HEIGHT, TILE_WIDTH, Program
-from eyespot.cascades.queues import BATCH, QUEUE, run_blocks, run_queues, tally
+from eyespot.cascades.queues import BATCH, QUEUE, run_blocks, tally
 from eyespot.cascades.stages import Work, contrast_gain, survivors
 from eyespot.errors import InputError
 from eyespot.ops.integral import (
@@ -23,7 +24,10 @@ from eyespot.ops.integral import (
 from eyespot.ops.resize import BLOCK, Taps, blend_span, make_taps, plan_columns, resized_block
 
 MAX_HITS = 5_000_000
-_PIXELS_FOR_A_THREAD = 100_000
+_USUAL_HITS = 1 << 17
+_PIXELS_FOR_A_THREAD = 400_000
+
+_last = threading.local()
 
 
 class Windows(NamedTuple):
@@ -47,6 +51,13 @@ class _Rows(NamedTuple):
     """The last rows of each integral image, as rings."""
     skips: Out[u8]
     """For each row of a band, whether its next window is skipped."""
+
+
+class _Level(NamedTuple):
+    grey: In[u8]
+    grey_width: int
+    height: int
+    near: bool
 
 
 class _Tile(NamedTuple):
@@ -138,16 +149,46 @@ def _integrate(program: Program, work: Work, rows: _Rows, y: int, width: int, st
 
 
 @inline
-def _finish_tile(program: Program, work: Work, tile: _Tile, level: int, first_hit: int) -> None:
-    stages = len(program.thresholds)
-    for stage in range(stages):
-        while item(work.waiting, stage):
-            run_queues(program, work, tile.step, stage, 1)
-    for hit in range(first_hit, min(item(work.passed, stages - 1), len(work.scores))):
+def _place_hits(program: Program, work: Work, tile: _Tile, level: int, first_hit: int) -> None:
+    for hit in range(first_hit, min(work.passed[-1], len(work.scores))):
         row, column = divmod(item(work.hits, 3 * hit), program.stride)
         put(work.hits, 3 * hit, level)
         put(work.hits, 3 * hit + 1, tile.left + column * tile.step)
         put(work.hits, 3 * hit + 2, tile.top + row)
+
+
+@inline
+def _resize_row(
+    program: Program, level: _Level, taps: Taps, rows: _Rows, tile: _Tile, y: int
+) -> None:
+    span = tile.columns + program.width - 1
+    start = item(taps.columns, tile.left)
+    end = min(item(taps.columns, tile.left + span - 1) + 2, level.grey_width)
+    grey_height = len(level.grey) // level.grey_width
+    blend_span(
+        taps, level.grey, 0, level.grey_width, grey_height, tile.top + y, level.height, start, end
+    )
+    for x in range(0, span, BLOCK):
+        block = convert(resized_block(taps, tile.left + x, level.near), u8)
+        store(rows.pixels, _pixel_row(program, y) + x, block)
+
+
+@inline
+def _scan_tile(
+    program: Program, level: _Level, taps: Taps, rows: _Rows, work: Work, tile: _Tile, skip: bool
+) -> None:
+    """Each row of windows is tested as soon as its last row of pixels is in."""
+    listed = 0
+    for y in range(tile.rows + program.height):
+        if y:
+            _resize_row(program, level, taps, rows, tile, y - 1)
+        _integrate(program, work, rows, y, tile.columns + program.width - 1, tile.step)
+        ready = y - program.height
+        if ready >= 0 and ready & (tile.step - 1) == 0:
+            listed = _start_row(program, work, rows, tile, ready, skip, listed)
+        if listed >= BATCH or ready == tile.rows - 1:
+            run_blocks(program, work, tile.step, listed, ready == tile.rows - 1)
+            listed = 0
 
 
 @kernel
@@ -164,11 +205,11 @@ def _scan(
     work: Work,
 ) -> None:
     """Scan one in every `shares` bands of tiles."""
-    grey_height, band = len(grey) // grey_width, 0
-    for level in range(len(levels)):
-        width, height, bottom = levels[level, 0] + 0, levels[level, 1] + 0, levels[level, 2]
-        step, right = levels[level, 3] + 0, width - program.width + 1
-        near = plan_columns(taps, grey_width, width)
+    band = 0
+    for number in range(len(levels)):
+        width, height = levels[number, 0] + 0, levels[number, 1] + 0
+        right, bottom, step = width - program.width + 1, levels[number, 2], levels[number, 3] + 0
+        level = _Level(grey, grey_width, height, plan_columns(taps, grey_width, width))
         for top in range(0, bottom, TILE_HEIGHT):
             band += 1
             if band % shares != share:
@@ -176,40 +217,22 @@ def _scan(
             for y in range(TILE_HEIGHT):
                 put(rows.skips, y, 0)
             for left in range(0, right, TILE_WIDTH):
-                columns = min(TILE_WIDTH, right - left)
-                tile = _Tile(left, top, columns, min(TILE_HEIGHT, bottom - top), step)
-                span, first_hit = columns + program.width - 1, work.passed[-1]
-                start, listed = item(taps.columns, left), 0
-                end = min(item(taps.columns, left + span - 1) + 2, grey_width)
-                for y in range(tile.rows + program.height):
-                    if y:
-                        row = top + y - 1
-                        blend_span(taps, grey, 0, grey_width, grey_height, row, height, start, end)
-                        for x in range(0, span, BLOCK):
-                            block = convert(resized_block(taps, left + x, near), u8)
-                            store(rows.pixels, _pixel_row(program, y - 1) + x, block)
-                    _integrate(program, work, rows, y, span, step)
-                    ready = y - program.height
-                    if ready >= 0 and ready & (step - 1) == 0:
-                        listed = _start_row(program, work, rows, tile, ready, skip, listed)
-                    if listed >= BATCH or ready == tile.rows - 1:
-                        run_blocks(program, work, step, listed)
-                        listed = 0
-                _finish_tile(program, work, tile, level, first_hit)
+                size = min(TILE_WIDTH, right - left), min(TILE_HEIGHT, bottom - top)
+                tile, first_hit = _Tile(left, top, size[0], size[1], step), work.passed[-1]
+                _scan_tile(program, level, taps, rows, work, tile, skip)
+                _place_hits(program, work, tile, number, first_hit)
 
 
-def _scan_share(
-    program: Program, grey: np.ndarray, levels: np.ndarray, share: int, shares: int, skip: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    stages, stride, room = len(program.thresholds), program.stride, 1 << 16
-    taps = make_taps(grey.shape[1], int(levels[:, 0].max()))
-    rows = _Rows(
-        scratch("cascade pixels", 3 * stride, u8),
-        *scratch("cascade sums", 2 * (program.height + 1) * stride, i32).reshape(2, -1),
-        scratch("cascade tilted sums", 5 * stride, i32),
-        np.empty(TILE_HEIGHT, u8),
-    )
-    while True:
+def _memory(program: Program) -> tuple[_Rows, Work]:
+    """This thread's buffers. Setting them up would cost a small picture as much as its scan."""
+    if getattr(_last, "program", None) is not program:
+        stages, stride = len(program.thresholds), program.stride
+        rows = _Rows(
+            scratch("cascade pixels", 3 * stride, u8),
+            *scratch("cascade sums", 2 * (program.height + 1) * stride, i32).reshape(2, -1),
+            scratch("cascade tilted sums", 5 * stride, i32),
+            np.empty(TILE_HEIGHT, u8),
+        )
         work = Work(
             scratch("cascade table", 2 * program.coarse_at, i16),
             scratch("cascade gains", program.packed_at + LANES, f32),
@@ -217,14 +240,25 @@ def _scan_share(
             np.zeros(stages + 1, i32),
             np.zeros(stages * QUEUE, i32),
             np.zeros(stages, i64),
-            np.empty(3 * room, i32),
-            np.empty(room, f64),
+            scratch("cascade hits", 3 * _USUAL_HITS, i32),
+            scratch("cascade scores", _USUAL_HITS, f64),
         )
+        _last.memory, _last.program = (rows, work), program
+    return _last.memory  # type: ignore[no-any-return]
+
+
+def _scan_share(
+    program: Program, grey: np.ndarray, levels: np.ndarray, share: int, shares: int, skip: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    (rows, work), taps = _memory(program), make_taps(grey.shape[1], int(levels[0, 0]))
+    while True:
+        work.passed.fill(0)
         _scan(program, grey.ravel(), grey.shape[1], levels, share, shares, skip, taps, rows, work)
         count = int(work.passed[-1])
-        if count <= room or count > MAX_HITS:
-            return work.hits[: 3 * count].reshape(-1, 3), work.scores[:count], work.passed
-        room = count
+        if count <= len(work.scores) or count > MAX_HITS:
+            hits = work.hits[: 3 * count].reshape(-1, 3)
+            return hits.copy(), work.scores[:count].copy(), work.passed.copy()
+        work = work._replace(hits=np.empty(3 * count, i32), scores=np.empty(count))
 
 
 def scan(program: Program, grey: np.ndarray, levels: np.ndarray, *, skip: bool) -> Windows:
@@ -232,10 +266,10 @@ def scan(program: Program, grey: np.ndarray, levels: np.ndarray, *, skip: bool) 
 
     Args:
         levels: int32 rows of width, height, rows of windows, and step (1 or 2). The picture is
-            resized to each, and each holds at least one window.
+            resized to each. Each holds at least one window, and the first is the widest.
         skip: leave out the window after each that the first stage rejects, as OpenCV does.
     """
-    shares = min(thread_count(), 1 + grey.size * len(levels) // _PIXELS_FOR_A_THREAD // 4)
+    shares = min(thread_count(), 1 + grey.size * len(levels) // _PIXELS_FOR_A_THREAD)
     parts = parallel_map(
         lambda share: _scan_share(program, grey, levels, share, shares, skip), range(shares)
     )
@@ -248,6 +282,8 @@ def scan(program: Program, grey: np.ndarray, levels: np.ndarray, *, skip: bool) 
             f"The cascade accepts more than {MAX_HITS:,} windows of this picture. Raise the "
             "smallest size, or use a cascade with more stages."
         )
+    if not len(hits):
+        return Windows(hits[:, 0], hits[:, 1:], scores, passed)
     order = np.lexsort((hits[:, 1], hits[:, 2], hits[:, 0]))
     hits = hits[order]
     return Windows(hits[:, 0], hits[:, 1:], scores[order], passed)
