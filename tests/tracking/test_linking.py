@@ -81,6 +81,13 @@ def test_cuts_are_told_from_pans_and_changes_of_light():
     assert [t for t, frame in enumerate(frames) if finder.update(frame)] == [8, 12, 13, 14]
 
 
+def test_black_bars_do_not_hide_a_cut_within_one_scene():
+    grass = photos.grass()[::8, ::8].repeat(8, 0).repeat(8, 1) // 2 + 110
+    shots = [grass[:100, :240]] * 3 + [grass[300:400, 200:440]] * 2
+    finder = CutFinder()
+    assert [finder.update(np.pad(each, ((40, 40), (0, 0)))) for each in shots] == [0, 0, 0, 1, 0]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Bright(Detector):
     def find(self, pixels, search):

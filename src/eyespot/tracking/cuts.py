@@ -15,6 +15,7 @@ _SURPRISE = 3.0
 _QUIET = 0.04
 # Grey levels of contrast under which a picture has no layout to speak of.
 _FLAT = 12.0
+_BLACK = 8
 
 
 class CutFinder:
@@ -48,5 +49,14 @@ def _summary(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bins = coarse[..., 0] << 4 | coarse[..., 1] << 2 | coarse[..., 2]
     side = _SAMPLES // _BLOCK
     blocks = samples.reshape(side, _BLOCK, -1).sum(1).reshape(side, side, _BLOCK, 3).sum(2)
-    layout = (blocks - blocks.mean()) / _BLOCK**2
-    return np.bincount(bins.ravel(), minlength=64) / bins.size, layout / max(layout.std(), _FLAT)
+    # Black bars would make any two shots of a letterboxed film look alike.
+    lit = samples[..., 1] > _BLACK
+    across, down = (lit.any(axis).reshape(side, _BLOCK).all(1) for axis in (1, 0))
+    inside = across[:, None] & down
+    picture, layout = (
+        (blocks[inside] if inside.any() else blocks) / _BLOCK**2,
+        np.zeros(blocks.shape),
+    )
+    layout[inside] = (blocks[inside] / _BLOCK**2 - picture.mean()) / max(picture.std(), _FLAT)
+    layout /= max(inside.mean(), 0.25) ** 0.5
+    return np.bincount(bins.ravel(), minlength=64) / bins.size, layout
