@@ -1,7 +1,12 @@
 """Landmarks, recognition and attributes."""
 
 import json
+import subprocess
+import sys
+import tempfile
 import warnings
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,11 +18,13 @@ from sklearn.pipeline import make_pipeline
 import eyespot
 from benchmarks.common import DATA, print_table, race, timed
 from benchmarks.face_data import packed
+from benchmarks.suites.colour import untuned_pictures
 from eyespot.faces.alignment import subjects
 from eyespot.faces.landmarks import find_landmarks
 from eyespot.methods import attributes as attribute_method
 from eyespot.methods import eigenfaces, faces
 from eyespot.ops.boxes import around, iou
+from tests.cast import made_up_cast, write_cast, write_film, write_photos
 
 
 def points_in(image, box):
@@ -154,4 +161,54 @@ def attributes():
     print_table("Attributes, AFLW", header, rows)
 
 
-TABLES = [landmarks, recognition, strangers, attributes]
+def enrolment():
+    data, rows = packed("faces-train"), []
+    for count in (10, 500, 5000):
+        images, people = data["images"][:count], np.arange(count) // (2 if count < 100 else 25)
+        jobs = (faces, people), (eigenfaces, people), (attribute_method, np.arange(count) % 2)
+        rows.append([count, *(timed(partial(train, method, images, y))[1] for method, y in jobs)])
+    print_table("Training, s", ["Pictures", "`faces`", "`eigenfaces`", "`attributes`"], rows)
+
+
+def inputs():
+    _, images, labels, known = next(splits())
+    model, detector, rows = train(faces, images[known], labels[known]), eyespot.load("face"), []
+    for name, picture, _ in untuned_pictures():
+        box = np.tile(picture.shape[1::-1], 2) * (0.34, 0.12, 0.54, 0.32)
+        calls = (
+            partial(find_landmarks, faces=box),
+            model.classify,
+            model.name_faces,
+            detector.detect,
+        )
+        seconds = race(
+            *(partial(call, picture) for call in calls), repeats=2 if picture.size > 1e7 else 5
+        )
+        rows.append([name, *(1000 * seconds)])
+    header = ["Input", "Landmarks of a box", "`classify`", "`name_faces`", "`detect` alone"]
+    print_table("Faces on untuned inputs, ms", header, rows)
+
+
+def commands():
+    """Whole runs of the command, start-up included."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, cast = Path(name), made_up_cast()
+        write_film(folder, cast, shots=10)
+        write_photos(folder, cast, count=100)
+        write_cast(cast, folder / "people")
+        lines = (
+            "segment skin photos/000.jpg",
+            "segment skin photos --output masks --overwrite",
+            "track film.mp4",
+            "train people --method faces --output people.safetensors",
+            "classify people.safetensors photos --faces",
+            "name photos --captions captions.csv",
+            "name film.mp4 --subtitles film.srt --script script.txt",
+        )
+        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
+        calls = (partial(run, [sys.executable, "-m", "eyespot", *line.split()]) for line in lines)
+        rows = zip((f"`{line}`" for line in lines), race(*calls, repeats=2), strict=True)
+    print_table("Commands, s", ["`eyespot`", "Seconds"], rows)
+
+
+TABLES = [landmarks, recognition, strangers, attributes, enrolment, inputs, commands]

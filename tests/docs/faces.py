@@ -1,0 +1,9 @@
+from cast import made_up_cast, write_cast
+from PIL import Image
+from skimage import data
+
+
+def prepare(folder):
+    Image.fromarray(data.astronaut()).save(folder / "photo.jpg")
+    write_cast(cast := made_up_cast(), folder / "people")
+    write_cast(dict(zip(("yes", "no"), cast.values(), strict=False)), folder / "glasses")
