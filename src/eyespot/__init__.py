@@ -32,6 +32,15 @@ _HOMES = {
     "train_segmenter": "methods.segmenter",
     "load_segmenter": "methods.segmenter",
     "ColorTracker": "tracking.camshift",
+    "SearchIndex": "search.index",
+    "contact_sheet": "search.sheet",
+    "find_landmarks": "faces.landmarks",
+    "name_video": "naming.video",
+    "name_photos": "naming.photos",
+    "hog_descriptor": "features.hog",
+    "hog_descriptors": "features.hog",
+    "show": "report.figures",
+    "write_coco": "io.labels.coco_writer",
     "set_threads": "_native.threads",
     **dict.fromkeys(
         (

@@ -21,6 +21,7 @@ _COLUMNS: dict[str, tuple[type, tuple[int, ...]]] = {
     "angle": (np.float32, ()),
     "parts": (np.float32, (-1, 4)),
     "track_id": (np.int64, ()),
+    "scale": (np.float32, ()),
 }
 
 
@@ -39,6 +40,7 @@ class Detections:
         angle: (N,) degrees clockwise, or None.
         parts: (N, P, 4) the boxes of a part model's parts (NaN for absent), or None.
         track_id: (N,) the same for one object in every frame of a video, or None.
+        scale: (N,) the size against that in the picture it was learned from, or None.
     """
 
     xyxy: np.ndarray
@@ -51,6 +53,7 @@ class Detections:
     angle: np.ndarray | None
     parts: np.ndarray | None
     track_id: np.ndarray | None
+    scale: np.ndarray | None
 
     def __init__(
         self,
@@ -64,13 +67,14 @@ class Detections:
         angle: ArrayLike | None = None,
         parts: ArrayLike | None = None,
         track_id: ArrayLike | None = None,
+        scale: ArrayLike | None = None,
     ) -> None:
         """A single value given for a column of single values stands for every row."""
         boxes = np.asarray(xyxy, np.float32)
         if boxes.ndim == 1 and boxes.size in (0, 4):
             boxes = boxes.reshape(-1, 4)
         given = (boxes, confidence, class_id, class_name, ignore)
-        optional = (keypoints, corners, angle, parts, track_id)
+        optional = (keypoints, corners, angle, parts, track_id, scale)
         for name, values in zip(_COLUMNS, given + optional, strict=True):
             column = None if values is None else _column(name, values, len(boxes))
             object.__setattr__(self, name, column)
@@ -125,6 +129,8 @@ class Detections:
         changed = {"xyxy": self.xyxy * box_gain + box_offset}
         if self.parts is not None:
             changed["parts"] = self.parts * box_gain + box_offset
+        if self.scale is not None:
+            changed["scale"] = self.scale * np.sqrt(abs(gain.prod()))
         if self.corners is not None:
             changed["corners"] = self.corners * gain + offset
         if self.keypoints is not None:

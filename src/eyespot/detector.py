@@ -11,7 +11,7 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.errors import InputError
-from eyespot.io.images import ImageLike, as_pixels, image_size, read_reduced
+from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.storage import Stored, require, require_array
 
@@ -35,6 +35,10 @@ class Search:
             raise InputError(f"min_size ({self.min_size}) is above max_size ({self.max_size}).")
         if self.angles is not None and not (self.angles and all(map(math.isfinite, self.angles))):
             raise InputError("angles must hold one or more numbers of degrees.")
+
+    def allows(self, sizes: np.ndarray) -> np.ndarray:
+        """A mask of the sizes that lie within the limits given."""
+        return (sizes >= (self.min_size or 0)) & (sizes <= (self.max_size or math.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +138,7 @@ class Detector(Stored):
 
     def _find_in_file(self, path: Path, width: int, height: int, search: Search) -> Detections:
         scale, spelt_out = self.reduction((width, height), search)
-        pixels = as_pixels(path) if scale > 0.5 else read_reduced(path, scale)
+        pixels = read_pixels(path, scale)
         if pixels.shape[:2] == (height, width):
             return self.find(pixels, search)
         # Decoders shrink by powers of two, and round the size up.
