@@ -44,7 +44,7 @@ def byte_track(detections):
 
 
 def link(detections):
-    linker = Linker()
+    linker = Linker(carry=True)
     return [linker.update(each) for each in detections]
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from eyespot.detector import Detector
 
 # Detections down to this share of the threshold keep a track alive.
-_WEAK = 0.2
+_WEAK = 0.1
 
 
 @runtime_checkable
@@ -43,7 +43,9 @@ class Stream:
         track: give each detection a `track_id`.
         max_gap: a track ends after this many frames without a detection, and at a shot cut.
         history: keep every box, for `tracks`. Without it memory stays flat.
-        min_confidence, bgr, options: those of `Detector.detect`.
+        min_confidence: no row is less sure. By default it takes the detector's threshold to start a
+            track, and a well established one is also reported while its detections are weak.
+        bgr, options: those of `Detector.detect`.
     """
 
     def __init__(
@@ -63,7 +65,9 @@ class Stream:
         self.detector = detector
         self._track, self._bgr = track or history, bgr
         self._options = {**options, "min_confidence": threshold * (_WEAK if self._track else 1)}
-        self._linker = Linker(threshold=threshold, max_gap=max_gap, history=history)
+        self._linker = Linker(
+            threshold=threshold, max_gap=max_gap, history=history, carry=min_confidence is None
+        )
         self._cut_finder = CutFinder()
         self._moving = detector if isinstance(detector, SeesMotion) else None
         self._previous: np.ndarray | None = None

@@ -59,6 +59,12 @@ def test_weak_detections_lengthen_a_track_but_make_none():
     assert linker.tracks(min_hits=2) == []
 
 
+def test_an_established_track_is_reported_through_weak_detections():
+    frames = [Detections(box(t), sure) for t, sure in enumerate([0.9, 0.2, 0.9, 0.9, 0.2])]
+    assert link(frames, carry=True)[1] == [[1], [], [1], [1], [1]]
+    assert link(frames)[1][-1] == []
+
+
 def test_an_extended_track_covers_stopping_and_going_on_and_ends_at_cuts():
     frames = [Detections(box(10 * t)) if 4 <= t < 8 else Detections() for t in range(20)]
     track = link(frames, cuts={2})[0].tracks()[0].extended(5)

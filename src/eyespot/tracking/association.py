@@ -12,8 +12,8 @@ BLOCK = 16
 """The detections' rows are padded to a multiple of this."""
 
 # The columns of an object. A detection has the first five as rows, and then whether it is sure.
-X, Y, WIDTH, HEIGHT, CLASS, TRACK_ID, SERIAL, MISSED, SPEED_X, SPEED_Y = range(10)
-_PLACE_SPREAD, _CROSS_SPREAD, _SPEED_SPREAD, COLUMNS = range(10, 14)
+X, Y, WIDTH, HEIGHT, CLASS, TRACK_ID, SERIAL, HITS, MISSED, SPEED_X, SPEED_Y = range(11)
+_PLACE_SPREAD, _CROSS_SPREAD, _SPEED_SPREAD, COLUMNS = range(11, 15)
 SURE = 5
 
 # Standard deviations, as shares of the object's size: a detected box's error, the change of
@@ -139,7 +139,7 @@ def advance(
     """Take one frame's boxes, and give the new number of live objects.
 
     `objects` has room for the live ones and the boxes. `counters` holds the last track id and the
-    last serial number given out; `numbers` gets both for each box.
+    last serial number given out; `numbers` gets both for each box, and its object's sure hits.
     """
     kept = 0
     for n in range(live):
@@ -162,4 +162,6 @@ def advance(
             counters[0] += 1
             objects[n, TRACK_ID] = counters[0]
         numbers[0, row], numbers[1, row] = objects[n, TRACK_ID], objects[n, SERIAL]
+        objects[n, HITS] += boxes[SURE, row]
+        numbers[2, row] = objects[n, HITS]
     return kept

@@ -8,6 +8,8 @@ from eyespot.ops.boxes import centres, sides
 from eyespot.tracking.association import BLOCK, CLASS, COLUMNS, HEIGHT, SURE, WIDTH, X, Y, advance
 from eyespot.tracking.tracks import Track
 
+_ESTABLISHED = 3
+
 
 class Linker:
     """Links each frame's detections to those of the frames before, class by class.
@@ -18,12 +20,21 @@ class Linker:
         threshold: the confidence from which a detection is sure.
         max_gap: a track ends after this many frames without a detection.
         history: keep every box, for `tracks`. Without it memory stays flat.
+        carry: also give back the weak detections of tracks that were sure three times.
     """
 
-    def __init__(self, *, threshold: float = 0.5, max_gap: int = 12, history: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        threshold: float = 0.5,
+        max_gap: int = 12,
+        history: bool = False,
+        carry: bool = False,
+    ) -> None:
         if max_gap < 0:
             raise InputError(f"max_gap must be a number of frames from 0 up, not {max_gap}.")
         self.threshold, self.max_gap, self.history = threshold, max_gap, history
+        self.carry = carry
         self.frame_count = 0
         self.cuts: list[int] = []
         self._objects, self._live = np.zeros((0, COLUMNS)), 0
@@ -43,14 +54,15 @@ class Linker:
         boxes[X : Y + 1, :count] = centres(found.xyxy).T
         boxes[WIDTH : HEIGHT + 1, :count] = sides(found.xyxy).T
         boxes[CLASS, :count], boxes[SURE, :count] = found.class_id, sure
-        numbers, padded = np.empty((2, count), np.int64), boxes.shape[1]
+        numbers, padded = np.empty((3, count), np.int64), boxes.shape[1]
         work = np.empty(padded, np.int64), np.empty(padded, np.float32), np.empty((self._live, 2))
         state = self._objects, self._live, int(min(self.max_gap, 2**31))
         self._live = advance(*state, boxes, self._counters, *work, numbers)
         if self.history and count:
             self._past.append((frame, found, numbers))
         linked = found.replace(track_id=numbers[0])
-        return linked if sure.all() else linked[sure]
+        shown = sure | (numbers[2] >= _ESTABLISHED) if self.carry else sure
+        return linked if shown.all() else linked[shown]
 
     def tracks(self, *, min_hits: int = 1) -> list[Track]:
         """Every track so far with at least `min_hits` sure detections, its gaps bridged."""
@@ -60,7 +72,7 @@ class Linker:
             return []
         indices, groups, numbers = zip(*self._past, strict=True)
         frames, found = np.repeat(indices, list(map(len, groups))), Detections.concatenate(groups)
-        ids, serials = np.concatenate(numbers, 1)
+        ids, serials, _ = np.concatenate(numbers, 1)
         hits = np.bincount(serials, found.confidence >= self.threshold)
         kept = np.flatnonzero(hits[serials] >= max(min_hits, 1))
         kept = kept[np.argsort(serials[kept], kind="stable")]
