@@ -3,17 +3,19 @@
 import contextlib
 import io
 import json
+import subprocess
+import sys
 import tempfile
 import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import eyespot
 from benchmarks.common import print_table, race, xywh
 from eyespot.evaluation.scores import score
-from eyespot.io.labels.coco_writer import coco_document
+from eyespot.io.labels.coco_writer import coco_document, write_coco
 
 NAMES = [f"class{index}" for index in range(10)]
 SIZE = (640, 480)
@@ -173,4 +175,55 @@ def scoring():
     print_table("Scoring", header, rows)
 
 
-TABLES = [reading, scoring]
+def _scene(rng, size, count, side):
+    """Blurred noise with `count` ringed discs of that side."""
+    coarse = rng.integers(0, 256, (size[1] // 16, size[0] // 16, 3), np.uint8)
+    image = Image.fromarray(coarse).resize(size, Image.Resampling.BILINEAR)
+    across = size[0] // (side + 4)
+    places = rng.permutation(across * (size[1] // (side + 4)))[:count]
+    corners = np.c_[places % across, places // across] * (side + 4) + 2
+    boxes = np.c_[corners, corners + side]
+    for box in boxes.tolist():
+        ImageDraw.Draw(image).ellipse(box, "white", "red", side // 6)
+    return image, eyespot.Detections(boxes, class_name="disc")
+
+
+def _input_row(root, model, name, size, pictures, count, side):
+    rng, samples = np.random.default_rng(1), []
+    for index in range(pictures):
+        image, labels = _scene(rng, size, count, side)
+        image.save(root / f"{name} {index}.jpg")
+        samples.append(eyespot.Sample(root / f"{name} {index}.jpg", labels))
+    write_coco(file := root / "labels.json", samples)
+    # At this threshold every object is a miss, so the report has its full share of crops.
+    result = eyespot.evaluate(model, file, min_confidence=1)
+    command = [sys.executable, "-m", "eyespot", "evaluate", root / "model.safetensors", file]
+    seconds = race(
+        lambda: [model.detect(sample.path, min_confidence=0) for sample in samples],
+        lambda: eyespot.evaluate(model, file),
+        lambda: subprocess.run(command, check=True, capture_output=True),
+        lambda: result.write_report(root / "report.html"),
+        repeats=2,
+    )
+    return [name, pictures, pictures * count, *seconds]
+
+
+def inputs():
+    """What `evaluate` adds to the detection that it cannot avoid, from a COCO file."""
+    rng = np.random.default_rng(0)
+    model = eyespot.train([eyespot.Sample(*_scene(rng, SIZE, 3, 40 + 4 * n)) for n in range(12)])
+    cases = [
+        ("64x64", (64, 64), 200, 1, 40),
+        ("640x480", SIZE, 100, 3, 60),
+        ("640x480, crowded", SIZE, 20, 140, 40),
+        ("4K", (3840, 2160), 4, 10, 300),
+        ("48 megapixels", (8000, 6000), 1, 10, 700),
+    ]
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        model.save(Path(folder) / "model.safetensors")
+        rows = [_input_row(Path(folder), model, *case) for case in cases]
+    header = ["Pictures", "Count", "Labels", "detect, s", "evaluate, s", "Command, s", "Report, s"]
+    print_table("Evaluating, by input", header, rows)
+
+
+TABLES = [reading, scoring, inputs]

@@ -1,5 +1,7 @@
 """`eyespot.evaluate` and the command, with models whose answers are known."""
 
+import base64
+import io
 import json
 import shutil
 from dataclasses import dataclass
@@ -7,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from labels.making import coco_of, picture, told, write
+from PIL import Image
 
 import eyespot
 from eyespot import Classifier, InputError
 from eyespot.detector import TrainingRecord
+from eyespot.report.cards import Subject, make_cards
 
 CONE, CUBE, EMPTY = [10, 20, 50, 80], [100, 10, 150, 40], [160, 60, 190, 90]
 SHADES = range(1, 7)
@@ -107,6 +111,18 @@ def test_the_report_never_replaces_labels(labels, cli, tmp_path):
     model = saved(told(CONES), tmp_path / "m.safetensors")
     status, _, err = cli("evaluate", model, labels, "--report", labels)
     assert (status, labels.read_bytes()) == (1, before) and ".html" in err
+
+
+def test_a_crop_shows_its_box_where_the_outline_says():
+    pixels = np.zeros((900, 1400, 3), np.uint8)
+    pixels[10:410, 1100:1390] = 255
+    sample = eyespot.Sample(pixels, eyespot.Detections([1100, 10, 1390, 410], class_name="cone"))
+    result = eyespot.evaluate(told([]), [sample])
+    (card,) = make_cards([Subject(0, "", "", sample.labels.xyxy[0])], [sample], result)
+    crop = np.array(Image.open(io.BytesIO(base64.b64decode(card.image.partition(",")[2]))))
+    ys, xs = np.nonzero(crop[..., 0] > 128)
+    white = np.array([xs.min(), ys.min(), np.ptp(xs) + 1, np.ptp(ys) + 1]) / 2.4
+    np.testing.assert_allclose(card.outlines[0].xywh, white, atol=0.6)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
+from things import texture
 
 import eyespot
 from eyespot.detections import Detections
@@ -168,3 +169,30 @@ class Told(Detector, kind="test-told"):
 
 def told(rows, class_names=("cone", "cube"), **fields):
     return Told(rows=np.reshape(rows, (-1, 7)).astype(float), class_names=class_names, **fields)
+
+
+def cone_scene(seed):
+    """Striped orange cones on clutter, and their boxes."""
+    rng = np.random.default_rng(seed)
+    image = Image.fromarray(texture(seed, 320, 200) // 2 + 50)
+    pen, boxes = ImageDraw.Draw(image), []
+    for place in rng.permutation(4)[: rng.integers(1, 4)]:
+        height = int(rng.integers(45, 95))
+        left, top = 80 * int(place) + 5, int(rng.integers(5, 195 - height))
+        right, bottom = left + height * 7 // 10, top + height
+        middle, orange = (left + right) / 2, (250, int(rng.integers(90, 140)), 20)
+        for share, colour in ((1, orange), (0.62, "white"), (0.42, orange)):
+            half, low = share * (right - left) / 2, top + share * height
+            pen.polygon([(middle, top), (middle + half, low), (middle - half, low)], colour)
+        boxes.append([left, top, right, bottom])
+    return np.array(image), boxes
+
+
+def write_cones(folder, train=16, test=8):
+    """A VOC set with two splits."""
+    for seed in range(train + test):
+        pixels, boxes = cone_scene(seed)
+        file = folder / ("train" if seed < train else "test") / f"{seed}.xml"
+        write(file, voc_of(f"{seed}.jpg", [("cone", box) for box in boxes], (320, 200)))
+        Image.fromarray(pixels).save(file.with_suffix(".jpg"), quality=90)
+    return folder

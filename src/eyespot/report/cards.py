@@ -52,17 +52,36 @@ def make_cards(
 ) -> list[Card]:
     """The crops are made from pixels alone, so no location or other metadata comes along."""
 
-    def card(subject: Subject) -> Card:
-        sample = samples[subject.picture]
-        whole = np.array([0, 0, *sample.size], float)
-        square = around(centres(whole), max(sample.size))
-        if subject.box is not None:
-            side = np.clip(sides(subject.box).max() * _CONTEXT, _LEAST_SIDE, 2 * max(sample.size))
-            square = around(centres(subject.box).astype(float), side)
-        outlines = _outlines(square, subject, scores) if scores else []
-        return Card(_crop(sample, square), outlines, subject.heading, subject.detail, _name(sample))
+    squares = [_square(subject, samples[subject.picture].size) for subject in subjects]
 
-    return parallel_map(card, subjects)
+    def crops(picture: int) -> dict[int, str]:
+        own = {at: squares[at] for at, subject in enumerate(subjects) if subject.picture == picture}
+        sample, smallest = samples[picture], min(sides(square)[0] for square in own.values())
+        image = Image.fromarray(sample.reduced(min(_SIDE / smallest, 1)))
+        return {
+            at: _crop(image, square * image.width / sample.size[0]) for at, square in own.items()
+        }
+
+    # Each picture is decoded once, and a video's frames in their order.
+    pictures = sorted({subject.picture for subject in subjects})
+    images = {at: image for own in parallel_map(crops, pictures) for at, image in own.items()}
+    return [
+        Card(
+            images[at],
+            _outlines(squares[at], subject, scores) if scores else [],
+            subject.heading,
+            subject.detail,
+            _name(samples[subject.picture]),
+        )
+        for at, subject in enumerate(subjects)
+    ]
+
+
+def _square(subject: Subject, size: tuple[int, int]) -> np.ndarray:
+    if subject.box is None:
+        return around(np.divide(size, 2), max(size))
+    box = subject.box.astype(float)
+    return around(centres(box), min(max(sides(box).max() * _CONTEXT, _LEAST_SIDE), 2 * max(size)))
 
 
 def _name(sample: Sample) -> str:
@@ -72,19 +91,14 @@ def _name(sample: Sample) -> str:
     return "/".join(sample.file.parts[-2:]) + sample.name.removeprefix(str(sample.file))
 
 
-def _crop(sample: Sample, square: np.ndarray) -> str:
-    pixels = sample.reduced(min(_SIDE / sides(square)[0], 1))
-    edges = square * pixels.shape[1] / sample.size[0]
-    picture = Image.fromarray(pixels)
-    # The transform samples without averaging, so a large square is shrunk first.
-    factor = max(int(sides(edges)[0] / _SIDE), 1)
-    crop = picture.reduce(factor).transform(
-        (_SIDE, _SIDE),
-        Image.Transform.EXTENT,
-        (edges / factor).tolist(),
-        Image.Resampling.BICUBIC,
-        fillcolor=(40, 44, 52),
-    )
+def _crop(image: Image.Image, square: np.ndarray) -> str:
+    """What lies outside the picture is dark."""
+    crop = Image.new("RGB", (_SIDE, _SIDE), (40, 44, 52))
+    inside = square.clip(0, image.size * 2)
+    placed = np.rint((inside - np.tile(square[:2], 2)) * _SIDE / sides(square)[0]).astype(int)
+    if (sides(placed) > 0).all():
+        part = image.resize(tuple(sides(placed)), Image.Resampling.BICUBIC, tuple(inside), 2.0)
+        crop.paste(part, tuple(placed[:2]))
     crop.save(content := io.BytesIO(), "JPEG", quality=85)
     return data_address(content.getvalue(), "jpeg")
 

@@ -43,13 +43,13 @@ def check_report_path(path: PathLike) -> None:
 def write_detector_page(evaluation: "Evaluation", path: PathLike, names: Sequence[str]) -> None:
     check_report_path(path)
     comparison = evaluation.comparison
-    at = f"at confidence {evaluation.threshold:.3g}"
+    at = f"at {evaluation.threshold:.3g}"
     tiles = [
-        ("AP50", evaluation.ap50, "area under the curve, IoU 0.5"),
-        ("COCO AP", evaluation.ap, "mean over IoU 0.5 to 0.95"),
+        ("AP50", evaluation.ap50, "at IoU 0.5"),
+        ("COCO AP", evaluation.ap, "over IoU 0.5 to 0.95"),
         ("Recall", evaluation.recall, f"{evaluation.found:,} of {evaluation.objects:,} found {at}"),
         ("Precision", evaluation.precision, f"{evaluation.false_alarms:,} false {at}"),
-        ("Miss rate", evaluation.miss_rate, "log-average; lower is better"),
+        ("Miss rate", evaluation.miss_rate, "lower is better"),
     ]
     _write(
         path,

@@ -83,7 +83,7 @@ def of_detector(evaluation: "Evaluation", names: Sequence[str] = NAMES) -> Summa
     overall = [_cells("all", *map(evaluation.recall_at, limits))] * (len(recalls) > 1)
     tables = [
         Table(
-            f"Precision, recall and false alarms are at confidence {evaluation.threshold:.3g}",
+            f"By class; the last three at confidence {evaluation.threshold:.3g}",
             ("Class", *_HEADER),
             rows + [_row("all", evaluation)] * total,
             total,
