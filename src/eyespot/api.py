@@ -3,8 +3,10 @@
 import dataclasses
 import importlib
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from eyespot import storage
 from eyespot.classifier import Classifier
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 DETECTOR_METHODS = (
     *("channels", "haar", "lbp", "hog", "wavelets", "window", "motion"),
-    *("dpm", "voting", "pose", "instances", "chamfer"),
+    *("dpm", "voting", "pose", "instances", "chamfer", "context"),
 )
 CLASSIFIER_METHODS = ("bag-of-words", "window", "eigenfaces", "faces", "attributes")
 _MODELS = Path(__file__).parent / "models"
@@ -37,7 +39,10 @@ def _settings(kind: Any, method: str, options: dict[str, Any]) -> Any:
     if unknown := sorted(options.keys() - set(names)):
         known = ", ".join(names) or "none"
         raise InputError(f"The method {method!r} has no option {unknown[0]!r}. It has: {known}.")
-    return kind(**options)
+    paths = [
+        key for key in ("detector", "proposer") if isinstance(options.get(key), str | PurePath)
+    ]
+    return kind(**{**options, **{key: load(options[key]) for key in paths}})
 
 
 def train(
@@ -106,7 +111,7 @@ def load(model: PathLike) -> Detector:
     return storage.load(path, Detector)
 
 
-def evaluate(detector: Detector, data: "Data", **options: Any) -> Any:
+def evaluate(detector: Detector | Classifier, data: "Data", **options: Any) -> Any:
     """Score a detector on labelled pictures; see `eyespot.report.evaluate.evaluate`."""
     from eyespot.report.evaluate import evaluate as run
 
@@ -121,8 +126,10 @@ def train_classifier(
 
     module = _method(method, CLASSIFIER_METHODS)
     settings = _settings(module.ClassifierSettings, method, options)
-    classifier: Classifier = module.train_classifier(read_class_folders(data), settings, seed)
-    return classifier
+    folders = read_class_folders(data)
+    classifier: Classifier = module.train_classifier(folders, settings, seed)
+    seen = [sample.fingerprint for samples in folders.values() for sample in samples]
+    return dataclasses.replace(classifier, fingerprints=np.array(seen, np.uint64))
 
 
 def load_classifier(path: PathLike) -> Classifier:

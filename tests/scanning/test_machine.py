@@ -110,7 +110,7 @@ def test_size_limits_and_region(detector):
 
 def test_a_turned_object_gets_its_angle_and_corners(detector):
     turned = np.rot90(scene(70, 40, 33).image, -1)
-    found = detector.detect(turned, angles=[0, 90, 180, 270])
+    found = detector.detect(turned, angles=[0, 90, 180, 270])[0]
     assert found.angle.tolist() == [90]
     assert found.corners[0] == pytest.approx(
         np.array([[50, 70], [50, 103], [17, 103], [17, 70]]), abs=3

@@ -27,8 +27,16 @@ from numpy.typing import NDArray
 
 from eyespot._native.cache import KernelCache
 
-u8, i8, u16, i16, u32, i32 = np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32
-u64, i64, f32, f64 = np.uint64, np.int64, np.float32, np.float64
+u8 = np.uint8
+i8 = np.int8
+u16 = np.uint16
+i16 = np.int16
+u32 = np.uint32
+i32 = np.int32
+u64 = np.uint64
+i64 = np.int64
+f32 = np.float32
+f64 = np.float64
 
 _Element = TypeVar("_Element", bound=np.generic)
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -113,6 +113,11 @@ class Channels(Features, kind="channels"):
     def cell(self) -> int:
         return CELL
 
+    @property
+    def channels(self) -> int:
+        """The depth of its maps: a multiple of 16."""
+        return CHANNELS
+
     def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         return to_planes(pixels if self.colour else to_grey(pixels))
 

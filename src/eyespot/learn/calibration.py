@@ -9,8 +9,8 @@ import numpy as np
 from eyespot.storage import Stored, require
 
 _KNEE = 6.0
-# On scores scaled to unit spread: the prior's mean and deviation for slope and offset.
-_PRIOR, _DEVIATION = np.array([3.0, 0.0]), np.array([4.0, 6.0])
+# On scores scaled to unit spread: the prior's mean and two deviations for slope and offset.
+_PRIOR, _VAGUE, _INFORMED = np.array([[3.0, 0.0], [4.0, 6.0], [0.7, 1.0]])
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,26 @@ class Calibration(Stored, kind="calibration"):
         return 1 / (1 + np.exp(-odds))
 
     @classmethod
-    def fit(cls, scores: np.ndarray, right: np.ndarray) -> Self:
-        """From the scores of detections, and whether each was right."""
+    def fit(cls, scores: np.ndarray, right: np.ndarray, prior: "Calibration | None" = None) -> Self:
+        """From the scores of detections, and whether each was right.
+
+        A method whose scores have a known scale gives a `prior`, which holds where the data is
+        silent: as in the wide gap between a few easy objects and the background.
+        """
         if not len(scores):
-            return cls()
+            return cls(prior.slope, prior.midpoint) if prior else cls()
         # The many hopeless candidates would otherwise set the scale.
         leading = np.sort(scores)[-max(2 * int(right.sum()), 2) :]
-        mean, spread = leading.mean(), leading.std() or 1.0
+        mean, spread, deviation = leading.mean(), leading.std() or 1.0, _VAGUE
+        if prior:
+            mean, spread, deviation = prior.midpoint, _PRIOR[0] / prior.slope, _INFORMED
         terms = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
         line = _PRIOR.copy()
         for _ in range(60):
             chance = (1 + np.tanh((terms * line).sum(1) / 2)) / 2
-            slope = (terms.T * (chance - right)).sum(1) + (line - _PRIOR) / _DEVIATION**2
+            slope = (terms.T * (chance - right)).sum(1) + (line - _PRIOR) / deviation**2
             curve = np.einsum("n,ni,nj->ij", chance * (1 - chance), terms, terms)
-            step = np.linalg.solve(curve + np.diag(_DEVIATION**-2), slope)
+            step = np.linalg.solve(curve + np.diag(deviation**-2), slope)
             line -= step / max(np.abs(step).max(), 1)
             line[0] = max(line[0], 0.25)
         return cls(float(line[0] / spread), float(mean - line[1] / line[0] * spread))

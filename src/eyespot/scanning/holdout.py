@@ -148,7 +148,8 @@ def train_calibrated(
 ) -> D:
     """Fit on most pictures, calibrate and score on the others, then (with `refit`) fit on all.
 
-    `fit(pictures, earlier)` is given the first model the second time, to go on from.
+    `fit(pictures, earlier)` is given the first model the second time, to go on from. Any
+    calibration that it sets is the prior.
     """
     part, held, notes = hold_back(data)
     log.info("Learning %d objects in %d pictures.", len(data.objects), len(data))
@@ -159,7 +160,8 @@ def train_calibrated(
         log.info("Testing on the %d pictures held back.", len(held))
         found, outcome = judge(detector, held)
         counted = outcome != IGNORED
-        calibration = Calibration.fit(found.confidence[counted], outcome[counted] == TRUE)
+        prior = None if calibration == Calibration() else calibration
+        calibration = Calibration.fit(found.confidence[counted], outcome[counted] == TRUE, prior)
     if len(held) and refit:
         log.info("Learning from them too.")
         detector = fit(data, detector)

@@ -12,7 +12,7 @@ from eyespot.ops.boxes import areas, around, intersections, iou
 from eyespot.ops.suppress import suppress
 from eyespot.scanning.jitter import Jitter
 from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.scorer import Hits, Window
+from eyespot.scanning.scorer import ANY_CLASS, Hits, Window
 from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
@@ -30,7 +30,9 @@ def are_negative(
 ) -> np.ndarray:
     """Which boxes are clear of the objects of that class (or of all), and of ignored regions."""
     labels = picture.labels
-    objects = labels.xyxy if class_id is None else labels.xyxy[labels.class_id == class_id]
+    objects = (
+        labels.xyxy if class_id in (None, ANY_CLASS) else labels.xyxy[labels.class_id == class_id]
+    )
     covered = intersections(boxes, labels.xyxy[labels.ignore]).max(1, initial=0)
     return (iou(boxes, objects).max(1, initial=0) < overlap) & (covered < 0.5 * areas(boxes))
 

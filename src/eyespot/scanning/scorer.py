@@ -14,6 +14,7 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.storage import Stored, require
 
 MAX_WINDOW_CELLS = 1024
+ANY_CLASS = -1
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,10 @@ class Hits:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scorer(Stored):
-    """Scores one window everywhere. Further classes and shapes are further scorers."""
+    """Scores one window everywhere. Further classes and shapes are further scorers.
+
+    With a `class_id` of `ANY_CLASS`, it looks for all classes and a refiner names them.
+    """
 
     window: Window
     class_id: int = 0

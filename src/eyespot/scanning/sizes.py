@@ -1,7 +1,7 @@
 """The sizes at which a model looks when the caller names none."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -33,6 +33,15 @@ class SizeRange(Stored, kind="size-range"):
         low, high = float(sizes.min()), float(sizes.max())
         floor = max(min(_FLOOR, low), 1.0)
         return cls(low / 2, high * 2, float(shares.min()) / 2, float(shares.max()) * 2, floor)
+
+    def within(self, given: Search) -> Self:
+        """With either end replaced by a fixed one."""
+        low, high = given.min_size, given.max_size
+        ends = {"smallest": low, "floor": max(low, 1)} if low else {}
+        ends |= {"largest": high, "largest_share": 0.0} if high else {}
+        ends.setdefault("smallest", min(self.smallest, high or self.largest))
+        ends.setdefault("largest", max(self.largest, low or 0))
+        return replace(self, **ends)
 
     def limits(self, width: int, height: int, search: Search) -> tuple[float, float]:
         """The smallest and largest size to look for. A limit that the caller gave always wins."""

@@ -124,12 +124,12 @@ class TrainingSet(Sequence[Picture]):
         own = [p.objects if p.factor == 1 else p.objects.moved(scale=p.factor) for p in self]
         return Detections.concatenate(own)
 
-    def size_range(self, class_id: int | None = None) -> SizeRange:
-        """The default sizes for one class, or for all."""
+    def size_range(self, class_id: int | np.ndarray | None = None) -> SizeRange:
+        """The default sizes for one or some classes, or for all."""
         roots = [math.sqrt(math.prod(picture.sample.size)) for picture in self]
         sizes = self.objects.size
         shares = sizes / np.repeat(roots, [len(picture.objects) for picture in self])
-        own = slice(None) if class_id is None else self.objects.class_id == class_id
+        own = slice(None) if class_id is None else np.isin(self.objects.class_id, class_id)
         return SizeRange.around(sizes[own], shares[own])
 
     def each(
@@ -154,6 +154,11 @@ def _factors(samples: Sequence[Sample], labels: list[Detections], detail: float)
     return [2 ** max(math.floor(math.log2(size / detail)), 0) for size in expected]
 
 
+def _is_background(sample: Sample, labels: Detections, mine_labelled: bool) -> bool:
+    ignored = labels.size[labels.ignore].max(initial=0) ** 2
+    return not len(labels) or (mine_labelled and ignored < 0.95 * math.prod(sample.size))
+
+
 def _problem(picture: Picture) -> str | None:
     try:
         picture.thumbnail, picture.sample.fingerprint  # noqa: B018
@@ -176,7 +181,13 @@ def build_training_set(
     labels, names, notes = usable_labels(samples, *choose_classes(samples, classes, single_class))
     cache, factors = _Cache(), _factors(samples, labels, detail)
     pictures = [
-        Picture(sample, own.moved(scale=1 / factor), mine_labelled or not len(own), factor, cache)
+        Picture(
+            sample,
+            own.moved(scale=1 / factor),
+            _is_background(sample, own, mine_labelled),
+            factor,
+            cache,
+        )
         for sample, own, factor in zip(samples, labels, factors, strict=True)
     ]
     problems = parallel_map(_problem, pictures)

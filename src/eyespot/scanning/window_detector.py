@@ -15,7 +15,7 @@ from eyespot.learn.calibration import Calibration
 from eyespot.ops.octaves import Octaves
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner, Suppression
-from eyespot.scanning.scorer import Hits, Scorer
+from eyespot.scanning.scorer import ANY_CLASS, Hits, Scorer
 from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.views import View, plan_views
 from eyespot.storage import require
@@ -66,7 +66,7 @@ class WindowDetector(Detector, kind="window-detector"):
         require(0 <= self.overhang <= 0.5, "the overhang is outside 0..0.5")
         Search(angles=self.angles)
         for scorer in self.scorers:
-            require(0 <= scorer.class_id < len(self.class_names), "a scorer has no class")
+            require(ANY_CLASS <= scorer.class_id < len(self.class_names), "a scorer has no class")
             scorer.check(self.features)
         for refiner in self.refiners:
             refiner.check(self.features, len(self.class_names))

@@ -1,0 +1,121 @@
+"""The examples that the second look and the verifier learn from, and their loss."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from eyespot.channels.poses import Posed
+from eyespot.channels.second_look import CLASSES, OFFSET_UNITS, OFFSETS, QUALITY, Grid, fitted
+from eyespot.features.base import Source
+from eyespot.learn.network import Network
+from eyespot.learn.perceptron import Gradient
+from eyespot.ops.boxes import around, centres, iou, offsets_to, paired_iou, sides
+from eyespot.ops.suppress import suppress
+from eyespot.scanning.mining import are_negative, random_boxes
+from eyespot.scanning.training_set import Picture
+from eyespot.scanning.window_detector import WindowDetector
+
+GOOD, BAD = 0.68, 0.4
+"""The IoU above which a box is a positive for the trees, and below which it is a negative."""
+_NEAR, _PERFECT = 0.3, 0.75
+_NUDGE = np.array([0.12, 0.12, 0.14, 0.11])
+"""Deviations of a scan's boxes: x and y over the sides, log size, half the log aspect."""
+
+
+class Describer(Protocol):
+    def describe(self, source: Source, boxes: np.ndarray) -> np.ndarray: ...
+
+
+class Lessons(NamedTuple):
+    """Described boxes, each with its IoU with an object, the way there, and its class or -1."""
+
+    rows: np.ndarray
+    overlap: np.ndarray
+    offsets: np.ndarray
+    class_id: np.ndarray
+
+    @staticmethod
+    def join(groups: Sequence["Lessons"]) -> "Lessons":
+        return Lessons(*map(np.concatenate, zip(*groups, strict=True)))
+
+    def gradient(self) -> Gradient:
+        """Of logistic loss for quality, Huber's for the edges, and cross-entropy for the class."""
+        quality = ((self.overlap - _NEAR) / (_PERFECT - _NEAR)).clip(0, 1)
+        targets = np.column_stack(
+            [quality - 0.5, self.offsets * OFFSET_UNITS, self.overlap > _NEAR]
+        )
+        targets, named = targets.astype(np.float32), (self.class_id >= 0) & (self.overlap > 0.5)
+
+        def gradient(outputs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+            wanted, slopes = targets[chosen], np.zeros_like(outputs)
+            slopes[:, QUALITY] = np.tanh(outputs[:, QUALITY] / 2) / 2 - wanted[:, QUALITY]
+            errors = 4 * (outputs[:, OFFSETS] - wanted[:, OFFSETS])
+            slopes[:, OFFSETS] = np.minimum(np.maximum(errors, -1), 1) * wanted[:, -1:]
+            if outputs.shape[1] > CLASSES.start + 1:
+                odds = np.exp(outputs[:, CLASSES] - outputs[:, CLASSES].max(1, keepdims=True))
+                odds /= odds.sum(1, keepdims=True)
+                odds[np.arange(len(odds)), self.class_id[chosen]] -= 1
+                slopes[:, CLASSES] = 3 * odds * named[chosen, None]
+            return slopes
+
+        return gradient
+
+
+def nudged(boxes: np.ndarray, strength: np.ndarray | float, rng: np.random.Generator) -> np.ndarray:
+    draws = rng.normal(size=(len(boxes), 4)) * _NUDGE * strength
+    stretch = np.exp(draws[:, 2:3] + draws[:, 3:] * (1, -1))
+    return around(centres(boxes) + draws[:, :2] * sides(boxes), sides(boxes) * stretch)
+
+
+def near_objects(
+    posed: Posed,
+    picture: Picture,
+    grid: Describer,
+    each: int,
+    rng: np.random.Generator,
+    most: float = 1.3,
+) -> Lessons:
+    """Boxes that miss the posed objects by a little or by a lot."""
+    truth = np.repeat(posed.boxes, each, 0)
+    boxes = nudged(truth, rng.uniform(0.15, most, (len(truth), 1)), rng)
+    classes = np.repeat(picture.objects.class_id[posed.rows], each)
+    rows = grid.describe(posed.source, boxes)
+    return Lessons(rows, paired_iou(boxes, truth), offsets_to(boxes, truth), classes)
+
+
+def in_picture(
+    detector: WindowDetector,
+    picture: Picture,
+    grid: Grid,
+    network: Network | None,
+    count: int,
+    rng: np.random.Generator,
+) -> Lessons:
+    """The scan's best candidates, rejected and random boxes; moved first if there is a network."""
+    pyramid = detector.pyramid(picture.planes(detector.features))
+    found = detector.candidates(pyramid, picture.limits(detector.sizes))
+    count += 2 * len(picture.objects)
+    best = np.argsort(-found.confidence, kind="stable")[: 60 * count]
+    best = best[suppress(found.xyxy[best], found.confidence[best], overlap=0.5)[:count]]
+    anywhere = random_boxes(picture, detector.scorers[0].window, detector.sizes[0], count // 3, rng)
+    boxes = np.concatenate([found.xyxy[best], nudged(anywhere, 1.0, rng)])
+    if network:
+        boxes = fitted(boxes, network.run(grid.describe(pyramid.source, boxes)))
+        boxes = np.concatenate([boxes, nudged(boxes[: len(best) // 2], 0.6, rng)])
+    return judged(pyramid.source, picture, grid, boxes, rng)
+
+
+def judged(
+    source: Source, picture: Picture, grid: Describer, boxes: np.ndarray, rng: np.random.Generator
+) -> Lessons:
+    """Those of the boxes, and of the rejected ones, that the labels have a verdict on."""
+    boxes = np.concatenate([boxes, nudged(np.repeat(picture.rejected, 8, 0), 0.3, rng)])
+    objects = picture.objects.xyxy
+    overlaps = iou(boxes, objects)
+    truth = objects[overlaps.argmax(1)] if len(objects) else boxes
+    overlap = overlaps.max(1, initial=0)
+    usable = (overlap >= BAD) | are_negative(boxes, picture, None, BAD) & picture.background
+    boxes, truth = boxes[usable], truth[usable]
+    rows = grid.describe(source, boxes)
+    return Lessons(rows, overlap[usable], offsets_to(boxes, truth), np.full(len(rows), -1))

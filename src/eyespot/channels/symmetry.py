@@ -1,0 +1,66 @@
+"""Which mirrorings and turns leave objects looking like their class.
+
+A change is harmless if trees that have seen half of the objects, changed and unchanged, cannot
+tell the two apart on the other half.
+"""
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map
+from eyespot.channels.poses import Poses
+from eyespot.channels.second_look import Grid
+from eyespot.features.channels import Channels
+from eyespot.learn.trees import fit_trees
+from eyespot.ops.octaves import Octaves
+from eyespot.scanning.jitter import Jitter
+from eyespot.scanning.training_set import Picture, TrainingSet
+
+_CHANGES = ((1, 0), (-1, 0), (1, 180), (1, 90))
+"""The sign of x and the angle: unchanged, mirrored, upside down, on its side."""
+_GRID = Grid(8, 8, 1.2)
+_MOST_OBJECTS, _FEWEST_OBJECTS = 120, 6
+_TOLD_MIRRORED, _TOLD_TURNED = 0.9, 0.7
+
+
+def _told_apart(plain: np.ndarray, changed: np.ndarray, rng: np.random.Generator) -> float:
+    """The share of unseen objects whose plain view scores above their changed one."""
+    first = np.arange(len(plain)) < len(plain) // 2
+    wins = []
+    for seen in (first, ~first):
+        trees = fit_trees(plain[seen], changed[seen], 24, rng=rng, depth=1, rate=0.3, sample=128)
+        wins.append(np.sign(trees.score(plain[~seen]) - trees.score(changed[~seen])))
+    return float(np.concatenate(wins).mean() + 1) / 2
+
+
+def find_symmetry(
+    data: TrainingSet, features: Channels, rng: np.random.Generator
+) -> tuple[np.ndarray, int]:
+    """Whether each class may be mirrored, and how many `Poses.turns` all of them allow."""
+    counts = np.bincount(data.objects.class_id, minlength=len(data.class_names))
+    poses = Poses(7, Jitter(0, 0, 0, 0, 0, 0, mirror=False))
+
+    def work(picture: Picture, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        objects = picture.objects
+        objects = objects[rng.random(len(objects)) * counts[objects.class_id] < _MOST_OBJECTS]
+        rows = np.zeros((0, _GRID.width(features)), np.uint8)
+        if len(objects):
+            boxes = np.repeat(objects.xyxy, len(_CHANGES), 0)
+            sign, degrees = np.tile(_CHANGES, (len(objects), 1)).T
+            changes = poses.jitter.draw(np.zeros(len(boxes), int), rng)._replace(degrees=degrees)
+            changes.zoom[:, 0] = sign
+            tiles, places = poses.tiles(Octaves(picture.planes(features)), boxes, changes, rng)
+            rows = _GRID.describe(features.source(tiles), places)
+        return rows.reshape(len(objects), len(_CHANGES), rows.shape[1]), objects.class_id
+
+    def judge(task: tuple[int, np.random.Generator]) -> list[float]:
+        own = views[classes == task[0]]
+        if len(own) < _FEWEST_OBJECTS:
+            # Too few to tell. A lone class gains by mirroring; two may be each other's image.
+            return [float(len(counts) > 1), 1, 1]
+        return [_told_apart(own[:, 0], own[:, n], task[1]) for n in range(1, len(_CHANGES))]
+
+    labelled = data.where(lambda picture: len(picture.objects))
+    views, classes = map(np.concatenate, zip(*labelled.each(work, rng), strict=True))
+    told = np.array(parallel_map(judge, enumerate(rng.spawn(len(counts)))))
+    upturned, sideways = told[:, 1:].max(0) < _TOLD_TURNED
+    return told[:, 0] < _TOLD_MIRRORED, 4 if upturned and sideways else 2 if upturned else 1

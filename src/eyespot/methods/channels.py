@@ -1,0 +1,83 @@
+"""Boosted trees over colour and gradient channels, as a soft cascade (Dollár et al. 2014).
+
+A coarse scan proposes places. A second look then fits each box, ranks it and names it, and with
+`verify` a small convolutional network looks once more.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from eyespot.channels.poses import Poses
+from eyespot.channels.shapes import choose_windows
+from eyespot.channels.symmetry import find_symmetry
+from eyespot.channels.trainer import Budget, Trainer
+from eyespot.channels.verifier_trainer import VerifierTrainer
+from eyespot.detector import Search
+from eyespot.errors import InputError, import_extra
+from eyespot.features.channels import CELL, Channels
+from eyespot.scanning.holdout import train_calibrated
+from eyespot.scanning.jitter import Jitter
+from eyespot.scanning.request import Request
+from eyespot.scanning.training_set import TrainingSet
+from eyespot.scanning.window_detector import WindowDetector
+
+VERIFIES = True
+log = logging.getLogger("eyespot")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a choice to the data.
+
+    Attributes:
+        window: the root of an object's area as the scan sees it, in pixels.
+        mirror: whether a mirrored object is still one of its class.
+        turns: 1 for upright objects, 2 if they may stand on their heads, 4 for any quarter turn.
+        tilt: the degrees by which objects are turned, either way, in training.
+        colour: False learns, and detects, in grey.
+        effort: scales the number of examples and the size of the model.
+        min_size, max_size: the model's default sizes, in pixels.
+    """
+
+    window: float = 28
+    mirror: bool | None = None
+    turns: int | None = None
+    tilt: float = 8.0
+    colour: bool = True
+    effort: float = 1.0
+    min_size: float | None = None
+    max_size: float | None = None
+
+    def __post_init__(self) -> None:
+        if not (16 <= self.window <= 64 and 0 <= self.tilt <= 180 and 0.05 <= self.effort <= 20):
+            raise InputError("window must lie in 16..64, tilt in 0..180 and effort in 0.05..20.")
+        if self.turns not in (None, 1, 2, 4):
+            raise InputError(f"turns must be 1, 2 or 4, not {self.turns}.")
+        Search(self.min_size, self.max_size)
+
+
+def train(request: Request, settings: Settings) -> WindowDetector:
+    if request.verify:
+        import_extra("torch", "neural")
+    data = request.training_set(detail=2.5 * settings.window)
+    return learn(data, Channels(settings.colour), settings, verify=request.verify)
+
+
+def learn(
+    data: TrainingSet, features: Channels, settings: Settings, *, verify: bool = False
+) -> WindowDetector:
+    rng = np.random.default_rng(data.seed)
+    mirrored, turns = find_symmetry(data, features, rng)
+    if settings.mirror is not None:
+        mirrored[:] = settings.mirror
+    jitter = Jitter(0, 0, 0.15, settings.tilt, 0.25, 0.05, mirror=bool(mirrored.any()))
+    one_handed = tuple(np.flatnonzero(~mirrored).tolist())
+    poses = Poses(settings.window / CELL, jitter, settings.turns or turns, one_handed)
+    windows = choose_windows(data, poses.size, turning=poses.turns == 4)
+    budget = Budget.for_objects(len(data.objects), len(data.class_names), settings.effort)
+    log.debug("%s %s %s", poses, windows, budget)
+    sizes = Search(settings.min_size, settings.max_size)
+    trainer = Trainer(data, features, windows, poses, budget, sizes, rng)
+    return train_calibrated(data, VerifierTrainer(trainer, data).fit if verify else trainer.fit)
