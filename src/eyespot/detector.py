@@ -152,11 +152,17 @@ class Detector(Stored):
             raise InputError(f"region must be left, top, right and bottom, not {region}.")
         height, width = pixels.shape[:2]
         left, top, right, bottom = np.rint(edges.clip(0, [width, height] * 2)).astype(int)
-        part = np.ascontiguousarray(pixels[top:bottom, left:right])
-        if not part.size:
+        if left == right or top == bottom:
             return Detections()
         _, spelt_out = self.reduction((width, height), search)
-        return self.find(part, spelt_out).moved(shift=(left, top))
+        return self.find_within(pixels, slice(top, bottom), slice(left, right), spelt_out)
+
+    def find_within(
+        self, pixels: np.ndarray, rows: slice, columns: slice, search: Search
+    ) -> Detections:
+        """`find` in a part of the picture, with the boxes measured in the whole."""
+        part = np.ascontiguousarray(pixels[rows, columns])
+        return self.find(part, search).moved(shift=(columns.start, rows.start))
 
     def with_costs(self, *, miss: float = 1.0, false_alarm: float = 1.0) -> Self:
         """A copy whose threshold gives the least expected loss for these costs."""
