@@ -23,6 +23,7 @@ from eyespot.io.sources import (
 
 if TYPE_CHECKING:
     from eyespot.io.dataset import Dataset
+    from eyespot.io.frames import FrameSample
     from eyespot.io.sample import Sample
 
 _MEDIA = PICTURE_SUFFIXES | VIDEO_SUFFIXES
@@ -49,7 +50,7 @@ class Item(NamedTuple):
     name: str
     path: str
     image_id: int | str | None = None
-    sample: "Sample | None" = None
+    sample: "FrameSample | None" = None
     stem: str = ""
 
 
@@ -155,10 +156,8 @@ class Inputs:
     def _once_each(self, parts: Sequence[Item | Path]) -> Iterator[Item | Path]:
         folders, seen = set(self.folders), set()
         for part in parts:
-            if isinstance(part, Path):
-                path, key = absolute(part), (str(absolute(part)), None)
-            else:
-                path, key = Path(part.path), (part.path, part.image_id)  # type: ignore[assignment]
+            path = absolute(part if isinstance(part, Path) else part.path)
+            key = path, None if isinstance(part, Path) else part.image_id
             plain = isinstance(part, Path) or (not part.sample and path.suffix.lower() in _MEDIA)
             if key not in seen and not (plain and folders and _is_walked(path, folders)):
                 yield part

@@ -55,7 +55,7 @@ class Job:
         """Detect, write the picture's own files, and give its rows."""
         try:
             found = self.chosen(self._detect(item))
-            frame = getattr(item.sample, "frame", None)
+            frame = item.sample.frame if item.sample else None
             size = None
             if self.outputs.labels:
                 size = item.sample.size if item.sample else image_size(item.path)

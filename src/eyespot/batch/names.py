@@ -37,7 +37,7 @@ def with_stems(inputs: Inputs) -> Iterator[Item]:
         folder = path.parts[depth:-1] if depth else (safe_name(path.drive), *path.parts[1:-1])
         stem = path.stem
         if item.sample:
-            folder, stem = (*folder, path.name), f"{item.sample.frame:06}"  # type: ignore[attr-defined]
+            folder, stem = (*folder, path.name), f"{item.sample.frame:06}"
         key = tuple(part.casefold() for part in folder)
         names, number = taken.setdefault(key, set()), 1
         while stem.casefold() in names:

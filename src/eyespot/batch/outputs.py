@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from eyespot.batch.inputs import Inputs, Item, Kind, absolute
 from eyespot.batch.names import CLASS_LIST, safe_name, with_stems
@@ -36,8 +36,9 @@ class Outputs:
 
     def from_root(self) -> Self:
         """With absolute paths, which mean the same to every worker."""
-        paths = {k: absolute(v.expanduser()) for k, v in vars(self).items() if isinstance(v, Path)}
-        return replace(self, **paths)  # type: ignore[arg-type]
+        paths: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, Path)}
+        paths = {name: absolute(path.expanduser()) for name, path in paths.items()}
+        return replace(self, **paths)
 
     @property
     def labels(self) -> Path | None:

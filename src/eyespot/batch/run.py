@@ -130,15 +130,14 @@ def _checked(job: Job, inputs: Inputs) -> Job:
     if unknown := set(job.classes or ()) - set(detector.class_names):
         known = ", ".join(detector.class_names)
         raise InputError(f"The model has no class {min(unknown)!r}. It has: {known}.")
-    options = {"min_confidence": detector.threshold, **job.options}
     # A bad option is one error now, and not one for each picture.
-    detector.detect(np.zeros((1, 1), np.uint8), **options)
+    detector.detect(np.zeros((1, 1), np.uint8), **job.options)
     if format == "mot" and not inputs.problems and (not sole or sole.kind is Kind.PICTURE):
         raise InputError("MOT text holds the tracks of one video, so the source must be one.")
     if format == "coco":
         coco_ids.check_ids(inputs)
         job = replace(job, category_ids=coco_ids.category_ids(detector.class_names, inputs))
-    return replace(job, options=options, outputs=job.outputs.from_root())
+    return replace(job, outputs=job.outputs.from_root())
 
 
 def _progress_of(job: Job, inputs: Inputs, resume: bool) -> Progress:

@@ -145,7 +145,7 @@ def _with_boxes_to_hide(
 ) -> Iterator[tuple[_Step, Detections]]:
     if not job.outputs.blurred:
         return ((step, step.tracked) for step in steps)
-    threshold = job.options["min_confidence"]
+    threshold = job.options.get("min_confidence", job.detector.threshold)
 
     def carry(some: Iterator[_Step]) -> Iterator[Detections]:
         frames = ((job.with_boxes(item, s.number, s.sighting.found), s.sighting.cut) for s in some)

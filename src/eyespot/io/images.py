@@ -35,8 +35,10 @@ _TURNS = {
 }
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 # What Pillow's decoders raise on damaged files.
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, LookupError, TypeError)
-_DAMAGE += (struct.error, ArithmeticError)  # type: ignore[assignment]
+_DAMAGE = (
+    *(OSError, SyntaxError, ValueError, EOFError, RuntimeError),
+    *(LookupError, TypeError, ArithmeticError, struct.error),
+)
 _PILLOWS_OWN_LIMIT = 2**30 // 12
 
 # Phones take larger pictures than Pillow expects. A limit that the program chose itself stands.

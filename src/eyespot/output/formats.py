@@ -15,8 +15,10 @@ from eyespot.detections import Detections
 from eyespot.files import PathLike, replacing
 
 _SHAPES = ("angle", "scale", "corners", "keypoints", "parts")
-_CSV_COLUMNS = ("source", "frame", "time", "class_id", "class_name", "confidence")
-_CSV_COLUMNS += ("x1", "y1", "x2", "y2", "track_id", *_SHAPES)  # type: ignore[assignment]
+_CSV_COLUMNS = (
+    *("source", "frame", "time", "class_id", "class_name", "confidence"),
+    *("x1", "y1", "x2", "y2", "track_id", *_SHAPES),
+)
 _TABLE = "{:<14} {:>10} {:>6} {:>6} {:>6} {:>6}  {}\n"
 
 
