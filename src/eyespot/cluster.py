@@ -38,6 +38,7 @@ def connect(scheduler: str | None) -> Iterator[None]:
         return
     distributed = import_extra("distributed", "cluster")
     try:
+        distributed.comm.resolve_address(scheduler)  # The client hangs on a malformed one.
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ClusterError(f"No Dask scheduler answers at {scheduler}: {error}") from error

@@ -75,6 +75,13 @@ def test_spread_keeps_order_reads_lazily_and_passes_errors_on(dask):
                 list(cluster.spread(divmod, 1, [1, 0]))
 
 
+def test_a_malformed_address_is_refused(here, cli):
+    pytest.importorskip("distributed")
+    pictures(1)
+    status, _, err = cli("detect", "spots", "in", "--scheduler", "htp://127.0.0.1")
+    assert status == 1 and "No Dask scheduler answers at htp://127.0.0.1" in err
+
+
 def test_videos_in_clips_give_the_local_results(here, cli, dask):
     Spots(threshold=0.4).save("spots")
     images = moving(520)

@@ -104,12 +104,8 @@ class _Recorder:
 
     def _finish(self, item: Item, problem: str | None) -> None:
         if problem:
-            named = (
-                problem
-                if item.path in problem or item.name in problem
-                else f"{item.name}: {problem}"
-            )
-            _log.error(f"Error: {printable(named.replace(item.path, item.name))}")
+            text = problem if item.kind is Kind.LIVE else problem.replace(item.path, item.name)
+            _log.error(printable(f"Error: {text if item.name in text else f'{item.name}: {text}'}"))
         self._progress.advance(
             item,
             failed=bool(problem),
