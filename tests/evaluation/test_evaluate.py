@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from labels.making import coco_of, picture, told, write
+from labels.making import Told, coco_of, picture, told, write
 from PIL import Image
 
 import eyespot
@@ -58,6 +58,16 @@ def test_classes_are_matched_by_name(labels, rows, names, options, expected, not
     result = eyespot.evaluate(told(rows, names), labels, **options)
     assert {name: each.ap50 for name, each in result.classes.items()} == expected
     assert note in str(result) and bool(note) == bool(result.notes)
+
+
+def test_a_motion_detector_is_given_the_frame_before(labels):
+    class Moving(Told):
+        def detect_moving(self, pixels, previous, **options):
+            follows = previous is not None and previous.flat[0] == pixels.flat[0] - 1
+            return self.detect(pixels, **options)[: int(follows)]
+
+    result = eyespot.evaluate(Moving(rows=np.array(CONES), class_names=("cone",)), labels)
+    assert [len(found) for found in result.detections] == [0, 1, 1, 1, 1, 1]
 
 
 def test_wrong_calls_are_named(labels):

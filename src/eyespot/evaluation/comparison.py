@@ -43,11 +43,12 @@ def compare(ours: Scores, rival: Scores) -> Comparison:
     size = count + sum(len(found) for found in (*ours.detections, *rival.detections))
     draws = int(np.clip(_WORK // size, _FEWEST_DRAWS, _MOST_DRAWS))
     weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), draws)
-    gains = weighted_ap50(ours, weights) - weighted_ap50(rival, weights)
+    # Equal curves summed in different steps differ in their last bits, which is no gain.
+    gains = (weighted_ap50(ours, weights) - weighted_ap50(rival, weights)).round(9) + 0.0
     low, high = np.percentile(gains, [2.5, 97.5]).tolist()
     here, there = (
         {(picture, int(row)) for picture in range(count) for row in claimed(each, picture)}
         for each in (ours, rival)
     )
-    gain = ours.ap50 - rival.ap50
+    gain = round(ours.ap50 - rival.ap50, 9) + 0.0
     return Comparison(rival, gain, (low, high), sorted(here - there), sorted(there - here))

@@ -50,6 +50,11 @@ def misses(scores: Scores) -> list[Mistake]:
     return sorted(mistakes, key=lambda mistake: mistake.confidence)
 
 
+def _short_of(value: float) -> str:
+    """Rounded down, so that a value just under a limit never reads as the limit."""
+    return f"{int(value * 100 + 1e-6) / 100:.2f}"
+
+
 def why_false(scores: Scores, mistake: Mistake) -> str:
     """What the labels have at a false alarm's place."""
     found, labels = scores.detections[mistake.picture][mistake.row], scores.labels[mistake.picture]
@@ -59,7 +64,7 @@ def why_false(scores: Scores, mistake: Mistake) -> str:
         return "found twice"
     if overlaps.max(initial=0) >= _SAME:
         return f"labelled {labels.class_name[overlaps.argmax()]}"
-    return f"box is off, IoU {own:.2f}" if own >= _NEAR else "no label here"
+    return f"box is off, IoU {_short_of(own)}" if own >= _NEAR else "no label here"
 
 
 def why_missed(scores: Scores, mistake: Mistake) -> str:
@@ -70,8 +75,8 @@ def why_missed(scores: Scores, mistake: Mistake) -> str:
     if (overlaps * ~same).max(initial=0) >= _SAME:
         return f"taken for {found.class_name[(overlaps * ~same).argmax()]}"
     if mistake.confidence:
-        return f"too unsure, {mistake.confidence:.2f}"
+        return f"too unsure, {_short_of(mistake.confidence)}"
     own = (overlaps * same).max(initial=0)
     if own >= _SAME:
         return "shares one box with a neighbour"
-    return f"box is off, IoU {own:.2f}" if own >= _NEAR else "nothing found"
+    return f"box is off, IoU {_short_of(own)}" if own >= _NEAR else "nothing found"

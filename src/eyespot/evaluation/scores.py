@@ -28,28 +28,12 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ClassScore:
-    """How one class fared. The averages are None if the labels hold no object of it.
+class Counts:
+    """How many objects the labels hold, and the true and false detections at the threshold."""
 
-    Attributes:
-        objects: how many the labels hold.
-        found, false_alarms: the counts at the threshold.
-        ap50: the whole area under the precision-recall curve at IoU 0.5.
-        ap: COCO's AP, over IoU 0.5 to 0.95. `coco_ap50` is its first term.
-        miss_rate: the log-average over 0.01 to 1 false alarms a picture.
-        curve: the counts at every threshold, at IoU 0.5.
-    """
-
-    name: str
     objects: int
     found: int
     false_alarms: int
-    ap50: float | None
-    ap: float | None
-    coco_ap50: float | None
-    miss_rate: float | None
-    curve: Curve
-    rows: Rows
 
     @property
     def precision(self) -> float:
@@ -59,12 +43,36 @@ class ClassScore:
     def recall(self) -> float:
         return self.found / max(self.objects, 1)
 
+    @property
+    def f1(self) -> float:
+        return 2 * self.found / max(self.found + self.false_alarms + self.objects, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScore(Counts):
+    """How one class fared. The averages are None if the labels hold no object of it.
+
+    Attributes:
+        ap50: the whole area under the precision-recall curve at IoU 0.5.
+        ap: COCO's AP, over IoU 0.5 to 0.95. `coco_ap50` is its first term.
+        miss_rate: the log-average over 0.01 to 1 false alarms a picture.
+        curve: the counts at every threshold, at IoU 0.5.
+    """
+
+    name: str
+    ap50: float | None
+    ap: float | None
+    coco_ap50: float | None
+    miss_rate: float | None
+    curve: Curve
+    rows: Rows
+
     def __repr__(self) -> str:
         return f"ClassScore({self.name!r}, objects={self.objects}, ap50={self.ap50}, ap={self.ap})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores:
+class Scores(Counts):
     """Averages are over the classes that have objects; counts are over all.
 
     Attributes:
@@ -92,9 +100,6 @@ class Scores:
     def _mean(self, figure: str, empty: float = 0.0) -> float:
         return float(np.mean([getattr(score, figure) for score in self.present] or [empty]))
 
-    def _total(self, count: str) -> int:
-        return sum(getattr(score, count) for score in self.classes.values())
-
     @property
     def ap50(self) -> float:
         return self._mean("ap50")
@@ -110,30 +115,6 @@ class Scores:
     @property
     def miss_rate(self) -> float:
         return self._mean("miss_rate", 1.0)
-
-    @property
-    def objects(self) -> int:
-        return self._total("objects")
-
-    @property
-    def found(self) -> int:
-        return self._total("found")
-
-    @property
-    def false_alarms(self) -> int:
-        return self._total("false_alarms")
-
-    @property
-    def precision(self) -> float:
-        return self.found / max(self.found + self.false_alarms, 1)
-
-    @property
-    def recall(self) -> float:
-        return self.found / max(self.objects, 1)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.found / max(self.found + self.false_alarms + self.objects, 1)
 
     def recall_at(self, false_positives: float) -> float:
         """The mean recall when each class may raise this many false alarms over all pictures."""
@@ -165,7 +146,16 @@ def score(
         objects = np.bincount(wanted, minlength=len(labels))
         rows = Rows(found_in[own], found.confidence[own], outcome[:, own], objects)
         classes[name] = _class_score(name, rows, counted, threshold)
-    return Scores(classes, threshold, detections, labels, [each[0].copy() for each in assigned])
+    return Scores(
+        sum(each.objects for each in classes.values()),
+        sum(each.found for each in classes.values()),
+        sum(each.false_alarms for each in classes.values()),
+        classes,
+        threshold,
+        detections,
+        labels,
+        [each[0].copy() for each in assigned],
+    )
 
 
 def _stacked(groups: Sequence[Detections]) -> tuple[Detections, np.ndarray]:
@@ -179,11 +169,11 @@ def _class_score(name: str, rows: Rows, counted: np.ndarray, threshold: float) -
     curve = Curve.of(rows.confidence, rows.outcome[0], objects)
     found, false_alarms = curve.counts_at(threshold)
     if not objects:
-        return ClassScore(name, 0, found, false_alarms, None, None, None, None, curve, rows)
+        return ClassScore(0, found, false_alarms, name, None, None, None, None, curve, rows)
     coco = [coco_precision(outcome[counted], objects) for outcome in rows.outcome]
     miss_rate = curve.log_average_miss_rate(len(rows.objects))
     averages = curve.average_precision, float(np.mean(coco)), coco[0], miss_rate
-    return ClassScore(name, objects, found, false_alarms, *averages, curve, rows)
+    return ClassScore(objects, found, false_alarms, name, *averages, curve, rows)
 
 
 def weighted_ap50(scores: Scores, weights: np.ndarray) -> np.ndarray:
