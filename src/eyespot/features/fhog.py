@@ -58,7 +58,7 @@ def fhog(planes: np.ndarray, cell_size: int, padding: tuple[int, int] = (0, 0)) 
 
 def mirrored(cells: np.ndarray) -> np.ndarray:
     """(..., rows, columns, 32) cells or filters, as they would be in the mirrored picture."""
-    return np.ascontiguousarray(cells[..., ::-1, MIRROR])
+    return np.ascontiguousarray(cells[..., ::-1, :].take(MIRROR, -1))
 
 
 @inline

@@ -50,6 +50,7 @@ class Layout(NamedTuple):
 
     Attributes:
         lengths: the bytes in each block of an example.
+        signs: 1 or -1 for each block, so that an example can be the difference of two.
         block_weights: how many weights the blocks have in all.
         floors: the least value of each further weight.
         centre: 32 values taken from every cell. Without that, the descent is many times slower.
@@ -57,6 +58,7 @@ class Layout(NamedTuple):
     """
 
     lengths: In[i64]
+    signs: In[f32]
     block_weights: int
     floors: In[f32]
     centre: In[f32]
@@ -106,9 +108,10 @@ def _cell(examples: _Examples, at: int, centre: Vector) -> Vector:
 @inline
 def _score(examples: _Examples, layout: Layout, weights: Out[f32], row: int) -> float:
     centre, at = load(layout.centre, 0, DEPTH), row * examples.cells.shape[1]
-    total = other = simd.splat(f32(0), DEPTH)
+    score = 0.0
     for block in range(len(layout.lengths)):
         start = examples.starts[row, block]
+        total = other = simd.splat(f32(0), DEPTH)
         for weight in range(start, start + layout.lengths[block], DEPTH):
             # Two sums take turns, so that neither waits for its last addition.
             total, other = (
@@ -116,7 +119,7 @@ def _score(examples: _Examples, layout: Layout, weights: Out[f32], row: int) -> 
                 fma(_cell(examples, at, centre), load(weights, weight, DEPTH), total),
             )
             at += DEPTH
-    score = simd.total(total + other) * layout.unit
+        score += simd.total(total + other) * layout.unit * layout.signs[block]
     for n in range(examples.values.shape[1]):
         index = examples.indices[row, n]
         held = max(weights[layout.block_weights + index], layout.floors[index])
@@ -133,7 +136,11 @@ def _add(examples: _Examples, layout: Layout, weights: Out[f32], row: int, gain:
         start = examples.starts[row, block]
         for weight in range(start, start + layout.lengths[block], DEPTH):
             cell = _cell(examples, at, centre)
-            simd.store(weights, weight, fma(cell, gain * layout.unit, load(weights, weight, DEPTH)))
+            simd.store(
+                weights,
+                weight,
+                fma(cell, gain * layout.unit * layout.signs[block], load(weights, weight, DEPTH)),
+            )
             squares = fma(cell, cell, squares)
             at += DEPTH
     norm = simd.total(squares) * layout.unit * layout.unit
@@ -166,7 +173,9 @@ def _sweep(
     worst = 0.0
     for row in order:
         gradients[row] = labels[row] * _score(examples, layout, weights, row) - 1.0
-        better = min(max(duals[row] - gradients[row] / norms[row], 0.0), costs[row])
+        better = min(
+            max(duals[row] - gradients[row] / (norms[row] * labels[row] ** 2), 0.0), costs[row]
+        )
         if better != duals[row]:
             worst = max(worst, abs(gradients[row]))
             _add(examples, layout, weights, row, f32((better - duals[row]) * labels[row]))

@@ -1,43 +1,143 @@
 """Felzenszwalb, Girshick, McAllester and Ramanan (2010): mixtures of deformable part models."""
 
+import logging
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
+from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.learn.calibration import Calibration
+from eyespot.ops.boxes import sides
+from eyespot.parts.cache import CACHE_BYTES
 from eyespot.parts.cells import PartCells
+from eyespot.parts.component import MOST_PARTS
+from eyespot.parts.first_guess import with_parts
+from eyespot.parts.latent import Plan, View
 from eyespot.parts.mixture import Mixture
+from eyespot.parts.release5 import read_release5
+from eyespot.parts.stages import first_views, learn_round
+from eyespot.scanning.holdout import train_calibrated
 from eyespot.scanning.refine import Suppression
+from eyespot.scanning.request import Request
 from eyespot.scanning.sizes import SizeRange
+from eyespot.scanning.training_set import TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
 
-_SUPPRESSION = Suppression(overlap=0.4, inside=0.7, vote=0.5, sharpness=10.0)
+_FEATURES = PartCells()
 _ANY_SIZE = 1e6
+_OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 25, 0.17, 3
+_ENOUGH_EXAMPLES, _MOST_COPIES = 400, 5
+_FEW_OBJECTS = 100
+
+log = logging.getLogger("eyespot")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `method="dpm"`.
+
+    Attributes:
+        views: groups of aspect ratios in each class; 0 chooses 1 to 3 by the boxes.
+        parts: on each root; 0 gives a mixture of rigid templates.
+        mirror: pair every view with its mirror image.
+        cost: of a negative inside the SVM's margin. It falls for classes of over 100 objects.
+        root_rounds, part_rounds: of placing the objects, mining and fitting.
+        mined: the negatives that a round adds to each view.
+    """
+
+    views: int = 0
+    parts: int = 8
+    mirror: bool = True
+    cost: float = 0.01
+    root_rounds: int = 2
+    part_rounds: int = 4
+    mined: int = 3000
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.parts <= MOST_PARTS and self.views >= 0 and 0 < self.cost < math.inf):
+            raise InputError(f"parts must lie in 0..{MOST_PARTS}, views from 0 and cost above 0.")
+        if min(self.root_rounds, self.part_rounds, self.mined) < 1:
+            raise InputError("root_rounds, part_rounds and mined must be at least 1.")
+
+
+def train(request: Request, settings: Settings) -> WindowDetector:
+    rng, views = np.random.default_rng(request.seed), list[View]()
+
+    def rounds(stage: str, count: int, data: TrainingSet) -> None:
+        for number in range(1, count + 1):
+            log.info("%s, round %d of %d.", stage, number, count)
+            detector = _assemble(data.class_names, [view.pair() for view in views])
+            learn_round(views, detector, data, settings.mined, rng)
+
+    def fit(data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+        if earlier is None:
+            for plan in _plans(data, settings):
+                views.extend(first_views(data, plan, settings.mined, rng))
+            rounds("Roots", settings.root_rounds, data)
+            if settings.parts:
+                views[:] = [View(with_parts(v.component, settings.parts), v.plan) for v in views]
+        rounds(
+            "Whole model", min(settings.part_rounds, 2) if earlier else settings.part_rounds, data
+        )
+        scorer = Mixture.joined([view.pair() for view in views])
+        # Below a root's size the parts see little, so only small objects are reason to look there.
+        floor = min(scorer.window.size * _FEATURES.cell, np.quantile(data.objects.size, 0.2) * 0.8)
+        sizes = replace(data.size_range(), floor=max(float(floor), scorer.window.size * 2))
+        return replace(_assemble(data.class_names, [scorer]), sizes=(sizes,))
+
+    return train_calibrated(request.training_set(detail=128), fit)
 
 
 def load_mat(*paths: PathLike) -> WindowDetector:
     """One detector from one or more of the authors' release 5 files; they share one pyramid."""
-    from eyespot.parts.release5 import read_release5
-
+    if not paths:
+        raise InputError("load_mat needs at least one file.")
     models = [read_release5(Path(path)) for path in paths]
     names = tuple(dict.fromkeys(model.name for model in models))
-    components = [each for model in models for each in model.components]
-    classes = [names.index(model.name) for model in models for _ in model.components]
-    detector = _assemble(names, [Mixture.of(components, classes)])
+    scorers = [Mixture.of(each, [names.index(name)] * len(each)) for name, each in models]
+    detector = _assemble(names, [Mixture.joined(scorers)])
     return replace(detector, calibration=Calibration(slope=4.0, midpoint=-0.5))
+
+
+def _plans(data: TrainingSet, settings: Settings) -> list[Plan]:
+    counts = np.bincount(data.objects.class_id)
+    aspects = np.diff(np.log(sides(data.objects.xyxy)))[:, 0]
+    spreads = np.array(
+        [aspects[data.objects.class_id == each].std() for each in range(len(counts))]
+    )
+    useful = np.minimum(
+        counts // _OBJECTS_PER_VIEW, np.rint(spreads / _SPREAD_PER_VIEW).astype(int)
+    )
+    views = np.minimum(settings.views or useful.clip(1, _MOST_VIEWS), counts)
+    copies = np.rint(_ENOUGH_EXAMPLES / counts).clip(1, _MOST_COPIES).astype(int)
+    costs = settings.cost * np.sqrt(np.minimum(_FEW_OBJECTS / counts, 1))
+    room = CACHE_BYTES // int(views.sum())
+    return [
+        Plan(
+            class_id,
+            int(views[class_id]),
+            int(copies[class_id]),
+            costs[class_id],
+            settings.mirror,
+            room,
+        )
+        for class_id in range(len(counts))
+    ]
 
 
 def _assemble(names: tuple[str, ...], scorers: Sequence[Mixture]) -> WindowDetector:
     """A detector that looks for whatever is at least as large as a root."""
-    features = PartCells()
     return WindowDetector(
         method="dpm",
         class_names=names,
-        features=features,
+        features=_FEATURES,
         scorers=tuple(scorers),
-        sizes=tuple(SizeRange(each.window.size * features.cell, _ANY_SIZE) for each in scorers),
+        sizes=tuple(SizeRange(each.window.size * _FEATURES.cell, _ANY_SIZE) for each in scorers),
         levels_per_octave=10,
         overhang=0.3,
-        suppression=_SUPPRESSION,
+        suppression=Suppression(overlap=0.4, inside=0.6, vote=0.5, sharpness=10.0),
     )

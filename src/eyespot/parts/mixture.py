@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class Mixture(Scorer, kind="deformable-mixture"):
     classes: tuple[int, ...]
     exhaustive: bool = False
 
+    share: ClassVar[float] = 0.04
+    """The most roots of a level whose parts get placed: this bounds the time on any picture."""
+
     def __post_init__(self) -> None:
         require(all(isinstance(c, Component) for c in self.components), "a component is missing")
         require(0 < len(self.components) == len(self.classes), "a component has no class")
@@ -55,6 +58,11 @@ class Mixture(Scorer, kind="deformable-mixture"):
             components=tuple(components),
             classes=tuple(classes),
         )
+
+    @classmethod
+    def joined(cls, mixtures: Sequence["Mixture"]) -> Self:
+        components = [component for each in mixtures for component in each.components]
+        return cls.of(components, [class_id for each in mixtures for class_id in each.classes])
 
     @cached_property
     def _stars(self) -> Stars:
@@ -84,7 +92,9 @@ class Mixture(Scorer, kind="deformable-mixture"):
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
         if self.exhaustive:
             return self._scan_all(pyramid, index)
-        roots = promising(self._stars, pyramid[index], pyramid.scale(index), _PRUNING_AIM)
+        roots = promising(
+            self._stars, pyramid[index], pyramid.scale(index), _PRUNING_AIM, self.share
+        )
         return self.place(pyramid, index, roots, _PRUNING_AIM, FLOOR) if len(roots) else None
 
     def place(

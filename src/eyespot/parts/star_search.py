@@ -37,6 +37,7 @@ _FIRST, _PARTS, _WIDTH, _HEIGHT = range(4)
 # The most that placing the parts is hoped to add to the folded root's score, at a peak of that
 # score and anywhere else, in units of the summed lengths of their filters. It adds 0.12 ± 0.05.
 _HOPE_AT_PEAKS, _HOPE_ELSEWHERE = 0.3, 0.14
+_AIM_STEP, _LEAST_KEPT = 0.02, 8
 
 
 class Stars(NamedTuple):
@@ -45,7 +46,8 @@ class Stars(NamedTuple):
     Attributes:
         bank: for each component its folded root and its root, then each part folded and as it is.
         table: (components, 4) its first filter, its number of parts, and its width and height.
-        numbers: (components, 4) bias, small bias, small scale, and the hope away from peaks.
+        numbers: (components, 5) bias, small bias, small scale, the hope away from peaks, and
+            the step by which to raise the aim.
         anchors: (filters, 2) in the filter's own cells.
         hopes: (filters,) what the parts after this filter may yet add.
         costs: for each filter, the cost of every displacement, tile by tile.
@@ -73,9 +75,12 @@ def prepare(components: Sequence[Component]) -> Stars:
             folded[y : y + len(coarse), x : x + coarse.shape[1]] += coarse
             filters += [coarse, part]
             anchors += [(x, y), anchor]
-        lengths = np.sqrt(np.square(each.parts[..., :-1] * STEPS[0]).sum((1, 2, 3)))
+        lengths = _length(each.parts)
         left = np.append(lengths[::-1].cumsum()[::-1], 0)
-        numbers.append((each.bias, each.small_bias, each.small_scale, _HOPE_ELSEWHERE * left[0]))
+        step = _AIM_STEP * _length(folded) + 1e-3
+        numbers.append(
+            (each.bias, each.small_bias, each.small_scale, _HOPE_ELSEWHERE * left[0], step)
+        )
         hopes.append(_HOPE_AT_PEAKS * left.repeat(2))
         springs.append(np.pad(each.springs, ((1, 0), (0, 0))).repeat(2, 0))
     return Stars(
@@ -84,6 +89,10 @@ def prepare(components: Sequence[Component]) -> Stars:
         *(np.concatenate(hopes).astype(f32), _costs(np.concatenate(springs))),
         max(len(each.parts) for each in components),
     )
+
+
+def _length(filters: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sqrt(np.square(filters[..., :-1] * STEPS[0]).sum((-1, -2, -3))))
 
 
 def _costs(springs: np.ndarray) -> np.ndarray:
@@ -107,19 +116,19 @@ def _folded(part: np.ndarray, anchor: np.ndarray, size: tuple[int, int]) -> tupl
     return part.astype(f32), corner
 
 
-def promising(stars: Stars, cells: np.ndarray, scale: float, floor: float) -> np.ndarray:
-    """(N, 4) component, x, y and folded score of the roots that may score above `floor`.
+def promising(
+    stars: Stars, cells: np.ndarray, scale: float, aim: float, share: float
+) -> np.ndarray:
+    """(N, 4) component, x, y and folded score of the roots that may score above `aim`.
 
-    Up to half of a root may hang over the edge.
+    Where more than `share` of a component's places would pass, its aim is raised. The result lasts
+    until this thread asks again.
     """
-    scores = scratch("folded root scores", cells.shape[0] * cells.shape[1], f32)
-    room = 4096
-    while True:
-        places = scratch("promising roots", 4 * room, f32).reshape(-1, 4)
-        count = _promising(cells, stars, scale, floor, scores, places)
-        if count <= room:
-            return places[:count].copy()
-        room = count
+    size = cells.shape[0] * cells.shape[1]
+    room = len(stars.table) * (_LEAST_KEPT + int(share * size)) + 1
+    places = scratch("promising roots", 4 * room, f32).reshape(-1, 4)
+    scores = scratch("folded root scores", size, f32)
+    return places[: _promising(cells, stars, scale, aim, share, scores, places)]
 
 
 def place_parts(
@@ -198,41 +207,62 @@ def _is_peak(scores: Out[f32], score: f32, x: int, y: int, columns: int, rows: i
     return True
 
 
+@inline
+def _list_roots(
+    scores: Out[f32], grid: tuple, limits: tuple, places: Out2[f32], count: int, most: int
+) -> int:
+    """Add the places over the limit for peaks or that for all, until the count is over `most`."""
+    (component, left, top, columns, rows), (at_peaks, elsewhere), at = grid, limits, 0
+    for tile_y in range(0, rows, TILE_ROWS):
+        for tile_x in range(0, columns, TILE_COLUMNS):
+            lanes = simd.bits(load(scores, at, TILE) > at_peaks)
+            while lanes and count <= most:
+                lane = simd.lowest_bit(lanes)
+                lanes &= lanes - 1
+                x, y = tile_x + lane % TILE_COLUMNS, tile_y + lane // TILE_COLUMNS
+                score, inside = item(scores, at + lane), x < columns and y < rows
+                if inside and (score > elsewhere or _is_peak(scores, score, x, y, columns, rows)):
+                    places[count, 0], places[count, 1] = component, x + left
+                    places[count, 2], places[count, 3] = y + top, score
+                    count += 1
+            at += TILE
+    return count
+
+
 @kernel
 def _promising(
-    cells: In3[u8], stars: Stars, scale: float, floor: f32, scores: Out[f32], places: Out2[f32]
+    cells: In3[u8],
+    stars: Stars,
+    scale: float,
+    aim: f32,
+    share: float,
+    scores: Out[f32],
+    places: Out2[f32],
 ) -> int:
-    """Returns how many there are, which may be more than `places` holds."""
     count = 0
     for component in range(len(stars.table)):
         width, height = stars.table[component, _WIDTH], stars.table[component, _HEIGHT]
         left, top = PADDING - _overhang(width), PADDING - _overhang(height)
         columns, rows = cells.shape[1] - 2 * left - width + 1, len(cells) - 2 * top - height + 1
+        if columns < 1 or rows < 1:
+            continue
         at, folded = 0, stars.table[component, _FIRST]
         for y in range(top, top + rows, TILE_ROWS):
             for x in range(left, left + columns, TILE_COLUMNS):
                 simd.store(scores, at, tile_scores(cells, stars.bank, folded, x, y))
                 at += TILE
-        at, needed = 0, floor - _bias(stars, component, scale)
-        at_peaks, elsewhere = needed - stars.hopes[folded], needed - stars.numbers[component, 3]
-        for tile_y in range(0, rows, TILE_ROWS):
-            for tile_x in range(0, columns, TILE_COLUMNS):
-                lanes = simd.bits(load(scores, at, TILE) > at_peaks)
-                while lanes:
-                    lane = simd.lowest_bit(lanes)
-                    lanes &= lanes - 1
-                    x, y = tile_x + lane % TILE_COLUMNS, tile_y + lane // TILE_COLUMNS
-                    score = item(scores, at + lane)
-                    if x >= columns or y >= rows:
-                        continue
-                    if score > elsewhere or _is_peak(scores, score, x, y, columns, rows):
-                        if count < len(places):
-                            places[count, 0] = component
-                            places[count, 1] = x + left
-                            places[count, 2] = y + top
-                            places[count, 3] = score
-                        count += 1
-                at += TILE
+        needed, most = (
+            aim - _bias(stars, component, scale),
+            count + _LEAST_KEPT + int(share * rows * columns),
+        )
+        grid, step = (component, left, top, columns, rows), stars.numbers[component, 4]
+        while True:
+            limits = needed - stars.hopes[folded], needed - stars.numbers[component, 3]
+            listed = _list_roots(scores, grid, limits, places, count, most)
+            if listed <= most:
+                break
+            needed, step = needed + step, step * f32(1.2)
+        count = listed
     return count
 
 

@@ -1,0 +1,155 @@
+"""Latent SVM for a mirrored pair of components: choose each object's placement, then refit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from eyespot.features.fhog import mirrored
+from eyespot.learn.block_svm import make_examples
+from eyespot.ops.boxes import centres, offsets_to, paired_iou
+from eyespot.parts.cache import NegativeCache, typical_response
+from eyespot.parts.cells import PADDING, cut
+from eyespot.parts.component import Component, layout
+from eyespot.parts.mixture import Mixture, visible
+from eyespot.parts.star_search import overhang
+from eyespot.scanning.pyramid import Pyramid
+from eyespot.scanning.scorer import Hits
+
+_OVERLAP = 0.7
+_LEVELS, _CELLS = 6, 3
+# The size of a feature sets how freely its weight may grow.
+_STRETCH_UNIT, _BIAS_UNIT = 0.2, 4.0
+_SLACKEST_SPRING = 0.005
+_OBJECT_WEIGHT = 4
+_RIDGE = 0.05
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pair(Mixture):
+    """A component and its mirror image. Hits of both are described as the first would see them."""
+
+    share: ClassVar[float] = 0.002
+
+    def describe(self, pyramid: Pyramid, hits: Hits) -> np.ndarray:
+        assert hits.payload is not None
+        first, which = self.components[0], hits.payload[:, 0]
+        corners = np.column_stack([hits.column, hits.row])
+        moves = hits.payload[:, 1:].reshape(len(hits), len(first.parts), 2).copy()
+        anchors = np.stack([each.anchors for each in self.components])[which]
+        places = 2 * corners[:, None] - PADDING + anchors + moves
+        roots = np.empty((len(hits), *first.root.shape), np.uint8)
+        parts = np.empty((len(hits), *first.parts.shape), np.uint8)
+        for level in set(hits.level.tolist()):
+            own = hits.level == level
+            roots[own] = cut(pyramid[level], corners[own], *first.size)
+            if parts.size:
+                finer = pyramid[level - pyramid.per_octave]
+                parts[own] = cut(finer, places[own], *first.parts.shape[2:0:-1])
+        turned = which == 1
+        roots[turned], parts[turned] = mirrored(roots[turned]), mirrored(parts[turned])
+        moves[turned, :, 0] *= -1
+        return as_examples(roots, parts, moves)
+
+    def best_on(self, pyramid: Pyramid, box: np.ndarray, finest: int) -> Hits | None:
+        """The best hit whose root covers the box well, on levels from `finest` up."""
+        size, roots = np.array(self.components[0].size), []
+        cells = np.sqrt((box[2:] - box[:2]).prod() / size.prod()) / pyramid.source.features.cell
+        middle = round(pyramid.per_octave * np.log2(cells))
+        shifts = np.indices((2 * _CELLS + 1,) * 2).reshape(2, -1).T - _CELLS
+        margin = np.array([overhang(side) for side in size])
+        for level in range(max(middle - _LEVELS, finest), middle + _LEVELS + 1):
+            step = np.array(pyramid.source.steps(pyramid.scale(level)))
+            corners = np.rint(centres(box) / step - size / 2) + shifts
+            boxes = visible(np.hstack([corners * step, (corners + size) * step]), pyramid)
+            corners = corners[paired_iou(boxes, box) >= _OVERLAP]
+            if not len(corners):
+                continue
+            room = np.array(pyramid[level].shape[1::-1]) - 2 * PADDING
+            corners = corners[((corners >= -margin) & (corners + size <= room + margin)).all(1)]
+            rows = np.zeros((len(self.components), len(corners), 4), np.float32)
+            rows[1:, :, 0], rows[..., 1:3] = 1, corners + PADDING
+            roots.append(self.place(pyramid, level, rows.reshape(-1, 4), -np.inf, -np.inf))
+        hits = Hits.join([each for each in roots if each is not None])
+        return hits[[hits.score.argmax()]] if len(hits) else None
+
+
+def as_examples(
+    roots: np.ndarray, parts: np.ndarray | None = None, moves: np.ndarray | None = None
+) -> np.ndarray:
+    count = len(roots)
+    if parts is None or moves is None:
+        parts = moves = np.zeros((count, 0), np.uint8)
+    cells = np.hstack([roots.reshape(count, -1), parts.reshape(count, -1)])
+    stretches = np.stack([moves * moves, moves], -1).reshape(count, -1) * -_STRETCH_UNIT
+    values = np.column_stack([stretches, np.full(count, _BIAS_UNIT)])
+    return make_examples(cells, [0], values, np.arange(values.shape[1]))
+
+
+class Positive(NamedTuple):
+    """An object as its best placement sees it, and that placement's row for the box predictor."""
+
+    example: np.ndarray
+    layout: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, pair: Pair, pyramid: Pyramid, hit: Hits, box: np.ndarray) -> "Positive":
+        assert hit.payload is not None
+        filters = pair.filter_boxes(pyramid, hit)[0]
+        boxes = np.vstack([box, visible(filters[:1], pyramid), filters])
+        if hit.payload[0, 0]:
+            boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
+        seen, offsets = layout(boxes[1:2], boxes[None, 2:]), offsets_to(boxes[1:2], boxes[:1])
+        return cls(pair.describe(pyramid, hit), seen, offsets)
+
+
+class Plan(NamedTuple):
+    """How one class is learned; `copies` are of each object, and `room` is each view's cache."""
+
+    class_id: int
+    views: int
+    copies: int
+    cost: float
+    mirror: bool
+    room: int
+
+
+class View:
+    """One aspect of one class while it is being learned."""
+
+    def __init__(self, component: Component, plan: Plan) -> None:
+        self.component, self.plan = component, plan
+        floors = np.full(component.springs.size + 1, -np.inf)
+        floors[:-1:2] = _SLACKEST_SPRING / _STRETCH_UNIT
+        length = component.root.size + component.parts.size
+        self.cache = NegativeCache([length], length, floors, plan.room)
+
+    def pair(self) -> Pair:
+        both = [self.component, self.component.mirrored()][: 1 + self.plan.mirror]
+        return Pair.of(both, [self.plan.class_id] * len(both))
+
+    def refit(
+        self,
+        positives: np.ndarray,
+        copies: int,
+        mined: Sequence[np.ndarray],
+        rng: np.random.Generator,
+    ) -> None:
+        costs = self.plan.cost * _OBJECT_WEIGHT / copies, self.plan.cost
+        old, fit = self.component, self.cache.fit(positives, mined, costs, rng)
+        root = fit.filters[: old.root.size].reshape(old.root.shape)
+        parts = fit.filters[old.root.size :].reshape(old.parts.shape)
+        bias = fit.further[-1] * _BIAS_UNIT - typical_response(root) - typical_response(parts).sum()
+        springs = fit.further[:-1].reshape(-1, 4) * _STRETCH_UNIT
+        self.component = replace(old, root=root, parts=parts, springs=springs, bias=float(bias))
+
+    def fit_box(self, positives: Sequence[Positive]) -> None:
+        """Ridge regression from the parts' places to the object's edges."""
+        seen = np.concatenate([each.layout for each in positives])
+        offsets = np.concatenate([each.offsets for each in positives])
+        normal = np.einsum("ni,nj->ij", seen, seen)
+        normal += _RIDGE * np.eye(len(normal))
+        edges = np.linalg.solve(normal, np.einsum("ni,nj->ij", seen, offsets))
+        self.component = replace(self.component, edges=edges.astype(np.float32))

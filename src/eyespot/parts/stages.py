@@ -1,0 +1,121 @@
+"""The stages of training a deformable model, each over the whole training set."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map
+from eyespot.ops.boxes import around, centres, sides
+from eyespot.ops.warp import placing, warp
+from eyespot.parts.cells import PartCells
+from eyespot.parts.component import Component
+from eyespot.parts.first_guess import aspect_groups, facing_one_way, root_size
+from eyespot.parts.latent import Pair, Plan, Positive, View, as_examples
+from eyespot.parts.mixture import visible
+from eyespot.scanning.mining import mine, random_negatives
+from eyespot.scanning.pyramid import Pyramid
+from eyespot.scanning.scorer import Window
+from eyespot.scanning.training_set import Picture, TrainingSet
+from eyespot.scanning.window_detector import WindowDetector
+
+SMALLEST_SHARE = 0.7
+"""Of a root's size: smaller objects are neither learned nor, by default, looked for."""
+
+_FEATURES = PartCells()
+_DEGREES, _STRETCH = 8.0, 0.1
+_PER_PICTURE, _MINED_LEVELS = 30, 3
+
+log = logging.getLogger("eyespot")
+
+
+def first_views(data: TrainingSet, plan: Plan, count: int, rng: np.random.Generator) -> list[View]:
+    """A root for each group of aspects in one class, from stretched objects and random windows."""
+    rows = np.flatnonzero(data.objects.class_id == plan.class_id)
+    owners = [(picture, box) for picture in data for box in picture.objects.xyxy]
+
+    def stretched(width: int, height: int, row: int) -> np.ndarray:
+        picture, box = owners[row]
+        return _FEATURES.source(picture.planes(_FEATURES)).windows(box[None], height, width)
+
+    views = []
+    for group in aspect_groups(data.objects.xyxy[rows], plan.views):
+        width, height = root_size(data.objects.xyxy[rows[group]], _FEATURES.cell)
+        cells = np.concatenate(parallel_map(partial(stretched, width, height), rows[group]))
+        window = Window(height, width, width, height)
+        others = random_negatives(data, _FEATURES, window, count, rng=rng, class_id=plan.class_id)
+        views.append(View(Component(np.zeros(cells.shape[1:], np.float32)), plan))
+        positives = as_examples(facing_one_way(cells) if plan.mirror else cells)
+        views[-1].refit(positives, 1, [as_examples(others)], rng)
+    return views
+
+
+def learn_round(
+    views: Sequence[View],
+    detector: WindowDetector,
+    data: TrainingSet,
+    count: int,
+    rng: np.random.Generator,
+) -> None:
+    """Place the objects, mine `count` negatives a view, and refit. `detector` has their pairs."""
+    placed: list[list[Positive]] = [[] for _ in views]
+    work = partial(_place_copies, views, detector)
+    for found in data.where(lambda picture: len(picture.objects)).each(work, rng):
+        for number, positive in found:
+            placed[number].append(positive)
+    # Enlarged levels supply the smooth, close-up background that small pictures lack.
+    sizes = tuple(replace(each, smallest=each.smallest / 2) for each in detector.sizes)
+    miner = replace(detector, sizes=sizes, levels_per_octave=_MINED_LEVELS)
+    mined = mine(miner, data, count, rng=rng, per_picture=max(_PER_PICTURE, count // len(data)))
+    false_alarms = sum(len(batch) for batches in mined for batch in batches)
+    log.info("Placed %d examples, and found %d false alarms.", sum(map(len, placed)), false_alarms)
+
+    def refit(task: tuple[View, list[Positive], list[np.ndarray], np.random.Generator]) -> None:
+        view, positives, negatives, rng = task
+        if positives:
+            examples = np.concatenate([each.example for each in positives])
+            view.refit(examples, view.plan.copies, negatives, rng)
+            view.fit_box(positives)
+
+    parallel_map(refit, zip(views, placed, mined, rng.spawn(len(views)), strict=True))
+
+
+def _place_copies(
+    views: Sequence[View], detector: WindowDetector, picture: Picture, rng: np.random.Generator
+) -> list[tuple[int, Positive]]:
+    """The picture's objects as they are, then slightly turned and stretched."""
+    objects, planes, found = picture.objects, picture.planes(_FEATURES), []
+    by_class = {view.plan.class_id: view.plan.copies for view in views}
+    copies = np.array([by_class[each] for each in objects.class_id.tolist()])
+    for copy in range(copies.max()):
+        own = objects[copies > copy]
+        pixels, boxes = _shaken(planes, own.xyxy, rng) if copy else (planes, own.xyxy)
+        pyramid = detector.pyramid(pixels)
+        for box, class_id in zip(visible(boxes, pyramid), own.class_id.tolist(), strict=True):
+            found += _place(detector.scorers, pyramid, box, class_id)  # type: ignore[arg-type]
+    return found
+
+
+def _place(
+    pairs: Sequence[Pair], pyramid: Pyramid, box: np.ndarray, class_id: int
+) -> list[tuple[int, Positive]]:
+    """Give an object to the view, the facing and the placement that score it best, if any fits."""
+    finest = round(pyramid.per_octave * math.log2(SMALLEST_SHARE))
+    own = (number for number, pair in enumerate(pairs) if pair.class_id == class_id)
+    hits = {number: hit for number in own if (hit := pairs[number].best_on(pyramid, box, finest))}
+    best = sorted(hits, key=lambda number: -hits[number].score[0])[:1]
+    return [(number, Positive.of(pairs[number], pyramid, hits[number], box)) for number in best]
+
+
+def _shaken(
+    planes: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    height, width = planes.shape[1:]
+    steps = np.exp(rng.uniform(-_STRETCH, _STRETCH, 2))
+    size = np.ceil((width, height) / steps).astype(int).tolist()
+    (matrix,) = placing((width / 2, height / 2), steps, rng.uniform(-_DEGREES, _DEGREES), *size)
+    middles = np.linalg.solve(matrix[:, :2], (centres(boxes) - matrix[:, 2]).T).T
+    return warp(planes, matrix, *size)[:, 0], around(middles, sides(boxes) / steps)
