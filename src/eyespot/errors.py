@@ -16,6 +16,10 @@ class LabelError(InputError):
     """A data set or label file cannot be understood."""
 
 
+class NoLabelsError(LabelError):
+    """A folder holds no labels at all."""
+
+
 class ModelError(EyespotError, ValueError):
     """A model is missing, damaged or of the wrong kind."""
 

@@ -70,6 +70,15 @@ def test_a_motion_detector_is_given_the_frame_before(labels):
     assert [len(found) for found in result.detections] == [0, 1, 1, 1, 1, 1]
 
 
+def test_unfinished_pictures_are_not_scored(labels):
+    samples = [
+        *eyespot.read_dataset(labels)[1:],
+        eyespot.Sample(labels.parent / "1.png", partial=True),
+    ]
+    result = eyespot.evaluate(told(CONES + CUBES), samples)
+    assert (result.pictures, result.false_alarms) == (5, 0) and "unfinished" in str(result)
+
+
 def test_wrong_calls_are_named(labels):
     for names in (("cat", "dog"), ("cat",)):
         with pytest.raises(InputError, match="no name in common"):

@@ -8,8 +8,10 @@ from labels import making
 from labels.making import BOXES, boxes_in, coco_of, picture, voc_of, write, yolo_of
 
 from eyespot import Detections, EyespotWarning, InputError, LabelError, Sample, read_dataset
+from eyespot.errors import NoLabelsError
 from eyespot.io.class_folders import read_class_folders
 from eyespot.io.datasets import as_samples, read_negatives
+from eyespot.io.labels.coco_writer import write_coco
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = BOXES["b.jpg"]
@@ -115,6 +117,27 @@ def test_voc_files_outside_the_only_list_are_for_training(tmp_path):
     assert [sample.path for sample in as_samples(tmp_path, "train")] == [train]
 
 
+@pytest.mark.parametrize("layout", [official_coco, ultralytics, devkit, tables_beside_folders])
+@pytest.mark.parametrize("name", ["eyespot-labels.json", "train.csv.eyespot-labels.json"])
+def test_taught_labels_correct_the_training_split_alone(tmp_path, layout, name):
+    root = tmp_path / "set"
+    train, val = layout(root, "train"), layout(root, "val")
+    labels = Detections([1, 2, 30, 40], class_name="cone")
+    added = picture(train.with_name("new.jpg"))
+    write_coco(root / name, [Sample(train, labels), Sample(added, labels)])
+    assert [(each.path, each.labels) for each in as_samples(root)] == [
+        (train, labels),
+        (added, labels),
+    ]
+    assert boxes_in(root, split="val") == {val.name: ROWS}
+
+
+def test_taught_labels_leave_the_other_pictures_as_they_were(folder):
+    making.yolo(folder)
+    write_coco(folder / "eyespot-labels.json", [Sample(folder / "a.jpg")])
+    assert boxes_in(folder) == {"a.jpg": [], "b.jpg": ROWS}
+
+
 def test_a_folder_called_test_tubes_is_no_split(tmp_path):
     for name in ("test_tubes", "flasks"):
         write(tmp_path / name / "1.xml", voc_of("1.jpg", ROWS)), picture(tmp_path / name / "1.jpg")
@@ -194,7 +217,7 @@ def test_crops(tmp_path, positive, negative, name):
 
 
 def test_pictures_alone_are_no_data_set(folder):
-    with pytest.raises(LabelError, match="2 pictures but no labels"):
+    with pytest.raises(NoLabelsError, match="2 pictures but no labels"):
         read_dataset(folder)
     with pytest.raises(LabelError, match="no file or folder"):
         read_dataset(folder / "gone")

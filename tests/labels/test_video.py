@@ -93,7 +93,7 @@ def test_written_labels_read_back_the_same(folder, tmp_path):
     labels = Detections([[1.25, 2, 30, 40]], class_id=1, class_name="<b>\u00e9", ignore=True)
     samples = [
         Sample(folder / "a.jpg", labels, group="g", rejected=[[5, 5, 9, 9]]),
-        Sample(folder / "b.jpg"),
+        Sample(folder / "b.jpg", partial=True),
         frame_sample(film(tmp_path / "clip.mp4"), 3, labels),
     ]
     write_coco(tmp_path / "out" / "labels.json", samples, ["cone"])
@@ -101,6 +101,7 @@ def test_written_labels_read_back_the_same(folder, tmp_path):
     assert dataset.class_names == ("cone", "<b>\u00e9")
     assert [sample.name for sample in dataset] == [sample.name for sample in samples]
     assert [dataset[0].labels, len(dataset[1].labels), dataset[2].labels] == [labels, 0, labels]
+    assert [sample.partial for sample in dataset] == [False, True, False]
     assert (dataset[0].group, dataset[0].rejected.tolist()) == ("g", [[5, 5, 9, 9]])
 
 

@@ -72,6 +72,8 @@ def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
     # A file of no split may still sort its own pictures into splits.
     if all(source.split is None for source in sources):
         listings = [part for source in sources for part in _by_split(source.read())]
+        if any(listing.split == "train" for listing in listings):
+            listings = [replace(e, split="train") if e.corrects else e for e in listings]
         available = {listing.split for listing in listings}
         chosen = choose(available, split, purpose, path)
         listings = [listing for listing in listings if listing.split in chosen]
@@ -84,6 +86,9 @@ def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
             f"{path} holds no labelled pictures{_of_split(chosen, ' in its {} split')}."
         )
     dataset = assemble(listings, chosen[0] if len(chosen) == 1 else None, folders)
+    for listing in listings:
+        if listing.corrects and not listings[0].corrects:
+            _log.info(f"The labels in {listing.origin} replace the earlier ones of their pictures.")
     if dataset.unlabelled:
         warn(
             f"Left out {counted(dataset.unlabelled, 'picture')} without labels in {path}. "

@@ -25,6 +25,7 @@ class Sample:
         group: samples of one group, such as frames of one shot, are held back together.
         rejected: (N, 4) boxes known to be no object; training keeps them as negatives.
         previous: the frame before this one, if the picture is part of a video.
+        partial: the boxes are right, but more objects may be unboxed.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Sample:
         group: str | None = None,
         rejected: np.ndarray | None = None,
         previous: "Sample | None" = None,
+        partial: bool = False,
     ) -> None:
         if labels is not None and not isinstance(labels, Detections):
             raise InputError(
@@ -50,6 +52,7 @@ class Sample:
         self.image_id = image_id
         self.group = group
         self.previous = previous
+        self.partial = partial
         self.rejected = np.asarray([] if rejected is None else rejected, np.float32).reshape(-1, 4)
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ from eyespot.evaluation.scores import Scores, score, weighted_ap50
 from eyespot.files import PathLike
 from eyespot.io.dataset import Dataset
 from eyespot.io.datasets import Data, as_samples
-from eyespot.io.labels.notes import Notes
+from eyespot.io.labels.notes import Notes, counted
 from eyespot.io.sample import Sample
 from eyespot.report import tables
 from eyespot.report.classification import ClassifierEvaluation, evaluate_classifier
@@ -113,8 +113,8 @@ def evaluate_detector(
     def run(sample: Sample) -> list[Detections]:
         return [relabelled(find(sample), plan.of_models, ids) for find in finders]
 
-    lost = Notes()
-    samples, found = zip(*answers(run, _in_id_order(dataset), lost), strict=True)
+    lost, whole = Notes(), [sample for sample in _in_id_order(dataset) if not sample.partial]
+    samples, found = zip(*answers(run, whole, lost), strict=True)
     labels = [relabelled(sample.labels, plan.of_labels, ids) for sample in samples]
     scores = [
         score(own, labels, plan.names, each.threshold if min_confidence is None else min_confidence)
@@ -128,6 +128,8 @@ def evaluate_detector(
     for who, own, known in zip(("The model", "The other model"), scores, seen, strict=False):
         rest = weighted_ap50(own, ~known[None])[0] if known.any() else 0.0
         notes[:0] = flattery(who, known, "AP50", rest)
+    if unfinished := len(dataset) - len(whole):
+        notes.append(f"Left out {counted(unfinished, 'picture')} whose labels are unfinished.")
     if not scores[0].objects:
         notes.append("The labels hold no object of these classes, so only false alarms count.")
     return Evaluation(

@@ -29,7 +29,7 @@ def assemble(listings: Sequence[Listing], split: str | None, folders: Folders) -
     notes, first = Notes(), listings[0]
     located = [_locate(listing, folders, notes) for listing in listings]
     unlabelled = _count_unlabelled(listings, located, folders)
-    pairs = _readable(_each_once(list(chain.from_iterable(located)), listings), notes)
+    pairs = _readable(_each_once(_corrected(listings, located), listings), notes)
     fitted = [(pair, fit) for pair, fit in zip(pairs, fit_labels(pairs, notes), strict=True) if fit]
     names = _names(
         [each.class_names for each in listings], {b.name for e, _ in pairs for b in e.boxes}
@@ -98,7 +98,7 @@ def _locate(listing: Listing, folders: Folders, notes: Notes) -> list[Pair]:
             notes.lose(f"{entry.place}: {shown(name)} is not found from {listing.origin}.")
             continue
         sample.image_id = entry.frame if entry.image_id is None else entry.image_id
-        sample.group = entry.group
+        sample.group, sample.partial = entry.group, entry.partial
         pairs.append((entry, sample))
     return pairs
 
@@ -108,10 +108,12 @@ def _count_unlabelled(
 ) -> int:
     """Pictures without an entry beside those with one. A folder of all splits is not counted."""
     used: dict[str, set[str]] = {}
-    count = 0
+    count, corrected = 0, any(listing.corrects for listing in listings)
     for listing, pairs in zip(listings, located, strict=True):
-        count += listing.unlabelled or 0
-        for _, sample in pairs if listing.unlabelled is None else ():
+        # A listing's own count knows nothing of the pictures that corrections have labelled since.
+        own = None if corrected else listing.unlabelled
+        count += own or 0
+        for _, sample in pairs if own is None else ():
             if sample.path:
                 name = sample.path.name
                 used.setdefault(str(sample.path).removesuffix(name), set()).add(name)
@@ -121,6 +123,15 @@ def _count_unlabelled(
         if None in splits or split_of(*folder.parts[-2:], strict=True) in splits:
             count += sum(name not in names and is_picture(name) for name in folders.names(folder))
     return count
+
+
+def _corrected(listings: Sequence[Listing], located: Sequence[list[Pair]]) -> list[Pair]:
+    pairs: list[Pair] = []
+    newer: list[Pair] = []
+    for listing, own in zip(listings, located, strict=True):
+        (newer if listing.corrects else pairs).extend(own)
+    replaced = {sample.name for _, sample in newer}
+    return [pair for pair in pairs if not newer or pair[1].name not in replaced] + newer
 
 
 def _each_once(pairs: list[Pair], listings: Sequence[Listing]) -> list[Pair]:

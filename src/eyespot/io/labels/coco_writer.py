@@ -33,8 +33,8 @@ def coco_document(
 ) -> dict[str, Any]:
     """The labels, with paths that lead from `folder` and ids from 1.
 
-    Beyond COCO's own keys, a picture may have `group` and `rejected`, and a frame of one of the
-    `videos` has `video_id` and `frame_index`.
+    Beyond COCO's own keys, a picture may have `group`, `rejected` and `partial`, and a frame of
+    one of the `videos` has `video_id` and `frame_index`.
     """
     used = (name for sample in samples for name in sample.labels.class_name.tolist())
     ids = {name: key for key, name in enumerate(dict.fromkeys([*class_names, *used]), 1)}
@@ -76,6 +76,8 @@ def _image(sample: Sample, folder: Path, videos: dict[Path, int]) -> dict[str, A
     image["width"], image["height"] = sample.size
     if sample.group is not None:
         image["group"] = sample.group
+    if sample.partial:
+        image["partial"] = True
     if len(sample.rejected):
         image["rejected"] = _xywh(sample.rejected)
     return image

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from eyespot.errors import LabelError
+from eyespot.errors import LabelError, NoLabelsError
 from eyespot.io.documents import read_xml
 from eyespot.io.labels import crops, opencv_lists, voc, yolo
 from eyespot.io.labels.listing import Entry, Listing
@@ -17,6 +17,7 @@ from eyespot.io.labels.sources import (
     Source,
     backgrounds,
     configured,
+    corrections,
     image_set,
     listed_or_not,
     per_picture,
@@ -26,6 +27,8 @@ from eyespot.io.labels.sources import (
 from eyespot.io.labels.splits import split_of, splits_of
 from eyespot.io.sources import PICTURE_SUFFIXES, is_picture, is_video, walk
 
+TAUGHT_NAME = "eyespot-labels.json"
+"""How the name of a file that `eyespot teach` saved ends."""
 FORMATS = "COCO, Pascal VOC, YOLO, LabelMe, CVAT, dlib imglab, CSV, OpenCV's lists, and crops"
 
 
@@ -83,26 +86,42 @@ class _Tree:
         self.root, self.folders = root, folders
         self.pictures: list[Path] = []
         self.files: dict[Kind | None, list[Path]] = defaultdict(list)
+        self.taught: list[Path] = []
         for path in walk(root, SUFFIXES | PICTURE_SUFFIXES):
             if path.suffix.lower() in PICTURE_SUFFIXES:
                 self.pictures.append(path)
+            elif path.name.lower().endswith(TAUGHT_NAME):
+                self.taught.append(path)
             else:
                 self.files[sniff(path)].append(path)
 
     def sources(self) -> list[Source]:
-        """Those of one format: the first that has splits, or else the first."""
-        first: list[Source] = []
+        """Those of one format, the first that has splits or else the first; then `teach`'s."""
+        own: list[Source] = []
         for sources in self._by_format():
             if len({source.split for source in sources} - {None}) > 1:
-                return sources
-            first = first or sources
-        if sources := first or self._crops():
+                own = sources
+                break
+            own = own or sources
+        if sources := own + self._taught(own) or self._crops():
             return sources
-        raise LabelError(
+        raise NoLabelsError(
             f"{self.root} holds {len(self.pictures)} pictures but no labels. These are read: "
             f"{FORMATS} in folders named 'positive' and 'negative'. If the labels lie elsewhere, "
             "name them or a folder that holds both; `eyespot teach` makes new ones."
         )
+
+    def _taught(self, own: list[Source]) -> list[Source]:
+        """Each is for training, unless its path names another of the splits."""
+        splits, sources = {source.split for source in own}, []
+        for path in self.taught:
+            *folders, name = path.parts[len(self.root.parts) :]
+            opened = name[: -len(TAUGHT_NAME)].rstrip(".")
+            split = split_of(*folders, "" if is_video(opened) else opened)
+            if split is None or split not in splits:
+                split = split_of(*folders, strict=True) or ("train" if "train" in splits else None)
+            sources.append(Source(split, partial(corrections, path)))
+        return sources
 
     def _by_format(self) -> Iterable[list[Source]]:
         yield self._whole_sets(Kind.COCO)

@@ -55,6 +55,7 @@ class Entry:
     rejected: Sequence[Edges] = ()
     spare: Sample | None = None
     unboxed: bool = False
+    partial: bool = False
 
 
 FRACTIONS = (1.0, 1.0)
@@ -67,6 +68,7 @@ class Listing:
     Attributes:
         origin: that file or folder, from which the pictures are sought.
         unlabelled: how many of its pictures have no labels, if the format lists its pictures.
+        corrects: its entries take the place of other listings' for the same pictures.
     """
 
     format: str
@@ -78,6 +80,7 @@ class Listing:
     keypoint_names: Sequence[str] = ()
     skeleton: Sequence[tuple[int, int]] = ()
     unlabelled: int | None = None
+    corrects: bool = False
     split: str | None = None
 
 

@@ -1,6 +1,7 @@
 """Where a split's labels come from: one file, a list of pictures, or a folder of files."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +42,11 @@ def backgrounds(info: Path, folders: Folders) -> list[Path]:
         and (split_of(path.stem) or "train") == split
         and sniff(path) is Kind.PICTURE_LIST
     ]
+
+
+def corrections(path: Path) -> Listing:
+    """Labels that `eyespot teach` saved."""
+    return replace(coco.read(path), corrects=True)
 
 
 def per_picture(kind: Kind, files: list[Path], unlabelled: int | None = None) -> Listing:
