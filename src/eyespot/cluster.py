@@ -1,4 +1,4 @@
-"""One `map` for work on many pictures: on this machine's threads, or on a Dask cluster."""
+"""One `map` for work on many pictures: on this machine's cores, or on a Dask cluster."""
 
 import logging
 import pickle
@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from eyespot._native.threads import parallel_stream, set_threads
+from eyespot._native.threads import parallel_stream, set_threads, thread_count
 from eyespot.errors import EyespotError, import_extra
 
 S = TypeVar("S")
@@ -20,7 +20,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _CONNECT_SECONDS = 15
-_BATCHES_PER_THREAD = 4
+_BATCHES_PER_WORKER = 4
+# A batch for a process on this machine is this many times smaller than one for a cluster.
+_LOCAL_SHARE = 8
 _RECOUNT_SECONDS = 10
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
@@ -56,39 +58,84 @@ def is_connected() -> bool:
 
 
 def spread(
-    function: Callable[[S, T], R], shared: S, tasks: Iterable[T], *, batch: int = 64
+    function: Callable[[S, T], R],
+    shared: S,
+    tasks: Iterable[T],
+    *,
+    batch: int = 64,
+    processes: bool = False,
 ) -> Iterator[R]:
     """`function(shared, task)` for each task, in order, with a bounded number under way.
 
     On a cluster `shared` is sent once and tasks travel `batch` at a time. All must pickle, so
     `function` is a module's own, and paths must be absolute and the same on every machine. A task
     runs again if its worker dies.
+
+    With `processes`, two batches or more on this machine get a process in place of each thread.
+    Threads that work on small pictures spend much of their time waiting for the interpreter.
     """
-    work = partial(function, shared)
-    client = _client.get()
-    return _on_cluster(client, work, tasks, batch) if client else _on_threads(work, iter(tasks))
+    work, client = partial(function, shared), _client.get()
+    if client:
+        return _on_cluster(client, work, iter(tasks), batch)
+    return _on_this_machine(work, iter(tasks), batch, processes and thread_count() > 1)
 
 
-def _on_threads(work: Callable[[T], R], tasks: Iterator[T]) -> Iterator[R]:
-    first = list(islice(tasks, 2))
-    # A lone task stays on this thread, from which it can share out its own work.
-    yield from parallel_stream(work, chain(first, tasks)) if len(first) > 1 else map(work, first)
+def _on_this_machine(
+    work: Callable[[T], R], tasks: Iterator[T], batch: int, processes: bool
+) -> Iterator[R]:
+    first = list(islice(tasks, 2 * batch if processes else 2))
+    tasks = chain(first, tasks)
+    if len(first) < 2:  # A lone task stays on this thread, from which it can share out its work.
+        yield from map(work, tasks)
+    elif processes and len(first) == 2 * batch:
+        yield from _on_processes(work, tasks, max(batch // _LOCAL_SHARE, 1))
+    else:
+        yield from parallel_stream(work, tasks)
 
 
-def _on_cluster(client: Any, work: Callable[[T], R], tasks: Iterable[T], batch: int) -> Iterator[R]:
+def _in_batches(
+    tasks: Iterator[T], batch: int, submit: Callable[[list[T]], Any], workers: Callable[[], int]
+) -> Iterator[Any]:
+    """Each batch's future, oldest first; only a few for each worker are submitted ahead."""
+    pending = deque[Any]()
+    while some := list(islice(tasks, batch)):
+        pending.append(submit(some))
+        while len(pending) >= _BATCHES_PER_WORKER * workers():
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
+
+
+def _on_processes(work: Callable[[T], R], tasks: Iterator[T], batch: int) -> Iterator[R]:
+    from concurrent.futures.process import BrokenProcessPool
+
+    from eyespot._processes import ProcessPool
+
+    # The first task compiles or loads the kernels, once for all.
+    first, count = work(next(tasks)), thread_count()
+    with ProcessPool(work, count) as pool:
+        yield first
+        try:
+            for future in _in_batches(tasks, batch, pool.submit_batch, lambda: count):
+                yield from future.result()
+        except BrokenProcessPool:
+            raise ClusterError("A worker process died, perhaps for lack of memory.") from None
+
+
+def _on_cluster(client: Any, work: Callable[[T], R], tasks: Iterator[T], batch: int) -> Iterator[R]:
     # Bytes keep Dask from searching the values for its own keys. Unlike scattered data, a task
     # stays with the scheduler, so the model outlives every worker that holds it.
     model = client.submit(pickle.loads, pickle.dumps(work), pure=False)
-    remaining, pending = iter(tasks), deque[Any]()
-    window, counted = 0, -float("inf")
-    while some := list(islice(remaining, batch)):
-        if time.monotonic() - counted > _RECOUNT_SECONDS:
-            window, counted = _BATCHES_PER_THREAD * _count_threads(client), time.monotonic()
-        pending.append(client.submit(_run_batch, model, pickle.dumps(some), pure=False))
-        while len(pending) >= window:
-            yield from _result(pending.popleft())
-    while pending:
-        yield from _result(pending.popleft())
+    threads = lru_cache(1)(lambda _: _count_threads(client))
+
+    def submit(some: list[T]) -> Any:
+        return client.submit(_run_batch, model, pickle.dumps(some), pure=False)
+
+    def workers() -> int:
+        return threads(time.monotonic() // _RECOUNT_SECONDS)
+
+    for future in _in_batches(tasks, batch, submit, workers):
+        yield from _result(future)
 
 
 def _count_threads(client: Any) -> int:

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from media.spots import Spots, film, moving, save
 
@@ -26,6 +27,13 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def is_working(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def size_of(name):
@@ -73,6 +81,30 @@ def test_spread_keeps_order_reads_lazily_and_passes_errors_on(dask):
             assert next(tasks) < 1000
             with pytest.raises(ZeroDivisionError):
                 list(cluster.spread(divmod, 1, [1, 0]))
+
+
+def test_processes_give_the_results_of_one_thread(here, detect):
+    pictures(130)
+    film(here / "in/v.mp4", [image[::2, ::2].copy() for image in moving(1500)])
+    assert detect("in", "--threads", 2) == detect("in", "--threads", 1)
+
+
+def test_a_killed_run_leaves_no_process_and_resumes(here, detect):
+    pictures(400)
+    detect("in", "--output", "whole")
+    Spots(delay=0.01).save("spots")
+    arguments = ["in", "--output", "found", "--threads", 2, "--resume"]
+    client = start(*COMMAND, "detect", "spots", *arguments)
+    try:
+        wait_until(lambda: inputs_saved("found"))
+        children = psutil.Process(client.pid).children()
+    finally:
+        client.kill()
+        client.wait()
+    assert len(children) >= 2
+    wait_until(lambda: not any(map(is_working, children)))
+    detect(*arguments)
+    assert Path("found").read_bytes() == Path("whole").read_bytes()
 
 
 def test_a_malformed_address_is_refused(here, cli):

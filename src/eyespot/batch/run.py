@@ -117,7 +117,7 @@ class _Recorder:
 
 
 def _pictures(job: Job, items: Iterator[Item]) -> Iterator[tuple[Item, Outcome]]:
-    return paired(lambda some: spread(Job.process_picture, job, some), items)
+    return paired(lambda some: spread(Job.process_picture, job, some, processes=True), items)
 
 
 def _checked(job: Job, inputs: Inputs) -> Job:

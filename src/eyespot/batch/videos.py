@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot import cluster
+from eyespot._native.threads import thread_count
 from eyespot.batch.clips import (
     LEAD_IN,
     Sighting,
@@ -27,6 +28,8 @@ from eyespot.errors import InputError
 from eyespot.io.video import Frame, Video
 from eyespot.output.formats import Origin
 from eyespot.output.redaction import carried, redact
+
+_CLIPS_PER_CORE = 3
 
 Emit = Callable[[Outcome], None]
 
@@ -60,18 +63,24 @@ def _searched(
         yield first, ()
         return
     done = deque((entry[0] for entry in progress.earlier_frames(first)), LEAD_IN)
-    split = cluster.is_connected()
+    split = cluster.is_connected() or _is_long(first)
     clips = chain(
         plan_clips(first, done, split=split),
         (clip for item in items for clip in plan_clips(item, (), split=split)),
     )
     if split:
-        results = cluster.spread(collect_clip, job, clips, batch=1)
+        results = cluster.spread(collect_clip, job, clips, batch=1, processes=True)
         videos = ((item, _joined(parts)) for item, parts in groupby(results, lambda r: r[0]))
     else:
         videos = ((clip.item, search_clip(job, clip)) for clip in clips)
     for item, fresh in videos:
         yield item, map(Sighting._make, progress.journalled(item, fresh))
+
+
+def _is_long(item: Item) -> bool:
+    """Whether its clips would keep a process on every core busy, which beats sharing out frames."""
+    cores = thread_count()
+    return cores > 1 and len(plan_clips(item, (), split=True)) > _CLIPS_PER_CORE * cores
 
 
 def _joined(parts: Iterable[tuple[Item, list[Sighting], Exception | None]]) -> Iterator[Sighting]:
