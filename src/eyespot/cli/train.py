@@ -1,0 +1,117 @@
+"""`eyespot train`."""
+
+import inspect
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import eyespot
+from eyespot import api, cluster
+from eyespot.errors import InputError
+from eyespot.report.training import training_text
+
+_SUFFIX = ".safetensors"
+
+
+def _settings(pairs: list[str]) -> dict[str, Any]:
+    """`key=value` pairs; a value is read as JSON where it can be, and a list has commas."""
+
+    def value_of(text: str) -> Any:
+        try:
+            return json.loads({"none": "null"}.get(text.lower(), text.lower()))
+        except ValueError:
+            return tuple(map(value_of, text.split(","))) if "," in text else text
+
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"--set takes key=value, not {wrong[0]!r}.")
+    split = (pair.split("=", 1) for pair in pairs)
+    return {key.strip().replace("-", "_"): value_of(text.strip()) for key, text in split}
+
+
+def _check_output(output: Path) -> None:
+    """Before any time is spent: nothing but an earlier model may be overwritten."""
+    if output.is_dir() or output.suffix.lower() != _SUFFIX:
+        raise InputError(f"--output names the model's file, which ends in {_SUFFIX}: not {output}.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _refuse(what: str, **options: Any) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise InputError(f"--{given[0].replace('_', '-')} does not apply to {what}.")
+
+
+def command(
+    data: Annotated[list[Path], typer.Argument(help="Label files or folders.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help=f"Detectors: {', '.join(api.DETECTOR_METHODS)}. "
+            f"Classifiers: {', '.join(api.CLASSIFIER_METHODS)}.",
+            show_default="channels",
+        ),
+    ] = None,
+    classes: Annotated[str | None, typer.Option(help="Learn only these, as a,b.")] = None,
+    single_class: Annotated[
+        bool, typer.Option("--single-class", help="Treat all classes as one.")
+    ] = False,
+    negatives: Annotated[
+        list[Path] | None, typer.Option(help="A folder or list of pictures without objects.")
+    ] = None,
+    mine_from: Annotated[
+        str, typer.Option(help="'empty' takes negatives only from pictures without objects.")
+    ] = "all",
+    verify: Annotated[
+        bool, typer.Option("--verify", help="End with a small network; needs the neural extra.")
+    ] = False,
+    miss_cost: Annotated[float | None, typer.Option(help="The cost of a missed object.")] = None,
+    false_alarm_cost: Annotated[float | None, typer.Option(help="That of a false alarm.")] = None,
+    classifier: Annotated[
+        bool, typer.Option("--classifier", help="Learn whole pictures, from a folder per class.")
+    ] = False,
+    masks: Annotated[
+        Path | None, typer.Option(help="Learn a colour class from these masks.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="A setting of the method, as key=value.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
+    threads: Annotated[int | None, typer.Option(help="By default, all cores.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Mine on this Dask cluster.")] = None,
+) -> None:
+    """Train a detector, classifier or segmenter from labelled pictures."""
+    _check_output(output)
+    eyespot.set_threads(threads)
+    options, started = {**_settings(settings or []), "seed": seed}, time.perf_counter()
+    costs = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
+    of_detectors = {
+        "classes": classes and [name.strip() for name in classes.split(",") if name.strip()],
+        "single_class": single_class,
+        "negatives": negatives or None,
+        "verify": verify,
+    }
+    model: Any
+    if masks:
+        _refuse("a segmenter", method=method, second_folder=data[1:], **of_detectors)
+        known = inspect.signature(eyespot.train_segmenter).parameters
+        _refuse("a segmenter", **{f"set {key}": True for key in options if key not in known})
+        model = eyespot.train_segmenter(data[0], masks, **{**options, **costs})
+    elif classifier or (method in api.CLASSIFIER_METHODS and method not in api.DETECTOR_METHODS):
+        _refuse("a classifier", second_folder=data[1:], **of_detectors, **costs)
+        model = api.train_classifier(data[0], method=method or api.CLASSIFIER_METHODS[0], **options)
+    else:
+        with cluster.connect(scheduler):
+            model = api.train(
+                data if len(data) > 1 else data[0],
+                method=method or "channels",
+                mine_from=mine_from,
+                **{**options, **of_detectors, **costs},
+            )
+    model.save(output)
+    if record := getattr(model, "training", None):
+        print(training_text(record))
+    print(f"Saved {output} after {time.perf_counter() - started:.1f} s.", file=sys.stderr)
