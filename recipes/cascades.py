@@ -82,12 +82,12 @@ def train_eye(**options):
     return eyespot.train(samples, method="haar", overhang=0.0, **settings | options)
 
 
-def find_eyes(detector, image, face):
-    """The best eye in each upper half of a face's box; None where there is none."""
+def find_eyes(detector, image, face, shares=(0.22, 0.4)):
+    """The best eye in each upper half of a face's box, or None. `shares` bound its size."""
     left, top, right, bottom = face
     side, middle = right - left, (left + right) / 2
     halves = (left, middle + 0.1 * side), (middle - 0.1 * side, right)
-    sizes = {"min_size": 0.24 * side, "max_size": 0.42 * side, "min_confidence": 0}
+    sizes = {"min_size": shares[0] * side, "max_size": shares[1] * side, "min_confidence": 0}
     found = [
         detector.detect(image, region=(start, top, end, top + 0.65 * (bottom - top)), **sizes)
         for start, end in halves

@@ -164,13 +164,10 @@ class Training:
         return Progress(cascade, rates, _passing(negatives, stage), tuple(self._mined.pending))
 
     def _ending(self, progress: Progress) -> str | None:
-        _, passed, rate = progress.rates[-1]
-        if rate <= self._settings.false_rate:
+        if progress.rates[-1, 2] <= self._settings.false_rate:
             return "it met its target"
         if len(progress.cascade) == self._settings.max_stages:
             return "it reached max_stages"
-        if passed > max(0.95, self._settings.stage_false_rate):
-            return "a stage could not tell the held-back objects from the negatives"
         return None
 
     def run(self) -> CascadeScorer:
@@ -188,6 +185,10 @@ class Training:
             if len(negatives) < min(_FEWEST_NEGATIVES, self._wanted):
                 ending = "the negatives ran out"
                 break
-            progress = self._add_stage(progress, negatives, rng)
+            longer = self._add_stage(progress, negatives, rng)
+            if longer.rates[-1, 1] > max(0.9, self._settings.stage_false_rate):
+                ending = "the next could not tell held-back objects from negatives"
+                break
+            progress = longer
         self._checkpoint.remove()
         return self._scorer(progress.cascade, History(self._mean, progress.rates, ending))

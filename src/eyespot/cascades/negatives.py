@@ -17,6 +17,7 @@ _BATCH = 32
 """Pictures that are mined at a time."""
 _TURNS = 8
 _FEW_PIXELS = 2e7
+_DENSITIES = ((1e-2, (1, 2)), (1e-3, (2, 2)), (1e-4, (4, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +74,10 @@ class Backgrounds:
 
     def _density(self, rate: float) -> tuple[int, int]:
         """Levels per octave and step: few windows will do while many of them are false alarms."""
-        return (
-            (1, 2)
-            if rate > 1e-2
-            else (2, 2)
-            if rate > 1e-3
-            else (4, 2)
-            if rate > 1e-4
-            else self._finest
-        )
+        return next((density for least, density in _DENSITIES if rate > least), self._finest)
 
-    def _detector(self, scorer: CascadeScorer, rate: float) -> WindowDetector:
-        levels, step = self._density(rate)
+    def _detector(self, scorer: CascadeScorer, density: tuple[int, int]) -> WindowDetector:
+        levels, step = density
         return WindowDetector(
             method="haar",
             class_names=self._data.class_names,
@@ -108,21 +101,23 @@ class Backgrounds:
         self, scorer: CascadeScorer, rate: float, wanted: int, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
         """Windows, batch by batch, spread so that `wanted` of them come from many pictures."""
-        detector, most = self._detector(scorer, rate), max(-(-2 * wanted // len(self)), 10)
-        # The pictures as they stand and mirrored are the likeliest scenes, so they go first.
-        for number in sorted(self.pending, key=lambda number: number >= 2 * self._batches):
-            (found,) = mine(detector, self._batch(number), 2**31, rng=rng, per_picture=most)
-            self.pending.remove(number)
-            if self._density(rate) != self._finest or any(len(own) == most for own in found):
-                self.pending.append(number)
-            if found:
-                yield np.concatenate(found)[:, 0]
+        most = max(-(-2 * wanted // len(self)), 10)
+        for density in dict.fromkeys((self._density(rate), self._finest)):
+            detector = self._detector(scorer, density)
+            # The pictures as they stand and mirrored are the likeliest scenes, so they go first.
+            for number in sorted(self.pending, key=lambda number: number >= 2 * self._batches):
+                (found,) = mine(detector, self._batch(number), 2**31, rng=rng, per_picture=most)
+                self.pending.remove(number)
+                if density != self._finest or any(len(own) == most for own in found):
+                    self.pending.append(number)
+                if found:
+                    yield np.concatenate(found)[:, 0]
 
     def false_rate(
         self, scorer: CascadeScorer, expected: float, target: float, rng: np.random.Generator
     ) -> float:
         """The share of windows that are false alarms. One is added, so that none is no proof."""
-        detector = self._detector(scorer, expected)
+        detector = self._detector(scorer, self._density(expected))
 
         def count(picture: Picture, _: np.random.Generator) -> tuple[int, int]:
             pyramid = detector.pyramid(picture.planes(detector.features))
