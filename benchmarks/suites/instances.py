@@ -2,8 +2,11 @@
 
 import csv
 import resource
+import subprocess
+import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -21,6 +24,10 @@ REFERENCES = sorted((COVERS / "reference").glob("*.jpg"))
 
 def grey(path):
     return np.asarray(Image.open(path).convert("L"))
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6
 
 
 def photos():
@@ -46,6 +53,47 @@ def write_fillers(folder, count):
         x, y = random.random(2) * (picture.width - 0.72 * height, picture.height - height)
         crop = picture.resize((288, 400), box=(x, y, x + 0.72 * height, y + height))
         crop.save(folder / f"filler{n:05}.jpg", quality=85)
+
+
+def untuned_pictures():
+    """Pictures that no setting was chosen on, with their titles. Large ones are mosaics."""
+    paths = sorted((DATA / "inria-person").rglob("*.jpg"))[::4]
+    tiles = [np.asarray(Image.open(p).convert("RGB").resize((640, 480))) for p in paths[:169]]
+    mosaic = np.reshape(tiles, (13, 13, 480, 640, 3)).swapaxes(1, 2).reshape(6240, 8320, 3)
+    covers = [cv2.resize(grey(path), (128, 160)) for path in REFERENCES[:15]]
+    yield "64x64", tiles[0][200:264, 300:364].copy()
+    yield "640x480 colour", tiles[0]
+    yield "640x480 grey", tiles[0][..., 1].copy()
+    yield "640x480 noise", np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8)
+    yield "640x480 flat", np.full((480, 640), 128, np.uint8)
+    yield (
+        "640x480, 15 covers",
+        np.reshape(covers, (3, 5, 160, 128)).swapaxes(1, 2).reshape(480, 640),
+    )
+    yield "4K colour", mosaic[:2160, :3840].copy()
+    yield "48 MP colour", mosaic[:6000, :8000].copy()
+
+
+def run_command(*arguments):
+    """The seconds that the command takes in a new process."""
+    command = [sys.executable, "-m", "eyespot", *map(str, arguments)]
+    return race(lambda: subprocess.run(command, check=True, capture_output=True), repeats=2)[0]
+
+
+def detector_inputs(title, detector, peer, largest):
+    """Times on untuned pictures; the peer is spared those of over `largest` pixels."""
+    rows = []
+    with tempfile.TemporaryDirectory() as name:
+        model, file = Path(name) / "model.safetensors", Path(name) / "picture.jpg"
+        detector.save(model)
+        for kind, picture in untuned_pictures():
+            Image.fromarray(picture).save(file, quality=90)
+            ours = race(partial(detector.detect, picture), repeats=2)[0]
+            shades = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+            theirs = 1e3 * timed(partial(peer, shades))[1] if shades.size <= largest else "not run"
+            command = run_command("detect", model, file)
+            rows.append([kind, len(detector.detect(picture)), 1e3 * ours, theirs, command])
+    print_table(title, ["Picture", "Found", "eyespot ms", "OpenCV ms", "Whole command, s"], rows)
 
 
 def root_sift(picture):
@@ -187,12 +235,16 @@ def many_objects():
         [[len(each.class_names), *row] for each, row in zip((small, large), rows, strict=True)],
     )
     _, adding = timed(lambda: large.with_objects(REFERENCES[80]))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
     print_table(
         "The large model",
         ["Enrolling, CPU s", "Adding one, s", "File MB", "Peak MB of this whole run"],
-        [[enrolling, adding, megabytes, peak]],
+        [[enrolling, adding, megabytes, peak_megabytes()]],
     )
 
 
-TABLES = [sift_speed, sift_matches, covers, many_objects]
+def inputs():
+    detector = eyespot.train(REFERENCES[:80], method="instances")
+    detector_inputs("80 objects, untuned inputs", detector, OpenCvRecogniser(REFERENCES[:80]), 9e6)
+
+
+TABLES = [sift_speed, sift_matches, covers, many_objects, inputs]

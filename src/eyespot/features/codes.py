@@ -36,9 +36,15 @@ def squared_distance(codes: In2[u8], row: int, others: In2[u8], other_row: int) 
     return simd.total(simd.dot_pairs(difference, difference))
 
 
+def decode(codes: np.ndarray) -> np.ndarray:
+    """(N, 128) descriptors that have about these codes."""
+    descriptors = np.einsum("nk,kd->nd", 2.0 * codes - 256, _waves()) + _USUAL_BYTE
+    return np.rint(descriptors).clip(0, 255).astype(u8)
+
+
 @cache
-def _basis() -> tuple[np.ndarray, np.ndarray]:
-    """The packed waves, and what to add to each product to centre and round it."""
+def _waves() -> np.ndarray:
+    """(64, 128) orthonormal rows."""
     cells = np.cos(np.outer(np.arange(4), np.arange(4) + 0.5) * np.pi / 4)
     harmonics = (np.arange(8) + 1) // 2
     phases = np.array([0, 0, 1, 0, 1, 0, 1, 0])[:, None] * np.pi / 2
@@ -47,7 +53,13 @@ def _basis() -> tuple[np.ndarray, np.ndarray]:
     waves /= np.linalg.norm(waves, axis=1, keepdims=True)
     across = np.array([0, 3, 6, 10])
     roughness = across[:, None, None] + across[:, None] + np.array([8, 0, 2, 7, 10])[harmonics]
-    kept = np.rint(waves[roughness.argsort(None, "stable")[:CODE_BYTES]] * (1 << (_SHIFT - 1)))
+    return waves[roughness.argsort(None, "stable")[:CODE_BYTES]]
+
+
+@cache
+def _basis() -> tuple[np.ndarray, np.ndarray]:
+    """The packed waves, and what to add to each product to centre and round it."""
+    kept = np.rint(_waves() * (1 << (_SHIFT - 1)))
     return pack(kept), (128.5 * (1 << _SHIFT) - _USUAL_BYTE * kept.sum(1)).astype(i32)
 
 

@@ -77,7 +77,9 @@ def find_blobs(space: ScaleSpace, contrast: float) -> np.ndarray:
         found = np.empty((width * height // 256 + 64, 4), f32)
         while (count := _extrema(space, octave, contrast * _WHITE, found)) > len(found):
             found = np.empty((count, 4), f32)
-        return found[:count]
+        # Two peaks may walk to one summit.
+        _, distinct = np.unique(found[:count].view(i64)[:, 0], return_index=True)
+        return found[distinct]
 
     return np.concatenate(
         [np.empty((0, 4), f32), *parallel_map(in_octave, range(len(space.octaves)))]

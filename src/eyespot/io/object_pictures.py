@@ -17,17 +17,17 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from eyespot._native.threads import parallel_stream
 from eyespot.errors import EyespotWarning, InputError
 from eyespot.features.background import Background
 from eyespot.files import PathLike
-from eyespot.io.images import ImageLike, as_pixels, image_size, read_reduced
+from eyespot.io.images import ImageLike, as_pixels, image_size, read_alpha, read_pixels
 from eyespot.io.sources import find_pictures
 from eyespot.ops.grey import to_grey
 
@@ -65,7 +65,7 @@ class ObjectPicture:
         mask = self._outline()
         if mask is None and isinstance(self.source, Path):
             width, height = image_size(self.source)
-            grey = to_grey(read_reduced(self.source, min(math.sqrt(area / (width * height)), 1)))
+            grey = to_grey(read_pixels(self.source, min(math.sqrt(area / (width * height)), 1)))
             return Cutout(grey, None, grey.shape[1] / width)
         grey = to_grey(as_pixels(self.source))
         if mask is not None and mask.shape != grey.shape:
@@ -87,16 +87,6 @@ class ObjectPicture:
         return None if alpha is None else alpha > alpha.max() // 2
 
 
-def read_alpha(source: Any) -> np.ndarray | None:
-    if not isinstance(source, Path):
-        return None
-    with Image.open(source) as file:
-        if not file.has_transparency_data:
-            return None
-        alpha = np.asarray(ImageOps.exif_transpose(file).convert("RGBA"))[..., 3]
-    return alpha if alpha.min() < 255 else None
-
-
 def find_objects(objects: Objects, classes: Sequence[str] | None = None) -> list[ObjectPicture]:
     """Every view of every object, or of those named in `classes`. Nothing large is decoded."""
     if isinstance(objects, Mapping):
@@ -109,7 +99,7 @@ def find_objects(objects: Objects, classes: Sequence[str] | None = None) -> list
         paths = [objects] if isinstance(objects, str | os.PathLike) else objects
         if not all(isinstance(path, str | os.PathLike) for path in paths):
             raise InputError("This method takes a folder with one picture per object, not labels.")
-        pictures = [picture for path in paths for picture in _in_folder(Path(path))]
+        pictures = list(_at_paths([Path(path) for path in paths]))
     if classes is not None:
         wanted = {classes} if isinstance(classes, str) else set(classes)
         if missing := wanted - {picture.name for picture in pictures}:
@@ -146,21 +136,34 @@ def number_names(
     return tuple(places), np.array([places[name] for name in names], np.int64)
 
 
-def _in_folder(path: Path) -> Iterator[ObjectPicture]:
-    if not path.exists():
-        raise InputError(f"There is no file or folder {str(path)!r}.")
-    root = path if path.is_dir() else path.parent
-    files = find_pictures(root, recursive=path.is_dir())
-    stems = {(file.parent, file.stem) for file in files}
-    masks, backgrounds = {}, {}
+def _at_paths(paths: Sequence[Path]) -> Iterator[ObjectPicture]:
+    """The objects in each folder; a picture named by itself takes only its mask from beside it."""
+    masks_beside = cache(lambda folder: _masks(find_pictures(folder, recursive=False)))
+    for path in paths:
+        if path.is_dir():
+            yield from _in_folder(path)
+        elif path.is_file():
+            mask = masks_beside(path.parent).get(path.with_suffix(""))
+            yield ObjectPicture(path.stem, path, mask)
+        else:
+            raise InputError(f"There is no file or folder {str(path)!r}.")
+
+
+def _in_folder(root: Path) -> Iterator[ObjectPicture]:
+    files = find_pictures(root)
+    masks = _masks(files)
+    scenes = {file.parent: file for file in files if file.stem.lower() == _BACKGROUND}
+    backgrounds = {folder: Background.learn([file]) for folder, file in scenes.items()}
+    aids = {*masks.values(), *scenes.values()}
     for file in files:
-        if (owner := _MASK.fullmatch(file.stem)) and (file.parent, owner[1]) in stems:
-            masks[file.parent, owner[1]] = file
-        elif file.stem.lower() == _BACKGROUND and path.is_dir():
-            backgrounds[file.parent] = Background.learn([file])
-    mask_files = set(masks.values())
-    for file in files if path.is_dir() else [path]:
-        if file not in mask_files and not (file.stem.lower() == _BACKGROUND and path.is_dir()):
+        if file not in aids:
             name = file.stem if file.parent == root else file.relative_to(root).parts[0]
-            mask = masks.get((file.parent, file.stem))
+            mask = masks.get(file.with_suffix(""))
             yield ObjectPicture(name, file, mask, backgrounds.get(file.parent))
+
+
+def _masks(files: Sequence[Path]) -> dict[Path, Path]:
+    """Each mask, by the path of its picture without the suffix."""
+    owners = {file.parent / m[1]: file for file in files if (m := _MASK.fullmatch(file.stem))}
+    stems = {file.with_suffix("") for file in files}
+    return {owner: mask for owner, mask in owners.items() if owner in stems}

@@ -13,8 +13,9 @@ from eyespot.matching.index import Neighbours
 FEWEST_VOTES = 3
 
 _RATIO = 0.9
-_FARTHEST = (0.75 * UNIT) ** 2
-_TWIN = (0.15 * UNIT) ** 2
+_FARTHEST = 0.75
+_TWIN = 0.15
+_CROWDED = 0.65
 _ANGLE_BINS = 12
 _BINS_ACROSS_OBJECT = 4
 _PLACE_BITS = 12
@@ -37,14 +38,15 @@ def cast_votes(neighbours: Neighbours, catalogue: Catalogue) -> Votes:
 
     Lowe compares the first with the second, which fails when two views show the same detail.
     """
-    distances = neighbours.distances
+    distances = np.sqrt(neighbours.distances) / UNIT
     last = np.minimum(distances[:, -1:], _FARTHEST)
-    scene_rows, ranks = np.nonzero(distances < np.maximum(_RATIO**2 * last, _TWIN))
+    if len(last):
+        # With many copies of a detail, even the last neighbour is one of them.
+        last = np.maximum(last, max(_CROWDED * np.median(last), _TWIN))
+    scene_rows, ranks = np.nonzero(distances < _RATIO * last)
     rows = neighbours.rows[scene_rows, ranks]
-    margins = np.sqrt(np.maximum(last[scene_rows, 0], 2 * _TWIN)) - np.sqrt(
-        distances[scene_rows, ranks]
-    )
-    return Votes(scene_rows, rows, catalogue.owners[rows], margins / UNIT)
+    margins = last[scene_rows, 0] - distances[scene_rows, ranks]
+    return Votes(scene_rows, rows, catalogue.owners[rows], margins)
 
 
 def strongest_bins(votes: Votes, keypoints: np.ndarray, catalogue: Catalogue) -> Iterator[Votes]:

@@ -13,8 +13,6 @@ from eyespot.features.codes import CODE_BYTES
 from eyespot.learn.vocabulary import Vocabulary
 from eyespot.storage import Stored, require_array
 
-NEIGHBOURS = 6
-
 _CELL_SIZE = 50
 _GROWTH = 4
 _BRANCHES = 3
@@ -23,7 +21,7 @@ _CHUNK = 1024
 
 
 class Neighbours(NamedTuple):
-    """(N, `NEIGHBOURS`) rows of the index, nearest first, and their squared distances.
+    """(N, count) rows of the index, nearest first, and their squared distances.
 
     Where they run out, the row is -1 and the distance is huge.
     """
@@ -73,7 +71,7 @@ class CodeIndex:
         self._lists: Any = None
         self._lock = threading.Lock()
 
-    def search(self, codes: np.ndarray) -> Neighbours:
+    def search(self, codes: np.ndarray, count: int = 6) -> Neighbours:
         faiss = self._faiss
         with self._lock:
             if self._lists is None:
@@ -87,7 +85,7 @@ class CodeIndex:
             faiss.omp_set_num_threads(1)
             try:
                 distances, rows = self._lists.search_preassigned(
-                    chunk.astype(f32), NEIGHBOURS, cells.astype(i64), np.zeros(cells.shape, f32)
+                    chunk.astype(f32), count, cells.astype(i64), np.zeros(cells.shape, f32)
                 )
             finally:
                 faiss.omp_set_num_threads(limit)

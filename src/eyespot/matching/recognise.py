@@ -10,7 +10,7 @@ from eyespot.matching.scene import Scene, study
 from eyespot.matching.verify import Match, verify
 
 _USUAL_AREA = 4e6
-_LARGEST_AREA = 64e6
+_LARGEST_AREA = 32e6
 _USUAL_ZOOM = 1.4
 _OBJECT_SIZE = 160
 _PIXELS_PER_BLOB = 500
@@ -32,7 +32,12 @@ def study_scene(grey: np.ndarray, min_size: float | None = None) -> Scene:
 
 
 def find_matches(
-    votes: Votes, scene: Scene, catalogue: Catalogue, *, most: float = math.inf
+    votes: Votes,
+    scene: Scene,
+    catalogue: Catalogue,
+    *,
+    most: float = math.inf,
+    least_visible: float = 0.15,
 ) -> list[Match]:
     """Try the bins, strongest first, until too many have failed; give the matches, best first.
 
@@ -50,7 +55,7 @@ def find_matches(
         used = spent[view][guess.scene_rows]
         if len(used) - used.sum() < max(FEWEST_VOTES, len(used) / 2):
             continue
-        match = verify(guess.pick(~used), scene, catalogue)
+        match = verify(guess.pick(~used), scene, catalogue, least_visible)
         if match is not None and spent[view][match.scene_rows].mean() > 0.5:
             match = None
         real = match is not None and match.evidence > 0

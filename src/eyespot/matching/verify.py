@@ -9,6 +9,7 @@ from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, f32, f64, i64, inline, kernel, u8
 from eyespot._native.simd import Vector, convert, item, load
 from eyespot.features.codes import UNIT, squared_distance
+from eyespot.learn.calibration import Calibration
 from eyespot.matching.catalogue import Catalogue
 from eyespot.matching.hough import FEWEST_VOTES, Votes
 from eyespot.matching.scene import THUMBNAIL, Scene
@@ -21,7 +22,6 @@ _REACH = 0.05
 _TOLERANCE = 0.012
 _FARTHEST = int((0.55 * UNIT) ** 2)
 _LONGEST_STRETCH = 5.0
-_LEAST_VISIBLE = 0.15
 _FULL_EDGE = 24.0
 
 
@@ -48,11 +48,14 @@ class Match(NamedTuple):
 
     @property
     def confidence(self) -> float:
-        return 1 / (1 + math.exp(-self.evidence))
+        return float(Calibration().confidence(np.array(self.evidence)))
 
 
-def verify(votes: Votes, scene: Scene, catalogue: Catalogue) -> Match | None:
-    """The match that one bin's votes lead to, if they lead to any."""
+def verify(votes: Votes, scene: Scene, catalogue: Catalogue, least_visible: float) -> Match | None:
+    """The match that one bin's votes lead to, if they lead to any.
+
+    The agreement is marked down if less than `least_visible` of the view lies in the picture.
+    """
     view = int(votes.views[0])
     first, last = catalogue.starts[view : view + 2]
     known, codes, size = (
@@ -84,7 +87,7 @@ def verify(votes: Votes, scene: Scene, catalogue: Catalogue) -> Match | None:
     scene_rows, distinct = np.unique(scene_rows, return_index=True)
     if len(scene_rows) < _FEWEST_INLIERS:
         return None
-    agreement = _agreement(catalogue.thumbnails[view], scene.thumbnail(matrix, size))
+    agreement = _agreement(catalogue.thumbnails[view], scene.thumbnail(matrix, size), least_visible)
     return Match(view, matrix, rows[distinct] + first, scene_rows, agreement)
 
 
@@ -199,7 +202,7 @@ def _slopes(thumbnail: In2[u8], at: int) -> tuple[Vector, Vector, Vector]:
 
 
 @kernel
-def _agreement(known: In2[u8], seen: In2[u8]) -> float:
+def _agreement(known: In2[u8], seen: In2[u8], least_visible: float) -> float:
     """The mean cosine between gradients, over the known edges that lie within the picture."""
     agreed = visible = whole = simd.splat(f32(0), 16)
     for y in range(1, THUMBNAIL - 2):
@@ -213,4 +216,4 @@ def _agreement(known: In2[u8], seen: In2[u8]) -> float:
             visible += weight
             lengths = (strength + 1e-6) * simd.sqrt(sx * sx + sy * sy + 1.0)
             agreed += weight * (kx * sx + ky * sy) / lengths
-    return simd.total(agreed) / max(simd.total(visible), _LEAST_VISIBLE * simd.total(whole), 1.0)
+    return simd.total(agreed) / max(simd.total(visible), least_visible * simd.total(whole), 1.0)

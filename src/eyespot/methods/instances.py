@@ -30,7 +30,6 @@ from eyespot.matching.scene import Scene
 from eyespot.matching.verify import Match
 from eyespot.ops.grey import to_grey
 from eyespot.ops.transforms import project
-from eyespot.scanning.wanted import wanted
 from eyespot.storage import require, require_array
 
 if TYPE_CHECKING:
@@ -88,6 +87,7 @@ class InstanceDetector(Detector, kind="instances"):
             outline = project(match.matrix, self.catalogue.outlines[match.view])
             boxes[row] = *outline.min(0), *outline.max(0)
         across = corners[:, 1] + corners[:, 2] - corners[:, 0] - corners[:, 3]
+        angles = np.degrees(np.arctan2(across[:, 1], across[:, 0]))
         objects = self.objects[[match.view for match in matches]]
         found = Detections(
             boxes,
@@ -95,9 +95,9 @@ class InstanceDetector(Detector, kind="instances"):
             objects,
             [self.class_names[each] for each in objects],
             corners=corners,
-            angle=np.degrees(np.arctan2(across[:, 1], across[:, 0])),
+            angle=angles,
         )
-        return found[wanted(found, search)]
+        return found[search.allows(found.size)]
 
     def with_objects(self, objects: Objects) -> Self:
         """A copy that also knows these. A name that it knows already gains further views."""

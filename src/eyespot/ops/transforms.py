@@ -11,15 +11,13 @@ from numpy.typing import ArrayLike
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, Out2, f64, inline, kernel
-from eyespot._native.simd import item, load, put, store
+from eyespot._native.simd import item, load, put
+from eyespot.ops.least_squares import WORK, add_equation, clear, solution, solve
 
 Model = Literal["similarity", "affine", "homography"]
 
 POINTS_NEEDED = {"similarity": 2, "affine": 3, "homography": 4}
 
-# A row of the normal equations: eight unknowns at most, then the right-hand side.
-_ROW = 16
-_WORK = 10 * _ROW
 _MISS_CHANCE = 0.005
 
 
@@ -38,7 +36,7 @@ def fit_transform(
     given = np.ones(len(pairs)) if weights is None else np.ascontiguousarray(weights, f64)
     if given.shape != (len(pairs),):
         raise ValueError(f"{len(pairs)} pairs of points cannot have {given.shape} weights")
-    fits = _fit_all(pairs, given, POINTS_NEEDED[model], np.empty(_WORK), matrix)
+    fits = _fit_all(pairs, given, POINTS_NEEDED[model], np.empty(WORK), matrix)
     return matrix.reshape(3, 3) if fits else None
 
 
@@ -53,7 +51,7 @@ def fit_robustly(
     pairs, matrices = _pairs(source, target), np.empty((2, 9))
     weights, needed = np.zeros(len(pairs)), POINTS_NEEDED[model]
     if len(pairs) < needed or not _consensus(
-        pairs, needed, tolerance, trials, weights, np.empty(_WORK), matrices
+        pairs, needed, tolerance, trials, weights, np.empty(WORK), matrices
     ):
         return None, np.zeros(len(pairs), bool)
     return matrices[0].reshape(3, 3), weights > 0
@@ -64,32 +62,6 @@ def _pairs(source: ArrayLike, target: ArrayLike) -> np.ndarray:
     if pairs.shape[1:] != (4,):
         raise ValueError("points must have the shape (N, 2)")
     return np.ascontiguousarray(pairs)
-
-
-@inline
-def _add_equation(work: Out[f64], weight: float, terms: tuple) -> None:
-    for column in range(9):
-        put(work, 8 * _ROW + column, terms[column])
-    equation = load(work, 8 * _ROW, 8)
-    for row in range(8):
-        factor = weight * terms[row]
-        store(work, row * _ROW, simd.fma(equation, factor, load(work, row * _ROW, 8)))
-        put(work, row * _ROW + 8, item(work, row * _ROW + 8) + factor * terms[8])
-
-
-@inline
-def _solve(work: Out[f64], unknowns: int, smallest_pivot: float) -> bool:
-    """Gauss-Jordan elimination; normal equations need no row exchanges."""
-    for pivot in range(unknowns):
-        value = item(work, pivot * _ROW + pivot)
-        if not value > smallest_pivot:
-            return False
-        unit = load(work, pivot * _ROW, _ROW) * (1.0 / value)
-        for row in range(unknowns):
-            rest = load(work, row * _ROW, _ROW) - unit * item(work, row * _ROW + pivot)
-            store(work, row * _ROW, rest)
-        store(work, pivot * _ROW, unit)
-    return True
 
 
 @inline
@@ -106,8 +78,7 @@ def _fit(pairs: In2[f64], weights: In[f64], needed: int, work: Out[f64], matrix:
     spread = simd.sqrt((spread + simd.shuffle(spread, spread, (1, 0, 3, 2))) / mass)
     if simd.bits(spread > 0.0) != 15:
         return False
-    for row in range(8):
-        store(work, row * _ROW, simd.splat(0.0, _ROW))
+    clear(work, 0.0)
     for n in range(len(pairs)):
         if item(weights, n) > 0:
             unit = (load(pairs, 4 * n, 4) - centre) / spread
@@ -117,12 +88,12 @@ def _fit(pairs: In2[f64], weights: In[f64], needed: int, work: Out[f64], matrix:
             second = (0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y, v)
             if needed == 2:
                 second = (y, -x, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, v)
-            _add_equation(work, item(weights, n), first)
-            _add_equation(work, item(weights, n), second)
-    if not _solve(work, 2 * needed, 1e-9 * mass):
+            add_equation(work, item(weights, n), first)
+            add_equation(work, item(weights, n), second)
+    if not solve(work, 2 * needed, 1e-9 * mass):
         return False
     for unknown in range(8):
-        matrix[unknown] = item(work, unknown * _ROW + 8) if unknown < 2 * needed else 0.0
+        matrix[unknown] = solution(work, unknown) if unknown < 2 * needed else 0.0
     matrix[8] = 1.0
     if needed == 2:
         matrix[3], matrix[4], matrix[5] = -matrix[1], matrix[0], matrix[3]

@@ -1,0 +1,1 @@
+"""Finding pictures like a given one, by colour, shape or pattern."""

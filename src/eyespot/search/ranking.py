@@ -1,0 +1,89 @@
+"""Ranking an index's pictures against a query."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from eyespot.matching.catalogue import view_corners
+from eyespot.matching.hough import cast_votes
+from eyespot.matching.index import Cells, CodeIndex
+from eyespot.matching.recognise import find_matches
+from eyespot.matching.scene import study
+from eyespot.ops.grey import to_grey
+from eyespot.ops.transforms import project
+from eyespot.search.entries import Entries
+from eyespot.search.signatures import colour_signature, shape_signature, unit_rows
+
+QUERY_AREA = 600_000
+"""The pixels to which a query is brought."""
+
+_BLOBS = 1000
+_NEIGHBOURS = 12
+_LEAST_VISIBLE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One picture of the index.
+
+    Attributes:
+        score: in 0..1. By pattern, 0.5 or more means that geometry has confirmed it;
+            any other picture has half its share of the votes.
+        corners: (4, 2) where the query's corners fall in that picture, if so confirmed.
+    """
+
+    path: Path
+    score: float
+    corners: np.ndarray | None = None
+
+
+class Ranker:
+    def __init__(self, entries: Entries, cells: Cells) -> None:
+        self.entries = entries
+        self._cells = cells
+
+    @cached_property
+    def _index(self) -> CodeIndex:
+        return CodeIndex(self.entries.catalogue.codes, self._cells)
+
+    @cached_property
+    def _colours(self) -> np.ndarray:
+        return unit_rows(self.entries.colours)
+
+    @cached_property
+    def _shapes(self) -> np.ndarray:
+        return unit_rows(self.entries.shapes)
+
+    def by_colour(self, pixels: np.ndarray, count: int) -> list[Result]:
+        query = unit_rows(colour_signature(pixels))
+        return self._best(np.einsum("ni,i", self._colours, query), count, {})
+
+    def by_shape(self, pixels: np.ndarray, count: int) -> list[Result]:
+        query = unit_rows(shape_signature(to_grey(pixels)))
+        return self._best(np.einsum("ni,i", self._shapes, query), count, {})
+
+    def by_pattern(self, pixels: np.ndarray, count: int) -> list[Result]:
+        """By the votes of matching features, after the pictures that geometry confirms."""
+        grey, catalogue = to_grey(pixels), self.entries.catalogue
+        scene = study(grey, min(math.sqrt(QUERY_AREA / grey.size), 2.0), _BLOBS)
+        votes = cast_votes(self._index.search(scene.codes, _NEIGHBOURS), catalogue)
+        tallies = np.bincount(votes.views, votes.weights, len(catalogue))
+        scores, places = 0.5 * tallies / (tallies.sum() + 1), {}
+        frame = view_corners(np.array(grey.shape[::-1]))
+        for match in find_matches(
+            votes, scene, catalogue, most=count, least_visible=_LEAST_VISIBLE
+        ):
+            if match.evidence > 0 and match.view not in places:
+                zoom = self.entries.sizes[match.view] / catalogue.sizes[match.view]
+                places[match.view] = project(np.linalg.inv(match.matrix), frame) * zoom
+                scores[match.view] = match.confidence
+        return self._best(scores, count, places)
+
+    def _best(self, scores: np.ndarray, count: int, places: dict[int, np.ndarray]) -> list[Result]:
+        rows = np.flatnonzero(scores > 0)
+        rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
+        paths = self.entries.paths
+        return [Result(Path(paths[n]), min(float(scores[n]), 1.0), places.get(n)) for n in rows]

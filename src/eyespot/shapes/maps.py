@@ -1,0 +1,77 @@
+"""How near each pixel lies to an edge of each orientation, beyond what is usual around it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eyespot._native import simd
+from eyespot._native.jit import In2, In3, Out3, f32, kernel, u8
+from eyespot._native.simd import item, load, store
+from eyespot.ops.blur import gaussian_blur
+from eyespot.ops.direction import turns
+from eyespot.ops.octaves import double, halve
+
+ORIENTATIONS = 8
+
+REACH = 4
+"""Distances are cut here, in pixels."""
+
+NEUTRAL = 32
+"""A map's value where edges are as near as usual. Four values of a map add within a byte."""
+
+TILE = 32
+"""The maps are padded so that positions can be scanned in squares of this side."""
+
+_RADII = np.hypot(*np.mgrid[1 - REACH : REACH, 1 - REACH : REACH + 1])
+_COARSE_REACH = 2.5
+
+
+class Maps(NamedTuple):
+    """(orientations, rows, columns) bytes for `width` by `height` pixels, with a margin."""
+
+    planes: In3[u8]
+    width: int
+    height: int
+    margin: int
+
+
+def nearness_maps(
+    edges: np.ndarray, width: int, height: int, step: int, radius: int, count: int
+) -> Maps:
+    """The maps of `count` orientations, with one value per `step` pixels of the edges' picture.
+
+    The local mean is taken off, so a template gains nothing from lying on dense clutter.
+    """
+    width, height, margin = -(-width // step), -(-height // step), radius // step + 2 * REACH
+    rows, columns = (-(-(side + 2 * margin) // 8) * 8 for side in (height, width + TILE))
+    planes = nearness(edges, step, margin, (count, rows, columns))
+    usual = halve(halve(halve(planes)))
+    usual = gaussian_blur(usual.reshape(-1, usual.shape[2]), 1.2).reshape(usual.shape)
+    planes += double(double(double(NEUTRAL - usual)))
+    return Maps(planes, width, height, margin)
+
+
+def nearness(edges: np.ndarray, step: int, margin: int, shape: tuple[int, int, int]) -> np.ndarray:
+    """The distance transform as bytes: 31 on an edge, falling to 0 within `REACH`.
+
+    An edge counts for its two nearest orientations. With edges so few and the reach so short,
+    stamping a cone on each is many times as fast as `ops.distance_transform`, for the same values.
+    """
+    planes = np.zeros(shape, u8)
+    cone = (1 - _RADII / (REACH if step == 1 else _COARSE_REACH)).clip(0) * (NEUTRAL - 1)
+    _stamp(edges, 1 / step, margin + 1 - REACH, np.rint(cone).astype(u8), planes)
+    return planes
+
+
+@kernel
+def _stamp(edges: In2[f32], scale: float, shift: int, cone: In2[u8], planes: Out3[u8]) -> None:
+    """The number of planes is a power of two."""
+    count, rows, columns = planes.shape
+    for n in range(0, edges.size, 5):
+        x, y = int(item(edges, n) * scale) + shift, int(item(edges, n + 1) * scale) + shift
+        below = int(simd.lane(turns(load(edges, n + 2, 1), load(edges, n + 3, 1)), 0) * 2 * count)
+        for orientation in range(below, below + min(count, 2)):
+            corner = ((orientation & (count - 1)) * rows + y) * columns + x
+            for row in range(2 * REACH - 1):
+                at = corner + row * columns
+                store(planes, at, simd.maximum(load(planes, at, 8), load(cone, 8 * row, 8)))
