@@ -115,7 +115,8 @@ def judged(
     overlaps = iou(boxes, objects)
     truth = objects[overlaps.argmax(1)] if len(objects) else boxes
     overlap = overlaps.max(1, initial=0)
-    usable = (overlap >= BAD) | are_negative(boxes, picture, None, BAD) & picture.background
+    judged = picture.background | (np.arange(len(boxes))[::-1] < 8 * len(picture.rejected))
+    usable = (overlap >= BAD) | are_negative(boxes, picture, None, BAD) & judged
     boxes, truth = boxes[usable], truth[usable]
     rows = grid.describe(source, boxes)
     return Lessons(rows, overlap[usable], offsets_to(boxes, truth), np.full(len(rows), -1))

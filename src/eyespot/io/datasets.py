@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from eyespot.detections import Detections
-from eyespot.errors import InputError, LabelError
+from eyespot.errors import InputError, NoLabelsError
 from eyespot.files import PathLike
 from eyespot.io.dataset import Dataset
 from eyespot.io.labels import opencv_lists
@@ -82,7 +82,7 @@ def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
         chosen = choose(available, split, purpose, path)
         listings = [replace(s.read(), split=s.split) for s in sources if s.split in chosen]
     if not any(listing.entries for listing in listings):
-        raise LabelError(
+        raise NoLabelsError(
             f"{path} holds no labelled pictures{_of_split(chosen, ' in its {} split')}."
         )
     dataset = assemble(listings, chosen[0] if len(chosen) == 1 else None, folders)

@@ -156,7 +156,8 @@ def _factors(samples: Sequence[Sample], labels: list[Detections], detail: float)
 
 def _is_background(sample: Sample, labels: Detections, mine_labelled: bool) -> bool:
     ignored = labels.size[labels.ignore].max(initial=0) ** 2
-    return not len(labels) or (mine_labelled and ignored < 0.95 * math.prod(sample.size))
+    complete = not len(labels) or (mine_labelled and ignored < 0.95 * math.prod(sample.size))
+    return complete and not sample.partial
 
 
 def _problem(picture: Picture) -> str | None:
