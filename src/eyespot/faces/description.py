@@ -35,6 +35,13 @@ class Layout:
         self._pull = pull / (pull.sum(1, keepdims=True) + 0.02)
         self.length = VALUES * len(self._centres)
 
+    def spread(self, weights: np.ndarray) -> np.ndarray:
+        """A map of the view that shows where a descriptor's `weights` lie."""
+        line, totals = np.arange(SIDE) + 0.5, weights.reshape(VALUES, -1).sum(0)
+        away = abs((line + 1j * line[:, None])[..., None] - self._centres) / (4 * self._steps)
+        half = (np.exp(-(away**2) / 2) / self._steps**2 * totals).sum(2)
+        return np.asarray(half + half[:, ::-1])
+
     def describe(self, face: Face) -> np.ndarray:
         """The sum of the left half's descriptors and those of the mirrored right half."""
         mirrored = mipmap(np.ascontiguousarray(face.view.grey[:, ::-1]))

@@ -14,7 +14,7 @@ from eyespot.learn.trees import Trees, fit_trees
 from eyespot.storage import require, require_array
 
 MAX_PICTURES = 200_000
-_LAYOUT = Layout((3, 8, 16, -13, 24, 0.7), (3, 8, 22, -22, 26, 1.3))
+LAYOUT = Layout((3, 8, 16, -13, 24, 0.7), (3, 8, 22, -22, 26, 1.3))
 _FOLDS = 3
 
 
@@ -28,7 +28,7 @@ class ClassifierSettings:
 
 
 def _describe(face: Face) -> np.ndarray:
-    return np.minimum(_LAYOUT.describe(face) * 400, 255).astype(np.uint8)
+    return np.minimum(LAYOUT.describe(face) * 400, 255).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,7 +47,7 @@ class AttributeClassifier(FaceClassifier, kind="attributes"):
         count = len(_scored(len(self.class_names)))
         require(count and len(self.ensembles) == count, "the trees do not fit the classes")
         for trees in self.ensembles:
-            require_array(trees.features, "features", np.int32, (None, None), below=_LAYOUT.length)
+            require_array(trees.features, "features", np.int32, (None, None), below=LAYOUT.length)
         require_array(self.gains, "gains", np.float64, (count,))
         require_array(self.offsets, "offsets", np.float64, (count,))
 

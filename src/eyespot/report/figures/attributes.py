@@ -1,0 +1,17 @@
+"""Where in the face the trees look; given a picture, its aligned face and answer."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from eyespot.methods.attributes import LAYOUT, AttributeClassifier
+from eyespot.report.figures.faces import draw_maps
+
+
+def draw(model: AttributeClassifier, image: np.ndarray | None) -> Figure:
+    maps = {}
+    for name, trees in zip(
+        model.class_names[-len(model.ensembles) :], model.ensembles, strict=True
+    ):
+        votes = trees.leaves.var(1).repeat(trees.features.shape[1] - 1)
+        maps[name] = LAYOUT.spread(np.bincount(trees.features[:, 1:].ravel(), votes, LAYOUT.length))
+    return draw_maps(model, maps, image)
