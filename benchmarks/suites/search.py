@@ -14,6 +14,7 @@ import eyespot
 from benchmarks.common import DATA, print_table, race, timed
 from benchmarks.suites.instances import (
     COVERS,
+    REFERENCES,
     grey,
     peak_megabytes,
     run_command,
@@ -87,7 +88,14 @@ def cover_search():
         rows = search_rows(folder / "index")
     print_table(
         "200 photos of covers against 10,000 pictures",
-        ["By", "Right one first", "Mean ms", "95th percentile", "Whole command, s"],
+        [
+            "By",
+            "Photo finds cover",
+            "Crop finds cover",
+            "Mean ms",
+            "95th percentile",
+            "Whole command, s",
+        ],
         rows,
     )
     print_table(
@@ -95,6 +103,13 @@ def cover_search():
         ["Indexing, CPU s", "MB on disk", "Peak MB of this whole run"],
         [[indexing, megabytes, peak_megabytes()]],
     )
+
+
+def middle(path):
+    """A picture without a twentieth on every side."""
+    picture = eyespot.read_image(path)
+    y, x = (side // 20 for side in picture.shape[:2])
+    return picture[y:-y, x:-x]
 
 
 def search_rows(folder):
@@ -106,8 +121,11 @@ def search_rows(folder):
         right = np.mean(
             [r[0].path.stem == p.stem[-3:] for r, p in zip(results, paths, strict=True)]
         )
+        crops = np.mean([index.query(middle(p), by=by)[0].path == p.resolve() for p in REFERENCES])
         command = run_command("search", "query", folder, paths[0], "--by", by)
-        rows.append([by, right, 1e3 * np.mean(seconds), 1e3 * np.percentile(seconds, 95), command])
+        rows.append(
+            [by, right, crops, 1e3 * np.mean(seconds), 1e3 * np.percentile(seconds, 95), command]
+        )
     return rows
 
 

@@ -78,11 +78,9 @@ def describe(space: ScaleSpace, blobs: np.ndarray) -> Features:
         chunk = np.ascontiguousarray(blobs[start : start + _CHUNK])
         keypoints = np.empty((_MOST_ANGLES * len(chunk), 4), f32)
         descriptors = np.empty((len(keypoints), 128), u8)
-        patch = _Patch(
-            *scratch("sift integers", 2 * _SAMPLES, i32).reshape(2, -1),
-            scratch("sift pairs", 4 * _SAMPLES, u16),
-            *scratch("sift floats", 3 * (_SAMPLES + _SIDE), f32).reshape(3, -1),
-        )
+        indices, weights = scratch("sift integers", 2 * _SAMPLES, i32).reshape(2, -1)
+        floats = scratch("sift floats", 3 * (_SAMPLES + _SIDE), f32).reshape(3, -1)
+        patch = _Patch(indices, weights, scratch("sift pairs", 4 * _SAMPLES, u16), *floats)
         bins = scratch("sift bins", 6 * _ANGLE_BINS, f32)
         count = _describe(space, chunk, patch, bins, keypoints, descriptors)
         return Features(keypoints[:count], descriptors[:count])

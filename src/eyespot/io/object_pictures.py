@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -87,8 +87,8 @@ class ObjectPicture:
         return None if alpha is None else alpha > alpha.max() // 2
 
 
-def find_objects(objects: Objects, classes: Sequence[str] | None = None) -> list[ObjectPicture]:
-    """Every view of every object, or of those named in `classes`. Nothing large is decoded."""
+def find_objects(objects: Any, classes: Sequence[str] | None = None) -> list[ObjectPicture]:
+    """Every view of every object, or of those named in `classes`, from `Objects`."""
     if isinstance(objects, Mapping):
         pictures = [
             ObjectPicture(str(name), Path(view) if isinstance(view, str | os.PathLike) else view)

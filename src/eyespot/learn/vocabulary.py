@@ -101,8 +101,8 @@ class Vocabulary(Stored, kind="vocabulary"):
         slots = 1 << _SLOT_BITS
 
         def assign(start: int) -> None:
-            sizes = (_LENGTH // 2, i32), (slots, u32), (slots, i32), (branches, i32)
-            work = _Work(*(np.empty(*size) for size in sizes))
+            pairs, ids, followed = (np.empty(n, i32) for n in (_LENGTH // 2, slots, branches))
+            work = _Work(pairs, np.empty(slots, u32), ids, followed)
             _nearest(tree, vectors[start : start + _CHUNK], work, words[start : start + _CHUNK])
 
         parallel_map(assign, range(0, len(vectors), _CHUNK))
@@ -162,7 +162,7 @@ def _pick(work: _Work, filled: int, chosen: Out[i32]) -> None:
         least = load(work.keys, 0, 16) - floor
         for at in range(16, filled, 16):
             least = simd.minimum(least, load(work.keys, at, 16) - floor)
-        floor += i64(simd.smallest(least)) + 1
+        floor += simd.smallest(least) + 1
         slot = (floor - 1) & ((1 << _SLOT_BITS) - 1)
         put(chosen, rank, item(work.ids, slot) if rank < filled else -1)
 

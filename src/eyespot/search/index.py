@@ -140,7 +140,8 @@ def cropped(pixels: np.ndarray, box: Sequence[float] | None) -> np.ndarray:
 
 def _survey(sources: Sequence[PathLike]) -> tuple[dict[str, tuple[int, int]], tuple[str, ...]]:
     """The stamp of every picture by its path, and the prefixes of the folders that hold them."""
-    files, folders = [], []
+    files: list[str] = []
+    folders: list[str] = []
     for source in (Path(each).resolve() for each in sources):
         found = find_pictures(source) if source.is_dir() else [source] * source.is_file()
         # A drive that is not mounted looks like an empty folder, and must not empty the index.

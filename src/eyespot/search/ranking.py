@@ -86,4 +86,6 @@ class Ranker:
         rows = np.flatnonzero(scores > 0)
         rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
         paths = self.entries.paths
-        return [Result(Path(paths[n]), min(float(scores[n]), 1.0), places.get(n)) for n in rows]
+        return [
+            Result(Path(paths[n]), min(float(scores[n]), 1.0), places.get(int(n))) for n in rows
+        ]

@@ -143,6 +143,6 @@ def _promising(found: Poses) -> Poses:
     places, _ = claim(boxes[distinct], overlap=0.5)
     leaders = np.unique(places)[:_MOST_PLACES]
     leaders = leaders[: max(_PLACES, (found.scores[leaders] > _SURE).sum())]
-    rows = [np.flatnonzero(places == leader)[:_ALTERNATIVES] for leader in leaders]
-    rows = np.concatenate([np.empty(0, int), *rows])
+    groups = [np.flatnonzero(places == leader)[:_ALTERNATIVES] for leader in leaders]
+    rows = np.concatenate([np.empty(0, int), *groups])
     return found.pick(rows[found.scores[rows] > 0.75 * found.scores[places[rows]]])

@@ -102,8 +102,7 @@ class _Tracer:
     def __init__(self, photo: np.ndarray | None, silhouette: np.ndarray | None) -> None:
         self.photo, self.silhouette, self.stroke = photo, silhouette, 0.0
         if silhouette is not None:
-            if silhouette.dtype == bool:
-                self.silhouette = silhouette * u8(255)
+            self.silhouette = silhouette * u8(255) if silhouette.dtype == bool else silhouette
             inked = np.pad(self.silhouette > 127, 1)
             crossings = (inked[1:] != inked[:-1]).sum() + (inked[:, 1:] != inked[:, :-1]).sum()
             width = 2 * inked.sum() / (crossings * math.pi / 4)

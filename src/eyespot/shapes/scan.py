@@ -102,7 +102,7 @@ def _best_of_rows(
 
 
 @inline
-def _best_of_columns(columns: Vector, first: int, count: int) -> tuple[int, int, int]:
+def _best_of_columns(columns: Vector, first: int, count: int) -> tuple:
     """The highest sum in some of the columns, with its column and row."""
     columns = simd.where(simd.iota(u16, TILE) - first < count, columns, 0)
     best = simd.largest(columns)

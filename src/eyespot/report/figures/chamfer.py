@@ -20,9 +20,9 @@ def draw(model: ChamferDetector, image: np.ndarray | None) -> Figure:
     if image is None:
         _draw_outlines(figure, model)
     else:
-        top, bottom = figure.subfigures(2, height_ratios=(1, 2))
-        _draw_outlines(top, model)
-        _draw_found(bottom, model, image)
+        grid = figure.add_gridspec(2, height_ratios=(1, 2))
+        _draw_outlines(figure.add_subfigure(grid[0]), model)
+        _draw_found(figure.add_subfigure(grid[1]), model, image)
     return figure
 
 
