@@ -1,0 +1,1 @@
+"""Labelling and training as one loop, in the browser."""

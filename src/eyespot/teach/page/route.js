@@ -1,0 +1,72 @@
+// Which picture comes next, fetched while the user is still busy with this one.
+
+import { call } from "./common.js";
+import { openPicture, unsaved } from "./picture.js";
+
+// A picture with its decoded image. If it cannot be shown, the Error has its `index`.
+export async function load(index, why = null) {
+  const image = Object.assign(new Image(), { src: `pictures/${index}/image`, alt: "" });
+  const fails = async () => { await call(`pictures/${index}/image`); };
+  try {
+    const [picture] = await Promise.all([openPicture(index), image.decode().catch(fails)]);
+    return { picture, image, why };
+  } catch (error) {
+    throw Object.assign(error, { index });
+  }
+}
+
+export class Route {
+  passed = new Set();
+  #trail = [];
+  #at = -1;
+  #ready = null;
+  #asking = null;
+
+  // `unreadable` is told of each picture that had to be passed over.
+  constructor(unreadable) {
+    this.unreadable = unreadable;
+  }
+
+  get canGoBack() {
+    return this.#at > 0;
+  }
+
+  arrive(index) {
+    if (this.#trail[this.#at] !== index) this.#trail.splice(++this.#at, Infinity, index);
+    this.passed.add(index);
+  }
+
+  back() {
+    return load(this.#trail[--this.#at]);
+  }
+
+  // The next picture; without one, just the reason `why`.
+  async forward() {
+    if (this.#at < this.#trail.length - 1) return load(this.#trail[++this.#at]);
+    for (let attempt = 0; attempt < 2 && !this.#usable; attempt++) await this.prepare();
+    return this.#ready;
+  }
+
+  get #usable() {
+    return this.#ready?.picture && !this.passed.has(this.#ready.picture.index);
+  }
+
+  // Ask again: the choice changes as the model learns.
+  prepare() {
+    return (this.#asking ??= this.#ask().finally(() => (this.#asking = null)));
+  }
+
+  async #ask() {
+    const avoid = [...this.passed, ...[...unsaved].map((picture) => picture.index)];
+    const { index, why } = await call("next", "POST", avoid);
+    try {
+      const same = this.#ready?.picture?.index === index;
+      this.#ready = index === null ? { why } : same ? { ...this.#ready, why } : await load(index, why);
+    } catch (error) {
+      if (!error.status) throw error;
+      this.passed.add(index);
+      this.unreadable(error.message);
+      await this.#ask();
+    }
+  }
+}

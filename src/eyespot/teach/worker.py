@@ -1,0 +1,68 @@
+"""A process of low priority for the slow jobs, so that they never hold up the page."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from eyespot._native.threads import set_threads, thread_count
+from eyespot.errors import EyespotError, TrainingError
+
+
+def _end_with(parent: BaseProcess) -> None:
+    parent.join()
+    os._exit(0)
+
+
+def _serve(pipe: Connection, threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(5)
+    set_threads(threads)
+    threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    while True:
+        try:
+            job = pipe.recv()
+        except (EOFError, OSError):
+            return
+        try:
+            pipe.send((job(), None))
+        except (EyespotError, OSError, MemoryError) as error:
+            pipe.send((None, str(error) or "There is not enough memory."))
+
+
+class Worker:
+    """Does one job at a time. It ends with this process, and starts anew if it dies."""
+
+    def __init__(self) -> None:
+        self._lock, self._closed = threading.Lock(), False
+        self._start()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, thread_count()), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def run(self, job: Callable[[], Any]) -> Any:
+        with self._lock:
+            if not (self._closed or self._process.is_alive()):
+                self._start()
+            try:
+                self._pipe.send(job)
+                result, problem = self._pipe.recv()
+            except (EOFError, OSError):
+                self._process.join()
+                result, problem = None, "Training stopped unexpectedly. The labels are safe."
+        if problem:
+            raise TrainingError(problem)
+        return result
+
+    def close(self) -> None:
+        self._closed = True
+        self._process.kill()

@@ -1,0 +1,31 @@
+"""`eyespot teach` as users run it, and a folder to run it on."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from PIL import Image
+
+from eyespot.scenes import make_scene
+
+
+def write_scenes(folder, count, first=0, **options):
+    """Unlabelled pictures; gives each file name's true labels."""
+    folder.mkdir(parents=True, exist_ok=True)
+    truth = {}
+    for seed in range(first, first + count):
+        scene = make_scene(seed, **options)
+        Image.fromarray(scene.image).save(folder / f"lawn-{seed:03}.jpg", quality=92)
+        truth[f"lawn-{seed:03}.jpg"] = scene.labels
+    return truth
+
+
+@contextmanager
+def serving(*arguments):
+    """The server's process and address. It is killed, not asked to stop, at the end."""
+    command = [sys.executable, "-m", "eyespot", "teach", *map(str, arguments), "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()
