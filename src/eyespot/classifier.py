@@ -57,8 +57,9 @@ class Classifier(Stored):
     def decide(self, probabilities: np.ndarray) -> Classification:
         """The answer of least expected loss. Its confidence is its own probability."""
         chances = np.append(probabilities, max(1 - float(probabilities.sum()), 0))
-        # "Unknown" is an answer only for a method that gives it some probability.
-        answers = len(chances) - (chances[-1] < 1e-5)
+        # Where a picture must be of some class, "unknown" is an answer only if a loss invites it.
+        invited = self.losses is not None and (self.losses[:-1, -1] != 1).any()
+        answers = len(chances) - (chances[-1] < 1e-5 and not invited)
         losses = None if self.losses is None else self.losses[:answers, :answers]
         best = int(least_risk(chances[:answers], losses))
         if best == len(self.class_names):

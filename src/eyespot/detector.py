@@ -118,9 +118,7 @@ class Detector(Stored):
             region: left, top, right and bottom of the part to search.
             bgr: the array is in OpenCV's channel order.
         """
-        floor = self.threshold if min_confidence is None else min_confidence
-        if not 0 <= floor <= 1:
-            raise InputError(f"min_confidence must lie in 0..1, not {floor}.")
+        floor = self.confidence_floor(min_confidence)
         search = Search(min_size, max_size, None if angles is None else tuple(map(float, angles)))
         if region is None and isinstance(image, str | os.PathLike):
             width, height = image_size(image)
@@ -135,6 +133,13 @@ class Detector(Stored):
             )
         order = np.argsort(-found.confidence, kind="stable")
         return found[order[found.confidence[order] >= floor]].clipped(width, height)
+
+    def confidence_floor(self, min_confidence: float | None) -> float:
+        """What a caller's `min_confidence` stands for."""
+        floor = self.threshold if min_confidence is None else min_confidence
+        if not 0 <= floor <= 1:
+            raise InputError(f"min_confidence must lie in 0..1, not {floor}.")
+        return floor
 
     def _find_in_file(self, path: Path, width: int, height: int, search: Search) -> Detections:
         scale, spelt_out = self.reduction((width, height), search)

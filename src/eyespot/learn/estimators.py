@@ -46,7 +46,7 @@ def _with_first(evidence: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Network(Estimator, kind="dense-network"):
+class FloatNetwork(Estimator, kind="float-network"):
     """Dense layers with rectifiers between them."""
 
     weights: tuple[np.ndarray, ...]
@@ -89,7 +89,7 @@ class Network(Estimator, kind="dense-network"):
         return cls((network.coefs_[0] * gain, network.coefs_[1]), tuple(network.intercepts_))
 
 
-class LinearSvm(Network, kind="linear-svm"):
+class LinearSvm(FloatNetwork, kind="linear-svm"):
     @classmethod
     def fit(cls, examples: np.ndarray, classes: np.ndarray, seed: int) -> Self:
         fits = [fit_svm(examples, own, squared=True, seed=seed) for own in _rivalries(classes)]
@@ -113,10 +113,10 @@ class KernelSvm(Estimator, kind="kernel-svm"):
     """A support vector machine with the Gaussian kernel exp(-distance²)."""
 
     vectors: np.ndarray
-    mixture: Network
+    mixture: FloatNetwork
 
     def __post_init__(self) -> None:
-        require(isinstance(self.mixture, Network), "the support vectors have no weights")
+        require(isinstance(self.mixture, FloatNetwork), "the support vectors have no weights")
         require_array(self.vectors, "the support vectors", f32, (self.mixture.shape[0], None))
 
     @property
@@ -147,7 +147,7 @@ class KernelSvm(Estimator, kind="kernel-svm"):
             weights[machine.support_, column] = machine.dual_coef_[0]
             bias[column] = machine.intercept_[0]
         used = weights.any(1)
-        return cls(examples[used], Network((weights[used],), (bias,)))
+        return cls(examples[used], FloatNetwork((weights[used],), (bias,)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,10 +192,10 @@ class Neighbours(Estimator, kind="nearest-neighbours"):
 class NaiveBayes(Estimator, kind="naive-bayes"):
     """Independent Gaussians: their log density is linear in the features and their squares."""
 
-    linear: Network
+    linear: FloatNetwork
 
     def __post_init__(self) -> None:
-        require(isinstance(self.linear, Network), "the densities are missing")
+        require(isinstance(self.linear, FloatNetwork), "the densities are missing")
         require(self.linear.shape[0] % 2 == 0, "a feature has no square")
 
     @property
@@ -215,7 +215,7 @@ class NaiveBayes(Estimator, kind="naive-bayes"):
         means, variances = fitted.theta_, fitted.var_ + 0.1 / examples.shape[1]
         weights = np.hstack([means / variances, -0.5 / variances]).T
         bias = np.log(fitted.class_prior_) - (np.log(variances) + means**2 / variances).sum(1) / 2
-        return cls(Network((weights.astype(f32),), (bias.astype(f32),)))
+        return cls(FloatNetwork((weights.astype(f32),), (bias.astype(f32),)))
 
 
 def _quantised(examples: np.ndarray) -> np.ndarray:
@@ -255,7 +255,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "svm": KernelSvm,
     "linear-svm": LinearSvm,
     "knn": Neighbours,
-    "network": Network,
+    "network": FloatNetwork,
     "boosting": Boosted,
     "naive-bayes": NaiveBayes,
 }

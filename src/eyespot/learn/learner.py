@@ -52,12 +52,21 @@ class Learner(Stored, kind="learner"):
             scaled = (examples - self.mean) * self.scale
         else:
             scaled = self._projection(examples - self.mean)
+        return self.judge(scaled)
+
+    def judge(self, scaled: np.ndarray) -> np.ndarray:
+        """`evidence` for examples that are already centred, and scaled or projected."""
         ours = isinstance(self.estimator, Estimator)
         found = self.estimator.evidence(scaled) if ours else _foreign(self.estimator, scaled)
         return found * self.sharpness
 
     def probabilities(self, examples: np.ndarray) -> np.ndarray:
         return _softmax(self.evidence(examples))
+
+    def log_odds(self, examples: np.ndarray) -> np.ndarray:
+        """(N,) for the second of two classes. The examples may have any shape."""
+        evidence = self.evidence(examples.reshape(len(examples), -1))
+        return evidence[:, 1] - evidence[:, 0]
 
 
 def _softmax(evidence: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, Out, f32, i64, inline, kernel
+from eyespot._native.jit import In, In2, Out, f32, i64, inline, kernel
 from eyespot._native.simd import LANES32, Vector, fma, item, load, put, store
 from eyespot._native.threads import scratch
 
@@ -11,15 +11,6 @@ GROUP = 4
 """Filters that share each load. With three vectors of places, the sums fill twelve registers."""
 
 _Sums = tuple[Vector, Vector, Vector]
-
-
-def pack_weights(weights: np.ndarray) -> np.ndarray:
-    """(filters, taps) weights in the order that `weighted_sums` reads, padded to whole groups."""
-    packed = np.zeros((-(-len(weights) // GROUP), weights.shape[1], GROUP), f32)
-    for member in range(GROUP):
-        rows = weights[member::GROUP]
-        packed[: len(rows), :, member] = rows
-    return packed.ravel()
 
 
 @inline
@@ -40,35 +31,40 @@ def weighted_sums(
     source: In[f32],
     starts: In[i64],
     taps: In[i64],
-    weights: In[f32],
+    weights: In2[f32],
     target: Out[f32],
     places: In[i64],
     plane: int,
 ) -> None:
     """For each filter f, each k and each of `LANES32` lanes:
 
-        target[f * plane + places[k] + lane] = sum(w[f, t] * source[starts[k] + taps[t] + lane])
+        target[f * plane + places[k] + lane] = sum(
+            weights[f, t] * source[starts[k] + taps[t] + lane] for each t
+        )
 
-    `weights` is `pack_weights(w)`, and `target` has room for whole groups of filters.
+    `target` has room for whole groups of filters.
     """
     zero, last = simd.splat(f32(0), LANES32), len(starts) - 1
     for i in range(0, len(starts), 3):
         j, k = min(i + 1, last), min(i + 2, last)
         a, b, c = item(starts, i), item(starts, j), item(starts, k)
         ends = item(places, i), item(places, j), item(places, k)
-        for group in range(0, len(weights) // len(taps), GROUP):
+        for group in range(0, len(weights), GROUP):
+            final, step = (len(weights) - 1) * len(taps), len(taps)
+            row = group * step
+            rows = min(row + step, final), min(row + 2 * step, final), min(row + 3 * step, final)
             first = second = third = fourth = zero, zero, zero
             for t in range(len(taps)):
-                tap, at = item(taps, t), group * len(taps) + GROUP * t
+                tap = item(taps, t)
                 values = (
                     load(source, a + tap, LANES32),
                     load(source, b + tap, LANES32),
                     load(source, c + tap, LANES32),
                 )
-                first = _add(first, values, item(weights, at))
-                second = _add(second, values, item(weights, at + 1))
-                third = _add(third, values, item(weights, at + 2))
-                fourth = _add(fourth, values, item(weights, at + 3))
+                first = _add(first, values, item(weights, row + t))
+                second = _add(second, values, item(weights, rows[0] + t))
+                third = _add(third, values, item(weights, rows[1] + t))
+                fourth = _add(fourth, values, item(weights, rows[2] + t))
             _keep(target, group * plane, ends, first)
             _keep(target, (group + 1) * plane, ends, second)
             _keep(target, (group + 2) * plane, ends, third)
@@ -99,7 +95,7 @@ class FilterBank:
         self._split = split = min((1, 2, 4), key=lambda n: -(-count * n // GROUP) * -(-width // n))
         padded = np.pad(filters, ((0, 0), (0, 0), (0, 0), (0, -width % split)))
         dealt = padded.reshape(count, -1, split).transpose(0, 2, 1)
-        self._weights = pack_weights(dealt.reshape(count * split, -1))
+        self._weights = np.ascontiguousarray(dealt.reshape(count * split, -1), f32)
         self._taps = np.mgrid[:channels, :height, :width:split].reshape(3, -1).astype(i64)
 
     def correlate(self, maps: np.ndarray) -> np.ndarray:
@@ -118,7 +114,7 @@ class FilterBank:
         starts = starts[: _cover(width, columns + split - 1, rows, starts)]
         taps = np.dot((height * width, width, 1), self._taps)
         plane = rows * width + spare
-        sums = np.empty((len(self._weights) // len(taps), plane), f32)
+        sums = np.empty((count * split + -count * split % GROUP, plane), f32)
         weighted_sums(source, starts, taps, self._weights, sums.ravel(), starts, plane)
         shares = [
             sums[n : count * split : split, n : n + rows * width].reshape(count, rows, width)

@@ -4,10 +4,10 @@ import numpy as np
 
 from eyespot._native.jit import f32, i64
 from eyespot._native.simd import LANES32
-from eyespot.ops.correlate import GROUP, pack_weights, weighted_sums
+from eyespot.ops.correlate import GROUP, weighted_sums
 
 _PANEL = 3 * LANES32
-_ROWS = 64
+_ROWS = 256
 
 
 class Dense:
@@ -28,8 +28,9 @@ class Dense:
         width = len(self._places) * LANES32
         out = np.empty((len(rows) + GROUP, width), f32)
         for start in range(0, len(rows), _ROWS):
-            packed, target = pack_weights(rows[start : start + _ROWS]), out[start:].ravel()
-            weighted_sums(
-                self._panels, self._starts, self._taps, packed, target, self._places, width
+            some, target = (
+                np.ascontiguousarray(rows[start : start + _ROWS], f32),
+                out[start:].ravel(),
             )
+            weighted_sums(self._panels, self._starts, self._taps, some, target, self._places, width)
         return out[: len(rows), : self.shape[1]]

@@ -1,0 +1,1 @@
+"""What the methods over float maps share: `hog`, `wavelets` and the general `window`."""

@@ -1,0 +1,204 @@
+"""Training scorers of float vectors: one per class, each refitted on its own false alarms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map
+from eyespot.channels.shapes import choose_suppression
+from eyespot.channels.symmetry import find_symmetry
+from eyespot.dense.linear_scorer import LinearScorer
+from eyespot.detector import Search
+from eyespot.errors import InputError
+from eyespot.features.base import Features
+from eyespot.features.channels import Channels
+from eyespot.learn.svm import fit_svm
+from eyespot.ops.boxes import around, centres, sides
+from eyespot.scanning.holdout import train_calibrated
+from eyespot.scanning.jitter import Jitter, jittered_windows
+from eyespot.scanning.mining import are_negative, bootstrap, random_negatives
+from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.training_set import Picture, TrainingSet
+from eyespot.scanning.window_detector import WindowDetector
+
+Learn = Callable[[Window, np.ndarray, np.ndarray, bool], Scorer]
+"""A scorer for a window, from positives and negatives; the flag is set for a fit's last round."""
+
+UPRIGHT = 0.5
+"""Objects narrower than this, such as people, vary less in height than in area."""
+_MOST_VALUES = 100_000_000
+"""In all the negatives that are kept."""
+_SHIFT_PIXELS = 2.4
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How much to learn from. The counts are per class.
+
+    Attributes:
+        examples: windows cut from the objects, with jitter.
+        false_alarms: added in each round, after a first one on as many random windows.
+        rounds: of mining.
+        mirror: whether a mirrored object is still one of its class; None leaves it to the data.
+        min_size, max_size: the model's default sizes, in pixels.
+    """
+
+    examples: int = 3000
+    false_alarms: int = 4000
+    rounds: int = 3
+    mirror: bool | None = None
+    min_size: float | None = None
+    max_size: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("examples", 1), ("false_alarms", 1), ("rounds", 0)):
+            check_count(name, getattr(self, name), least, 10**5)
+        Search(self.min_size, self.max_size)
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+class Shape(NamedTuple):
+    """A class's median width over height, and the size that a tenth of its objects are under."""
+
+    aspect: float
+    small: float
+
+
+def class_shapes(data: TrainingSet) -> list[Shape]:
+    groups = (data.objects[data.objects.class_id == n] for n in range(len(data.class_names)))
+    return [
+        Shape(
+            float(np.median(np.divide(*sides(own.xyxy).T)).clip(1 / 12, 12)),
+            float(np.percentile(own.size, 10)),
+        )
+        for own in groups
+    ]
+
+
+@dataclass
+class Trainer:
+    """`build` makes a detector from `features`, `class_names`, `scorers` and further fields.
+
+    `vectors` turns pieces of the map into what the scorers `describe`.
+    """
+
+    data: TrainingSet
+    features: Features
+    windows: Sequence[Window]
+    plan: Plan
+    learn: Learn
+    build: Callable[..., WindowDetector]
+    vectors: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+    def __post_init__(self) -> None:
+        self.rng, self.classes = np.random.default_rng(self.data.seed), range(len(self.windows))
+        self.negatives: list[np.ndarray] = []
+        self.mirrored = np.full(len(self.windows), self.plan.mirror)
+        if self.plan.mirror is None:
+            self.mirrored = find_symmetry(self.data, Channels(), self.rng)[0]
+        self.suppression = replace(choose_suppression(self.data), vote=0.5, sharpness=2.0)
+        self.sizes, self.mined_sizes = [], []
+        given = Search(self.plan.min_size, self.plan.max_size)
+        for n, shape in enumerate(class_shapes(self.data)):
+            # Enlarged pictures cost the most and give the fewest false alarms.
+            sizes = self.data.size_range(n)
+            least = min(shape.small, self.windows[n].size * self.features.cell)
+            sizes = replace(sizes, floor=max(sizes.floor, least / 2)).within(given)
+            self.sizes.append(sizes)
+            self.mined_sizes.append(replace(sizes, floor=max(sizes.floor, least * 0.8)))
+
+    def train(self) -> WindowDetector:
+        return train_calibrated(self.data, self._fit)
+
+    def _fit(self, data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+        plan, rng = self.plan, self.rng
+        positives = [self._positives(data, n) for n in self.classes]
+        pieces = [self._pieces(data, n) for n in self.classes]
+        rounds = plan.rounds if earlier is None else min(plan.rounds, 1)
+        for n in () if self.negatives else self.classes:
+            window = self.windows[n]
+            found = random_negatives(
+                data, self.features, window, plan.false_alarms, rng=rng, class_id=n
+            )
+            self.negatives.append(self.vectors(found))
+
+        def refit(number: int, negatives: list[np.ndarray]) -> WindowDetector:
+            def scorer(n: int) -> Scorer:
+                own = np.concatenate([negatives[n], *pieces[n]]) if pieces[n] else negatives[n]
+                found = self.learn(self.windows[n], positives[n], own, number == rounds)
+                return replace(found, class_id=n)
+
+            return self.build(
+                features=self.features,
+                class_names=data.class_names,
+                scorers=tuple(parallel_map(scorer, self.classes)),
+                sizes=tuple(self.mined_sizes),
+                suppression=self.suppression,
+            )
+
+        keep = min(3 * plan.false_alarms, _MOST_VALUES // sum(each[0].size for each in positives))
+        count = min(plan.false_alarms, keep // 2 + 1)
+        detector, self.negatives = bootstrap(
+            data, self.negatives, refit, rounds=rounds, count=count, keep=keep, rng=rng
+        )
+        return replace(detector, sizes=tuple(self.sizes))
+
+    def _positives(self, data: TrainingSet, n: int) -> np.ndarray:
+        window, shift = self.windows[n], min(_SHIFT_PIXELS / self.features.cell, 1)
+        windows = jittered_windows(
+            data,
+            self.features,
+            window,
+            self.plan.examples,
+            rng=self.rng,
+            jitter=Jitter(shift, scale=0.04, degrees=3, light=0, mirror=bool(self.mirrored[n])),
+            choose=lambda objects: objects.class_id == n,
+            by_height=window.width < UPRIGHT * window.height,
+        )
+        return self.vectors(windows)
+
+    def _pieces(self, data: TrainingSet, n: int) -> list[np.ndarray]:
+        """A piece of an object, such as a person's legs, is a negative even where labels are
+        incomplete, and mining never sees those pictures.
+        """
+        window = self.windows[n]
+
+        def work(picture: Picture, rng: np.random.Generator) -> list[np.ndarray]:
+            boxes = picture.objects.xyxy[picture.objects.class_id == n].repeat(2, 0)
+            boxes = boxes[rng.random(len(boxes)) * len(data.objects) < self.plan.false_alarms / 4]
+            extents = sides(boxes) * rng.uniform(0.35, 0.54, (len(boxes), 1))
+            slack = (sides(boxes) - extents) / 2 * (0.7, 1)
+            boxes = around(
+                centres(boxes) + slack * np.sin(rng.uniform(-2, 2, slack.shape)), extents
+            )
+            regions = window.regions(boxes[are_negative(boxes, picture, n)])
+            if not len(regions):
+                return []
+            source = self.features.source(picture.planes(self.features))
+            return [self.vectors(source.windows(regions, window.rows, window.columns))]
+
+        unmined = data.where(lambda picture: not picture.background)
+        return [batch for found in unmined.each(work, self.rng) for batch in found]
+
+
+def labelled(positives: np.ndarray, negatives: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Flat examples, and 1 for each positive."""
+    examples = np.concatenate([positives, negatives])
+    return examples.reshape(len(examples), -1), np.repeat([1, 0], [len(positives), len(negatives)])
+
+
+def fit_filter(
+    window: Window, positives: np.ndarray, negatives: np.ndarray, cost: float
+) -> LinearScorer:
+    """A linear SVM. `cost` is Dalal and Triggs's C, which suits their 105 blocks of unit length."""
+    examples, labels = labelled(positives, negatives)
+    energy = float(np.square(examples[:: len(examples) // 200 + 1]).sum(1).mean())
+    svm = fit_svm(examples, labels, cost * 105 / (energy or 1), squared=True, tolerance=0.1)
+    weights = svm.weights.reshape(positives.shape[1:])
+    return LinearScorer(window=window, weights=weights, bias=svm.bias)

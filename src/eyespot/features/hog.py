@@ -1,0 +1,141 @@
+"""Dalal and Triggs's histograms of oriented gradients, as a map and as a descriptor."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map
+from eyespot.errors import InputError, ModelError
+from eyespot.features.base import Features
+from eyespot.features.hog_blocks import Blocks
+from eyespot.io.images import ImageLike, as_pixels
+from eyespot.ops.grey import to_grey, to_planes
+from eyespot.ops.lab import to_lab
+from eyespot.ops.orientations import GAMMAS, Voting
+
+_CHOICES: dict[str, Sequence[object]] = {
+    "cell_size": range(2, 65),
+    "bins": range(2, 37),
+    "colour": ("grey", "rgb", "lab"),
+    "gamma": GAMMAS,
+    "norm": ("l2-hys", "l2"),
+}
+_PIXELS_AT_ONCE = 2**17
+
+
+@dataclass(frozen=True)
+class Hog(Features, kind="hog"):
+    """Blocks of 2 by 2 cells. In the map, each cell holds the block that is centred on it.
+
+    Attributes:
+        cell_size: in pixels.
+        bins: of orientation, over half a circle.
+        colour: "grey", "rgb" or "lab". A pixel takes the gradient of its strongest channel.
+        gamma: "none", "sqrt" or "log".
+        norm: "l2", or "l2-hys", which clips a block's values at 0.2 and normalises again.
+    """
+
+    cell_size: int = 8
+    bins: int = 9
+    colour: str = "rgb"
+    gamma: str = "sqrt"
+    norm: str = "l2-hys"
+
+    def __post_init__(self) -> None:
+        for name, allowed in _CHOICES.items():
+            value = getattr(self, name)
+            if value not in allowed or isinstance(value, float):
+                span = f"from {allowed[0]} to {allowed[-1]}"
+                wanted = span if isinstance(allowed, range) else f"one of {allowed}"
+                raise _BadOption(f"{name} must be {wanted}, not {value!r}.")
+
+    @property
+    def cell(self) -> int:
+        return self.cell_size
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        cell, clip = self.cell_size, 0.2 if self.norm == "l2-hys" else 1.0
+        voting = Voting(self.bins, gamma=self.gamma)
+        return Blocks((2 * cell, 2 * cell), (cell, cell), voting, cell / 2, clip)
+
+    @property
+    def channels(self) -> int:
+        return self.blocks.size
+
+    def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
+        if self.colour == "lab":
+            planes = to_planes(pixels)
+            return to_lab(np.broadcast_to(planes, (3, *planes.shape[1:])))
+        return to_planes(to_grey(pixels) if self.colour == "grey" else pixels)
+
+    def compute(self, planes: np.ndarray) -> np.ndarray:
+        cell = self.cell_size
+        rows, columns = planes.shape[1] // cell, planes.shape[2] // cell
+        if not (rows and columns):
+            return np.empty((self.channels, rows, columns), np.float32)
+        origin = (-(cell // 2),) * 2
+        blocks = self.blocks.compute(planes[:, None], origin, (columns, rows), (cell, cell))
+        return blocks[0].transpose(1, 0, 2).copy()
+
+
+class _BadOption(InputError, ModelError):
+    """The same check serves a call and a model file."""
+
+
+_cached_hog = lru_cache(maxsize=16)(Hog)
+
+
+def hog_descriptors(
+    images: Iterable[ImageLike],
+    *,
+    cell_size: int = 8,
+    bins: int = 9,
+    colour: str = "rgb",
+    gamma: str = "sqrt",
+    norm: str = "l2-hys",
+    bgr: bool = False,
+) -> np.ndarray:
+    """(N, values) float32 for pictures of one size; the options are those of `Hog`.
+
+    The order is OpenCV's: blocks by columns, then cells by columns, then bins. A 64x128 picture
+    gives 3,780 values. Pixels beyond the last whole cell are left out.
+    """
+    hog = _cached_hog(cell_size, bins, colour, gamma, norm)
+    shape = images.shape if isinstance(images, np.ndarray) and images.dtype != object else None
+    if isinstance(images, str) or (
+        shape and (len(shape) < 3 or (shape[2] in (1, 3, 4) and len(shape) == 3))
+    ):
+        raise InputError("hog_descriptors takes many pictures; hog_descriptor takes one.")
+    pictures = [as_pixels(image, bgr=bgr) for image in images]
+    if not pictures:
+        return np.empty((0, 0), np.float32)
+    (height, width), stride = pictures[0].shape[:2], (cell_size, cell_size)
+    grid = hog.blocks.grid((width, height), stride)
+    if not all(grid):
+        side = 2 * cell_size
+        raise InputError(f"A picture of {width}x{height} is smaller than a block, {side}x{side}.")
+    for index, picture in enumerate(pictures):
+        if picture.shape[:2] != (height, width):
+            size = f"{picture.shape[1]}x{picture.shape[0]}"
+            raise InputError(f"Picture {index} is {size}, but the first is {width}x{height}.")
+    found = np.empty((len(pictures), *grid, hog.channels), np.float32)
+    count = -(-_PIXELS_AT_ONCE // (width * height))
+
+    def describe(start: int) -> None:
+        some = pictures[start : start + count]
+        if len({picture.ndim for picture in some}) > 1:
+            some = [each if each.ndim == 3 else np.dstack([each] * 3) for each in some]
+        planes = hog.planes(np.concatenate(some)).reshape(-1, len(some), height, width)
+        blocks = hog.blocks.compute(planes, (0, 0), grid, stride)
+        found[start : start + count] = blocks.transpose(0, 3, 1, 2)
+
+    parallel_map(describe, range(0, len(pictures), count))
+    return found.reshape(len(pictures), -1)
+
+
+def hog_descriptor(image: ImageLike, **options: object) -> np.ndarray:
+    """The values of `hog_descriptors` for one RGB or grey array, Pillow image or path."""
+    return hog_descriptors([image], **options)[0]  # type: ignore[arg-type,no-any-return]

@@ -1,0 +1,83 @@
+"""Dalal and Triggs (2005): a linear SVM over HOG, refitted on its own false alarms."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eyespot.dense.training import (
+    UPRIGHT,
+    Plan,
+    Shape,
+    Trainer,
+    check_count,
+    class_shapes,
+    fit_filter,
+)
+from eyespot.errors import InputError
+from eyespot.features.hog import Hog
+from eyespot.scanning.request import Request
+from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.window_detector import WindowDetector
+
+_PERSON_WINDOW, _SMALLEST_PERSON = (64, 128), 45
+_FILLED = 0.75
+"""The share of a given window's height or width that the object takes."""
+
+
+@dataclass(frozen=True)
+class Settings(Plan):
+    """Those of `Plan` and of `features.hog.Hog`, and:
+
+    Attributes:
+        window: width and height in pixels, the margin included. By default it is 64x128 for
+            objects shaped like people, and otherwise follows the objects' shape and size.
+        cost: the SVM's C.
+    """
+
+    window: tuple[int, int] | None = None
+    cost: float = 0.01
+    cell_size: int = 8
+    bins: int = 9
+    colour: str = "rgb"
+    gamma: str = "sqrt"
+    norm: str = "l2-hys"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.cost, int | float) and 0 < self.cost < math.inf):
+            raise InputError(f"cost must be a positive number, not {self.cost}.")
+        cell = self.features.cell
+        if self.window is not None:
+            if np.shape(self.window) != (2,) or any(side % cell for side in self.window):
+                raise InputError(f"window must be two multiples of {cell}, not {self.window}.")
+            for side in self.window:
+                check_count("A window's side", side, 2 * cell, 40 * cell)
+
+    @property
+    def features(self) -> Hog:
+        return Hog(self.cell_size, self.bins, self.colour, self.gamma, self.norm)
+
+
+def choose_window(shape: Shape, cell: int, pixels: tuple[int, int] | None) -> Window:
+    """The map's cells are centres of blocks, so a window of n cells covers n + 1 of the picture."""
+    aspect, small = shape
+    if pixels is None and 0.25 <= aspect < UPRIGHT and small > _SMALLEST_PERSON:
+        pixels = _PERSON_WINDOW
+    if pixels is None:
+        return Window.fitting(aspect, float(np.clip(small / cell, 5, 8)))
+    columns, rows = (max(side // cell, 2) for side in pixels)
+    height = _FILLED * min(rows, columns / aspect)
+    return Window(rows - 1, columns - 1, max(height * aspect, 0.5), max(height, 0.5))
+
+
+def train(request: Request, settings: Settings) -> WindowDetector:
+    data, features = request.training_set(), settings.features
+    windows = [choose_window(own, features.cell, settings.window) for own in class_shapes(data)]
+
+    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
+        return fit_filter(window, positives, negatives, settings.cost)
+
+    build = partial(WindowDetector, method="hog", levels_per_octave=12)
+    return Trainer(data, features, windows, settings, learn, build).train()

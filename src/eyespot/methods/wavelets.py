@@ -1,0 +1,53 @@
+"""Papageorgiou and Poggio (2000): a kernel SVM over the strengths of dense Haar wavelets.
+
+A kernel machine is too slow for every window, so a linear one on the same values goes first.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eyespot.dense.linear_scorer import CheckedScorer
+from eyespot.dense.training import Plan, Trainer, class_shapes, fit_filter, labelled
+from eyespot.features.wavelets import Wavelets
+from eyespot.learn.learner import fit_learner
+from eyespot.scanning.request import Request
+from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.window_detector import WindowDetector
+
+_COST = 0.01
+_CLOSEST = 2000
+"""Of each kind, the kernel machine learns the examples that the filter finds hardest."""
+_COMPONENTS = 192
+
+
+@dataclass(frozen=True)
+class Settings(Plan):
+    """Those of `Plan`, and `kernel`: False leaves the linear SVM alone, which is faster."""
+
+    kernel: bool = True
+
+
+def train(request: Request, settings: Settings) -> WindowDetector:
+    data, features = request.training_set(), Wavelets()
+    windows = [
+        Window.fitting(aspect, float(np.clip(small / features.cell, 5, 7)))
+        for aspect, small in class_shapes(data)
+    ]
+
+    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
+        linear = fit_filter(window, positives, negatives, _COST)
+        if not (last and settings.kernel):
+            return linear
+        hardest = [
+            each[np.argsort(sign * np.einsum("ncyx,cyx", each, linear.weights))[:_CLOSEST]]
+            for each, sign in ((positives, 1), (negatives, -1))
+        ]
+        learner = fit_learner(*labelled(*hardest), "svm", components=_COMPONENTS, seed=data.seed)
+        return CheckedScorer(
+            window=window, weights=linear.weights, bias=linear.bias, learner=learner
+        )
+
+    build = partial(WindowDetector, method="wavelets")
+    return Trainer(data, features, windows, settings, learn, build).train()

@@ -1,0 +1,169 @@
+"""The general window: any descriptor with any classifier, as a detector or on whole pictures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map
+from eyespot.classifier import Classifier
+from eyespot.dense.general_window import LearnedScorer, ProposedDetector
+from eyespot.dense.training import Plan, Trainer, check_count, class_shapes, labelled
+from eyespot.detector import Detector
+from eyespot.errors import InputError, TrainingError
+from eyespot.features.descriptors import Descriptor, Function, choose_descriptor
+from eyespot.io.images import as_pixels
+from eyespot.io.sample import Sample
+from eyespot.learn.learner import Learner, check_classifier, fit_calibrated, fit_learner
+from eyespot.ops.grey import to_planes
+from eyespot.ops.resize import resize, shrink
+from eyespot.scanning.request import Request
+from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.window_detector import WindowDetector
+from eyespot.storage import require
+
+_MOST_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class ClassifierSettings:
+    """What is seen of a window, and what judges it.
+
+    Attributes:
+        descriptor: "hog", "pixels", "pca", "grey-histogram", "colour-histogram", or a function
+            from (height, width, 3) RGB bytes to numbers.
+        classifier: "svm", "linear-svm", "knn", "network", "boosting", "naive-bayes", or any
+            scikit-learn classifier.
+        size: the root of the area, in pixels, at which an object or a picture is described.
+        components: keep only this many principal components; "pca" is pixels with 32 of them.
+    """
+
+    descriptor: str | Function = "hog"
+    classifier: Any = "svm"
+    size: int | None = None
+    components: int | None = None
+    USUAL_COMPONENTS: ClassVar = {"pca": 32}
+
+    def __post_init__(self) -> None:
+        choose_descriptor(self.descriptor)
+        check_classifier(self.classifier)
+        if self.size is not None:
+            check_count("size", self.size, 12 if self.descriptor == "hog" else 2, 256)
+        if self.components is not None:
+            check_count("components", self.components, 1, 4096)
+
+    def learner_options(self, seed: int) -> dict[str, Any]:
+        usual = self.USUAL_COMPONENTS.get(str(self.descriptor))
+        return {"classifier": self.classifier, "components": self.components or usual, "seed": seed}
+
+
+@dataclass(frozen=True)
+class Settings(Plan, ClassifierSettings):
+    """Those of `ClassifierSettings` and `Plan`, and `proposer`: a fast detector, whose
+    candidates are then the only windows that the classifier sees. HOG keeps 64 components.
+    """
+
+    classifier: Any = "network"
+    examples: int = 1500
+    false_alarms: int = 2000
+    proposer: Detector | None = None
+    USUAL_COMPONENTS: ClassVar = {"pca": 32, "hog": 64}
+
+    def __post_init__(self) -> None:
+        Plan.__post_init__(self)
+        ClassifierSettings.__post_init__(self)
+        if not isinstance(self.proposer, Detector | None):
+            raise InputError(f"proposer must be a detector or its file, not {self.proposer!r}.")
+
+
+def train(request: Request, settings: Settings) -> WindowDetector:
+    data, descriptor = request.training_set(), Descriptor(settings.descriptor)
+    features = descriptor.features
+    size = (settings.size or (30 if features.cell > 1 else 16)) / features.cell
+    # A histogram cannot tell its margin from its middle.
+    margin = 0 if str(descriptor.name).endswith("histogram") else max(size / 8, 0.5)
+    windows = [Window.fitting(shape.aspect, size, margin) for shape in class_shapes(data)]
+
+    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
+        examples, classes = labelled(positives, negatives)
+        learner = fit_learner(examples, classes, **settings.learner_options(data.seed))
+        step = max(round(min(window.width, window.height) / 7), 1)
+        return LearnedScorer(window=window, descriptor=descriptor, learner=learner, step=step)
+
+    kind = (
+        partial(ProposedDetector, proposer=settings.proposer)
+        if settings.proposer
+        else WindowDetector
+    )
+    build = partial(kind, method="window", levels_per_octave=5)
+    record = settings.proposer and settings.proposer.training
+    if record and np.isin([each.sample.fingerprint for each in data], record.fingerprints).any():
+        note = "The proposer learned from these pictures, so the figures flatter it."
+        data = replace(data, notes=(*data.notes, note))
+    return Trainer(data, features, windows, settings, learn, build, descriptor.vectors).train()
+
+
+def _describe(pixels: np.ndarray, descriptor: Descriptor, rows: int, columns: int) -> np.ndarray:
+    """The (1, length) vector of a whole picture, stretched to so many cells."""
+    features = descriptor.features
+    width, height = columns * features.cell, rows * features.cell
+    if pixels.shape[0] > height or pixels.shape[1] > width:
+        pixels = shrink(pixels, min(width, pixels.shape[1]), min(height, pixels.shape[0]))
+    planes = to_planes(pixels)
+    if planes.shape[1:] != (height, width):
+        planes = resize(planes, width, height)
+    return descriptor.vectors(features.compute(planes)[None])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WindowClassifier(Classifier, kind="window-classifier"):
+    descriptor: Descriptor
+    rows: int
+    columns: int
+    learner: Learner
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parts = isinstance(self.descriptor, Descriptor) and isinstance(self.learner, Learner)
+        require(parts and self.learner.classes == len(self.class_names), "a part is missing")
+        require(
+            min(self.rows, self.columns) > 0 and max(self.rows, self.columns) <= _MOST_SIDE,
+            "the size is impossible",
+        )
+        length = self.descriptor.length(self.rows, self.columns)
+        require(length in (None, len(self.learner.mean)), "the classifier has the wrong size")
+
+    def probabilities(self, pixels: np.ndarray) -> np.ndarray:
+        vector = _describe(pixels, self.descriptor, self.rows, self.columns)
+        return self.learner.probabilities(vector)[0]
+
+
+def train_classifier(
+    pictures: Mapping[str, Sequence[Sample]], settings: ClassifierSettings, seed: int
+) -> WindowClassifier:
+    if len(pictures) < 2:
+        raise TrainingError("A classifier needs at least two classes, each in its own folder.")
+    descriptor = Descriptor(settings.descriptor)
+    samples = [sample for own in pictures.values() for sample in own]
+    width, height = np.median([sample.size for sample in samples], 0)
+    cell, stretch = descriptor.features.cell, math.sqrt(np.clip(width / height, 1 / 8, 8))
+    size = settings.size or (48 if cell > 1 else min(math.sqrt(width * height), 32))
+    rows, columns = (max(round(size * side / cell), 1) for side in (1 / stretch, stretch))
+    vectors = parallel_map(
+        lambda s: _describe(as_pixels(s.source), descriptor, rows, columns), samples
+    )
+    if len({vector.shape for vector in vectors}) > 1:
+        raise InputError("The descriptor must always give equally many numbers.")
+    classes = np.repeat(np.arange(len(pictures)), [len(own) for own in pictures.values()])
+    learner = fit_calibrated(np.concatenate(vectors), classes, **settings.learner_options(seed))
+    return WindowClassifier(
+        method="window",
+        class_names=tuple(pictures),
+        descriptor=descriptor,
+        rows=rows,
+        columns=columns,
+        learner=learner,
+    )
