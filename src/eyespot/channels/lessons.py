@@ -1,12 +1,12 @@
 """The examples that the second look and the verifier learn from, and their loss."""
 
-from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from eyespot.channels.clutter import Clutter
 from eyespot.channels.poses import Posed
-from eyespot.channels.second_look import CLASSES, OFFSET_UNITS, OFFSETS, QUALITY, Grid, fitted
+from eyespot.channels.second_look import OFFSET_UNITS, QUALITY, Grid, fitted
 from eyespot.features.base import Source
 from eyespot.learn.network import Network
 from eyespot.learn.perceptron import Gradient
@@ -27,36 +27,45 @@ class Describer(Protocol):
     def describe(self, source: Source, boxes: np.ndarray) -> np.ndarray: ...
 
 
+def stacked(batches: list[np.ndarray]) -> np.ndarray:
+    """`np.concatenate` that empties the list as it goes, so that memory never holds both."""
+    whole = np.empty((sum(map(len, batches)), *batches[0].shape[1:]), batches[0].dtype)
+    end = len(whole)
+    while batches:
+        end -= len(batches[-1])
+        whole[end : end + len(batches[-1])] = batches[-1]
+        batches.pop()
+    return whole
+
+
 class Lessons(NamedTuple):
-    """Described boxes, each with its IoU with an object, the way there, and its class or -1."""
+    """Described boxes, each with its IoU with an object and the `offsets_to` it."""
 
     rows: np.ndarray
     overlap: np.ndarray
     offsets: np.ndarray
-    class_id: np.ndarray
 
     @staticmethod
-    def join(groups: Sequence["Lessons"]) -> "Lessons":
-        return Lessons(*map(np.concatenate, zip(*groups, strict=True)))
+    def join(groups: list["Lessons"]) -> "Lessons":
+        """All of them as one; the list is emptied."""
+        columns = list(map(list, zip(*groups, strict=True)))
+        groups.clear()
+        return Lessons(*map(stacked, columns))
+
+    def clutter(self, grid: Grid, clutter: Clutter, rng: np.random.Generator) -> None:
+        objects = (self.offsets + np.array([-0.5, -0.5, 0.5, 0.5])) / grid.span + 0.5
+        clutter.add(self.rows, (grid.rows, grid.columns), objects, rng)
 
     def gradient(self) -> Gradient:
-        """Of logistic loss for quality, Huber's for the edges, and cross-entropy for the class."""
+        """Of logistic loss for the box's quality, and of Huber's for its edges."""
         quality = ((self.overlap - _NEAR) / (_PERFECT - _NEAR)).clip(0, 1)
-        targets = np.column_stack(
-            [quality - 0.5, self.offsets * OFFSET_UNITS, self.overlap > _NEAR]
-        )
-        targets, named = targets.astype(np.float32), (self.class_id >= 0) & (self.overlap > 0.5)
+        columns = [quality - 0.5, self.offsets * OFFSET_UNITS, self.overlap > _NEAR]
+        targets = np.column_stack(columns).astype(np.float32)
 
         def gradient(outputs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-            wanted, slopes = targets[chosen], np.zeros_like(outputs)
+            wanted = targets[chosen]
+            slopes = np.minimum(np.maximum(4 * (outputs - wanted[:, :-1]), -1), 1) * wanted[:, -1:]
             slopes[:, QUALITY] = np.tanh(outputs[:, QUALITY] / 2) / 2 - wanted[:, QUALITY]
-            errors = 4 * (outputs[:, OFFSETS] - wanted[:, OFFSETS])
-            slopes[:, OFFSETS] = np.minimum(np.maximum(errors, -1), 1) * wanted[:, -1:]
-            if outputs.shape[1] > CLASSES.start + 1:
-                odds = np.exp(outputs[:, CLASSES] - outputs[:, CLASSES].max(1, keepdims=True))
-                odds /= odds.sum(1, keepdims=True)
-                odds[np.arange(len(odds)), self.class_id[chosen]] -= 1
-                slopes[:, CLASSES] = 3 * odds * named[chosen, None]
             return slopes
 
         return gradient
@@ -69,19 +78,13 @@ def nudged(boxes: np.ndarray, strength: np.ndarray | float, rng: np.random.Gener
 
 
 def near_objects(
-    posed: Posed,
-    picture: Picture,
-    grid: Describer,
-    each: int,
-    rng: np.random.Generator,
-    most: float = 1.3,
+    posed: Posed, grid: Describer, each: int, most: float, rng: np.random.Generator
 ) -> Lessons:
-    """Boxes that miss the posed objects by a little or by a lot."""
+    """Boxes that miss the posed objects by a little, or by `most` times what a scan does."""
     truth = np.repeat(posed.boxes, each, 0)
     boxes = nudged(truth, rng.uniform(0.15, most, (len(truth), 1)), rng)
-    classes = np.repeat(picture.objects.class_id[posed.rows], each)
     rows = grid.describe(posed.source, boxes)
-    return Lessons(rows, paired_iou(boxes, truth), offsets_to(boxes, truth), classes)
+    return Lessons(rows, paired_iou(boxes, truth), offsets_to(boxes, truth))
 
 
 def in_picture(
@@ -119,4 +122,4 @@ def judged(
     usable = (overlap >= BAD) | are_negative(boxes, picture, None, BAD) & judged
     boxes, truth = boxes[usable], truth[usable]
     rows = grid.describe(source, boxes)
-    return Lessons(rows, overlap[usable], offsets_to(boxes, truth), np.full(len(rows), -1))
+    return Lessons(rows, overlap[usable], offsets_to(boxes, truth))

@@ -41,7 +41,11 @@ class Poses:
     one_handed: tuple[int, ...] = ()
 
     def cut(
-        self, picture: Picture, features: Features, each: float, rng: np.random.Generator
+        self,
+        picture: Picture,
+        features: Features,
+        each: np.ndarray | float,
+        rng: np.random.Generator,
     ) -> list[Posed]:
         """`each` copies of every object, at every scale at which an octave's map is sampled."""
         rows, copy = copies_of(len(picture.objects), each, rng)

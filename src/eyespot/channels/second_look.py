@@ -1,7 +1,8 @@
-"""A closer look at each candidate: fit its box, score it again, and name it."""
+"""A closer look at each candidate: fit its box, and score it again."""
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner
 from eyespot.storage import Stored, require
 
-QUALITY, OFFSETS, CLASSES = 0, slice(1, 5), slice(5, None)
-"""The network's outputs: log odds of a good box, its edges' errors, and a score per class."""
+QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
+"""The network's outputs: the log odds of a good box, and the errors of its edges."""
 OFFSET_UNITS = 5.0
 _LONGEST_MOVE = 0.4
 _SAME_CANDIDATE = 0.6
@@ -35,8 +36,22 @@ class Grid(Stored, kind="grid"):
     def __post_init__(self) -> None:
         require(min(self.rows, self.columns) > 0 and 1 <= self.span <= 4, "the grid is impossible")
 
+    @classmethod
+    def fitting(cls, aspect: float, side: float, span: float) -> Self:
+        """About `side` squared cells, somewhat squarer than objects of that aspect."""
+        stretch = min(max(aspect, 0.1), 10) ** 0.35
+        return cls(round(side / stretch), round(side * stretch), span)
+
     def width(self, features: Channels) -> int:
         return self.rows * self.columns * features.channels + CELL
+
+    def check(self, features: Features, network: Network) -> None:
+        fits = isinstance(features, Channels) and network.shape == (
+            1,
+            self.width(features) // CELL,
+            CELL,
+        )
+        require(fits, "a network does not fit the features")
 
     def describe(self, source: Source, boxes: np.ndarray) -> np.ndarray:
         """A row of bytes per box. Its last few tell the box's shape, which stretching hides."""
@@ -83,11 +98,9 @@ class SecondLook(Refiner, kind="second-look"):
         require(np.isfinite(self.weights).all(), "a weight is impossible")
 
     def check(self, features: Features, classes: int) -> None:
-        require(isinstance(features, Channels), "the second look needs channel features")
-        width = self.grid.width(features)  # type: ignore[arg-type]
-        require(self.network.shape == (1, width // CELL, CELL), "the network does not fit")
-        require(self.trees.features.max() < width, "the trees do not fit")
-        require(self.network.outputs == CLASSES.start + classes, "the classes do not fit")
+        self.grid.check(features, self.network)
+        fits = self.trees.features.max() < math.prod(self.network.shape)
+        require(fits and self.network.outputs == OUTPUTS, "the second look's parts do not fit")
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
         chosen = shortlist(pyramid, found, self.doubtful)
@@ -98,7 +111,4 @@ class SecondLook(Refiner, kind="second-look"):
             boxes = fitted(boxes, outputs)
         scores = self.trees.score(rows) + self.weights[0] * found.confidence[chosen]
         scores += self.weights[1] * outputs[:, QUALITY]
-        classes = outputs[:, CLASSES]
-        if classes.shape[1] > 1:
-            scores -= 2 * np.log(np.exp(classes - classes.max(1, keepdims=True)).sum(1))
-        return Detections(boxes, scores, classes.argmax(1))
+        return Detections(boxes, scores)

@@ -1,15 +1,19 @@
 """Which mirrorings and turns leave objects looking like their class.
 
 A change is harmless if trees that have seen half of the objects, changed and unchanged, cannot
-tell the two apart on the other half.
+tell the two apart on the other half. Mirroring helps even where they can, as when the light comes
+from one side, unless it turns one class into another.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from eyespot._native.threads import parallel_map
+from eyespot._native.threads import parallel_map, serial_libraries
 from eyespot.channels.poses import Poses
 from eyespot.channels.second_look import Grid
 from eyespot.features.channels import Channels
+from eyespot.learn.network import CELL
 from eyespot.learn.trees import fit_trees
 from eyespot.ops.octaves import Octaves
 from eyespot.scanning.jitter import Jitter
@@ -32,16 +36,38 @@ def _told_apart(plain: np.ndarray, changed: np.ndarray, rng: np.random.Generator
     return float(np.concatenate(wins).mean() + 1) / 2
 
 
-def find_symmetry(
-    data: TrainingSet, features: Channels, rng: np.random.Generator
-) -> tuple[np.ndarray, int]:
-    """Whether each class may be mirrored, and how many `Poses.turns` all of them allow."""
+class Symmetry(NamedTuple):
+    symmetric: np.ndarray
+    """For each class, whether its mirror image looks just like it."""
+    turns: int
+    """The `Poses.turns` that all classes allow."""
+    one_handed: tuple[int, ...]
+    """The classes whose mirror image looks like another class."""
+
+
+def _confusable(
+    plain: np.ndarray, mirrored: np.ndarray, classes: np.ndarray, count: int
+) -> np.ndarray:
+    """For each class, whether its mirror images lie nearest to another class, and the reverse."""
+    rows = np.stack([plain, mirrored]).astype(np.float32).reshape(2, len(plain), -1, CELL)
+    rows -= rows[0].mean(0)
+    ours, images = (rows / (rows[0].std((0, 1)) + 8)).reshape(2, len(plain), -1)
+    with serial_libraries():
+        nearest = (images @ ours.T - np.square(ours).sum(1) / 2).argmax(1)
+    taken = np.zeros((count, count))
+    np.add.at(taken, (classes, classes[nearest]), 1)
+    mostly = (2 * taken > taken.sum(1, keepdims=True)) & ~np.eye(count, dtype=bool)
+    return (mostly & mostly.T).any(1)
+
+
+def find_symmetry(data: TrainingSet, features: Channels, rng: np.random.Generator) -> Symmetry:
     counts = np.bincount(data.objects.class_id, minlength=len(data.class_names))
+    most = max(min(_MOST_OBJECTS, 20 * _MOST_OBJECTS // len(counts)), _FEWEST_OBJECTS)
     poses = Poses(7, Jitter(0, 0, 0, 0, 0, 0, mirror=False))
 
     def work(picture: Picture, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         objects = picture.objects
-        objects = objects[rng.random(len(objects)) * counts[objects.class_id] < _MOST_OBJECTS]
+        objects = objects[rng.random(len(objects)) * counts[objects.class_id] < most]
         rows = np.zeros((0, _GRID.width(features)), np.uint8)
         if len(objects):
             boxes = np.repeat(objects.xyxy, len(_CHANGES), 0)
@@ -55,12 +81,14 @@ def find_symmetry(
     def judge(task: tuple[int, np.random.Generator]) -> list[float]:
         own = views[classes == task[0]]
         if len(own) < _FEWEST_OBJECTS:
-            # Too few to tell. A lone class gains by mirroring; two may be each other's image.
-            return [float(len(counts) > 1), 1, 1]
+            return [1, 1, 1]
         return [_told_apart(own[:, 0], own[:, n], task[1]) for n in range(1, len(_CHANGES))]
 
     labelled = data.where(lambda picture: len(picture.objects))
     views, classes = map(np.concatenate, zip(*labelled.each(work, rng), strict=True))
     told = np.array(parallel_map(judge, enumerate(rng.spawn(len(counts)))))
     upturned, sideways = told[:, 1:].max(0) < _TOLD_TURNED
-    return told[:, 0] < _TOLD_MIRRORED, 4 if upturned and sideways else 2 if upturned else 1
+    symmetric = told[:, 0] < _TOLD_MIRRORED
+    one_handed = ~symmetric & _confusable(views[:, 0], views[:, 1], classes, len(counts))
+    turns = 4 if upturned and sideways else 2 if upturned else 1
+    return Symmetry(symmetric, turns, tuple(np.flatnonzero(one_handed).tolist()))

@@ -1,82 +1,35 @@
-"""Training the scan and the second look, in a way that can go on when more pictures come."""
+"""Training all stages in turn, in a way that can go on when more pictures come."""
 
 import logging
 import math
-from dataclasses import dataclass, replace
-from typing import cast
+from dataclasses import replace
 
 import numpy as np
 
-from eyespot._native.threads import parallel_map
+from eyespot.channels.budget import Budget
+from eyespot.channels.clutter import Clutter
 from eyespot.channels.lessons import BAD, GOOD, Lessons, in_picture, near_objects
-from eyespot.channels.poses import Posed, Poses
-from eyespot.channels.second_look import CLASSES, Grid, SecondLook
-from eyespot.channels.shapes import choose_suppression, suits
-from eyespot.detector import Search
-from eyespot.features.channels import Channels
+from eyespot.channels.namer import NamerTrainer
+from eyespot.channels.poses import Poses
+from eyespot.channels.scan_trainer import ScanTrainer, lenient
+from eyespot.channels.second_look import OUTPUTS, Grid, SecondLook
+from eyespot.channels.shapes import choose_suppression
+from eyespot.channels.verifier_trainer import VerifierTrainer
 from eyespot.learn.calibration import Calibration
 from eyespot.learn.network import Network
 from eyespot.learn.perceptron import Perceptron
-from eyespot.learn.trees import UNIT, Trees, fit_trees
-from eyespot.ops.boxes import around, centres
-from eyespot.scanning.mining import bootstrap, random_negatives
-from eyespot.scanning.scorer import ANY_CLASS, Window
-from eyespot.scanning.sizes import SizeRange
+from eyespot.learn.trees import fit_trees_among
+from eyespot.scanning.refine import Refiner
 from eyespot.scanning.training_set import Picture, TrainingSet
-from eyespot.scanning.tree_scorer import TreeScorer, sloping_floors
 from eyespot.scanning.window_detector import WindowDetector
 
-LEVELS_PER_OCTAVE = 5
 _USUAL = Calibration(0.7, 3.5)
-_WINDOWS_PER_POSE, _LESSONS_PER_POSE = 3, 4
+_LESSONS_PER_POSE = 4
+_GRID_OVER_WINDOW, _SPAN = 1.7, 1.4
+_RATE, _TEAMS = 0.25, 1
+_NAMING_SIZE = 12
 
 log = logging.getLogger("eyespot")
-
-
-@dataclass(frozen=True)
-class Budget:
-    """How much of everything to learn from, and how large a model to make."""
-
-    poses: int
-    negatives: int
-    scan_trees: tuple[int, ...]
-    scan_depth: int
-    lessons: int
-    hidden: int
-    steps: int
-    trees: int
-    depth: int
-    sample: int
-    verifier_steps: int
-
-    @classmethod
-    def for_objects(cls, count: int, classes: int, effort: float) -> "Budget":
-        """More objects bear a larger model, up to a limit that bounds time and memory."""
-        scale = min(max(count / 120, 1), 30) * effort
-
-        def grown(base: float, power: float, multiple: int = 4) -> int:
-            return max(round(base * scale**power / multiple), 1) * multiple
-
-        return cls(
-            poses=grown(1400, 0.7),
-            negatives=grown(2500, 0.5),
-            scan_trees=(16, 32, grown(64, 0.2), grown(128, 0.2)),
-            scan_depth=2 if scale < 4 else 3,
-            lessons=grown(3000, 0.6),
-            hidden=grown(32 if classes < 4 else 48, 0.2, 16),
-            steps=grown(250 if classes == 1 else 400, 0.6),
-            trees=grown(384, 0.3),
-            depth=2 if scale < 3 else 3 if scale < 10 else 4,
-            sample=grown(1024, 0.3),
-            verifier_steps=grown(400, 0.7),
-        )
-
-
-def lenient(detector: WindowDetector) -> WindowDetector:
-    """On pictures that the scan has learned, only lower floors let enough mistakes through."""
-    scorers = cast(tuple[TreeScorer, ...], detector.scorers)
-    lowered = (replace(each, floors=each.floors - np.int16(1.5 * UNIT)) for each in scorers)
-    return replace(detector, scorers=tuple(lowered))
 
 
 class Trainer:
@@ -85,172 +38,94 @@ class Trainer:
     def __init__(
         self,
         data: TrainingSet,
-        features: Channels,
-        windows: list[Window],
+        scan: ScanTrainer,
         poses: Poses,
-        budget: Budget,
-        sizes: Search,
         rng: np.random.Generator,
+        *,
+        verify: bool,
     ) -> None:
-        self.features, self.windows, self.poses = features, windows, poses
-        self.budget, self.rng = budget, rng
-        self.sizes = tuple(self._sizes(data, n).within(sizes) for n in range(len(windows)))
+        self.scan, self.poses, self.rng = scan, poses, rng
+        self.budget: Budget = scan.budget
         self.suppression = choose_suppression(data)
-        self.lighting = replace(poses.jitter, mirror=poses.jitter.mirror and not poses.one_handed)
-        aspect = math.prod(window.width / window.height for window in windows) ** (1 / len(windows))
-        side, stretch = 1.7 * poses.size, min(max(aspect, 0.1), 10) ** 0.35
-        self.grid = Grid(round(side / stretch), round(side * stretch), 1.4)
-        self.copies = budget.poses / len(data.objects)
+        aspect = math.prod(w.width / w.height for w in scan.windows) ** (1 / len(scan.windows))
+        self.grid = Grid.fitting(aspect, _GRID_OVER_WINDOW * poses.size, _SPAN)
+        # Rare classes are shown more often than their share, but not as often as common ones.
+        shares = np.sqrt(np.bincount(data.objects.class_id))
+        self.copies = self.budget.poses / shares.sum() / shares
+        self.verifier = VerifierTrainer(scan, poses, aspect, rng.spawn(1)[0]) if verify else None
+        self.namer = None
+        if len(data.class_names) > 1:
+            finer = replace(poses, size=_NAMING_SIZE, jitter=replace(poses.jitter, aspect=0.1))
+            self.namer = NamerTrainer(data, scan.features, finer, aspect, self.budget.naming_poses)
         self.seen: set[Picture] = set()
-        self.positives: list[list[np.ndarray]] = [[] for _ in windows]
-        self.negatives: list[np.ndarray] = []
         self.lessons: list[Lessons] = []
+        self.clutter: Clutter | None = None
         self.perceptron: Perceptron | None = None
-
-    def _sizes(self, data: TrainingSet, window: int) -> SizeRange:
-        """A window looks for all sizes of every class that has an object of its shape."""
-        own = data.objects.class_id[suits(self.windows, data.objects.xyxy)[window]]
-        return data.size_range(np.unique(own) if len(own) else None)
+        self.network: Network | None = None
 
     def fit(self, data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
-        fresh = data.where(lambda picture: picture not in self.seen)
+        fresh = data.where(lambda picture: picture not in self.seen and len(picture.objects))
         self.seen.update(fresh)
-        self._add_objects(fresh)
-        detector = self._fit_scan(data, earlier)
+        self.clutter = self.clutter or self.scan.start(data, self.rng)
+        self._add_objects(fresh, self.clutter)
+        detector = self.scan.fit(data, earlier, self.rng)
         log.info("Learning to fit and rank the boxes.")
-        if earlier is None:
-            self._add_candidates(data, detector, None)
-            network = self._fit_network(len(data.class_names))
-        else:
-            network = cast(SecondLook, earlier.refiners[0]).network
-        self._add_candidates(data, detector, network)
-        network, trees = self._fit_network(len(data.class_names)), self._fit_ranking()
-        look = SecondLook(self.grid, network, trees)
-        return replace(detector, refiners=(look,), suppression=self.suppression, calibration=_USUAL)
+        look = self._fit_second_look(data, detector)
+        detector = replace(detector, refiners=(look,), suppression=self.suppression)
+        later: list[Refiner] = []
+        plain = replace(self.suppression, vote=1.0)
+        if self.verifier:
+            log.info("Training the verifier.")
+            later += [self.suppression, self.verifier.fit(data, detector)]
+        if self.namer:
+            log.info("Learning to tell the classes apart.")
+            clutter = replace(self.clutter, covered=0.5, depth=0.35)
+            namer = self.namer.fit(fresh, clutter, self.budget.naming_steps, _USUAL, self.rng)
+            later += [plain if later else self.suppression, namer]
+            plain = replace(plain, across_classes=False)
+        last = plain if later else self.suppression
+        return replace(detector, refiners=(look, *later), suppression=last, calibration=_USUAL)
 
-    def _add_objects(self, data: TrainingSet) -> None:
+    def _add_objects(self, data: TrainingSet, clutter: Clutter) -> None:
         def work(picture: Picture, rng: np.random.Generator) -> list:
-            return [
-                (
-                    self._windows(posed, rng),
-                    near_objects(posed, picture, self.grid, _LESSONS_PER_POSE, rng),
-                )
-                for posed in self.poses.cut(picture, self.features, self.copies, rng)
-            ]
+            copies, found = self.copies[picture.objects.class_id], []
+            for posed in self.poses.cut(picture, self.scan.features, copies, rng):
+                lessons = near_objects(posed, self.grid, _LESSONS_PER_POSE, 1.3, rng)
+                lessons.clutter(self.grid, clutter, rng)
+                found.append((lessons, self.scan.describe(posed, clutter, rng)))
+            return found
 
         for found in data.each(work, self.rng):
-            for windows, lessons in found:
+            for lessons, windows in found:
                 self.lessons.append(lessons)
-                for pool, batch in zip(self.positives, windows, strict=True):
+                for pool, batch in zip(self.scan.positives, windows, strict=True):
                     pool.append(batch)
 
-    def _windows(self, posed: Posed, rng: np.random.Generator) -> list[np.ndarray]:
-        """Each window's positives: off by up to half a cell and half a level, as in a scan."""
-        boxes, found = np.repeat(posed.boxes, _WINDOWS_PER_POSE, 0), []
-        for window, own in zip(self.windows, suits(self.windows, boxes), strict=True):
-            off = rng.uniform(-0.5, 0.5, (own.sum(), 3))
-            steps = window.steps(boxes[own]) * 2 ** (off[:, 2:] / LEVELS_PER_OCTAVE)
-            middles = centres(boxes[own]) + off[:, :2] * steps
-            regions = around(middles, steps * (window.columns, window.rows))
-            found.append(posed.source.windows(regions, window.rows, window.columns))
-        return found
-
-    def _fit_scan(self, data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
-        budget, rng = self.budget, self.rng
-        positives = [np.concatenate(pool) for pool in self.positives]
-        counts = budget.scan_trees[-2:] if earlier else budget.scan_trees
-
-        def scorer(
-            n: int, negatives: np.ndarray, count: int, rng: np.random.Generator
-        ) -> TreeScorer:
-            own = positives[n] if len(positives[n]) else negatives[:1]
-            trees = fit_trees(
-                own,
-                negatives,
-                count,
-                rng=rng,
-                depth=budget.scan_depth,
-                rate=0.4,
-                sample=budget.sample,
+    def _fit_second_look(self, data: TrainingSet, detector: WindowDetector) -> SecondLook:
+        """The network's own moves make new mistakes, so it learns from those in a second pass."""
+        budget = self.budget
+        for _ in range(1 if self.network else 2):
+            self.lessons += self._candidates(data, lenient(detector))
+            lessons = Lessons.join(self.lessons)
+            self.lessons = [lessons]
+            self.perceptron = self.perceptron or Perceptron(
+                lessons.rows, budget.hidden, OUTPUTS, self.rng
             )
-            floors = sloping_floors(trees, start=-1.5, end=-3)
-            return TreeScorer(
-                window=self.windows[n],
-                trees=trees,
-                floors=floors,
-                class_id=ANY_CLASS,
-                channels=self.features.channels,
-                interleaved=True,
+            network = self.network = self.perceptron.learn(
+                lessons.rows, lessons.gradient(), budget.steps, self.rng
             )
-
-        def refit(number: int, negatives: list[np.ndarray]) -> WindowDetector:
-            if earlier and not number:
-                return earlier
-            tasks = [(n, pool, counts[number], rng.spawn(1)[0]) for n, pool in enumerate(negatives)]
-            return WindowDetector(
-                method="channels",
-                class_names=data.class_names,
-                features=self.features,
-                scorers=tuple(parallel_map(lambda task: scorer(*task), tasks)),
-                sizes=self.sizes,
-                levels_per_octave=LEVELS_PER_OCTAVE,
-            )
-
-        if not earlier:
-            varied = self.lighting.vary(data, rng)
-            self.negatives = [
-                random_negatives(varied, self.features, window, budget.negatives, rng=rng)
-                for window in self.windows
-            ]
-        detector, self.negatives = bootstrap(
-            data,
-            self.negatives,
-            refit,
-            rounds=len(counts) - 1,
-            count=budget.negatives,
-            keep=5 * budget.negatives,
-            rng=rng,
-            vary=self.lighting,
+        good, bad = np.flatnonzero(lessons.overlap > GOOD), np.flatnonzero(lessons.overlap < BAD)
+        shape = {"depth": budget.depth, "sample": budget.sample, "teams": _TEAMS}
+        trees = fit_trees_among(
+            lessons.rows, good, bad, budget.trees, rng=self.rng, rate=_RATE, **shape
         )
-        return detector
+        return SecondLook(self.grid, network, trees)
 
-    def _add_candidates(
-        self, data: TrainingSet, detector: WindowDetector, network: Network | None
-    ) -> None:
-        data, scan = data.where(lambda picture: picture.background), lenient(detector)
-        count = min(max(self.budget.lessons // len(data), 6), 300)
-        chosen = data.shuffled(self.rng)
-        chosen = replace(chosen, pictures=chosen.pictures[: self.budget.lessons // 4])
-
+    def _candidates(self, data: TrainingSet, detector: WindowDetector) -> list[Lessons]:
         def work(picture: Picture, rng: np.random.Generator) -> Lessons:
-            return in_picture(scan, picture, self.grid, network, count, rng)
+            return in_picture(detector, picture, self.grid, self.network, count, rng)
 
-        self.lessons += self.lighting.vary(chosen, self.rng).each(work, self.rng)
-        self.lessons = [Lessons.join(self.lessons)]
-
-    def _fit_network(self, classes: int) -> Network:
-        (lessons,) = self.lessons
-        sample = lessons.rows[:: max(len(lessons.rows) // 1000, 1)]
-        if self.perceptron is None:
-            self.perceptron = Perceptron(
-                sample, self.budget.hidden, CLASSES.start + classes, self.rng
-            )
-        self.perceptron.learn(lessons.rows, lessons.gradient(), self.budget.steps, self.rng)
-        return self.perceptron.network(sample)
-
-    def _fit_ranking(self) -> Trees:
-        (lessons,), budget = self.lessons, self.budget
-        good, bad = lessons.rows[lessons.overlap > GOOD], lessons.rows[lessons.overlap < BAD]
-
-        def fit(rng: np.random.Generator) -> Trees:
-            return fit_trees(
-                good,
-                bad,
-                budget.trees,
-                rng=rng,
-                depth=budget.depth,
-                rate=0.25,
-                sample=budget.sample,
-            )
-
-        return fit(self.rng)
+        data = data.where(lambda picture: picture.background).shuffled(self.rng)
+        count = min(max(self.budget.lessons // len(data), 6), 300)
+        data = replace(data, pictures=data.pictures[: self.budget.lessons // 6])
+        return list(self.scan.lighting.vary(data, self.rng).each(work, self.rng))

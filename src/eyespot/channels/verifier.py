@@ -7,7 +7,7 @@ import numpy as np
 from eyespot._native import simd
 from eyespot._native.jit import Out2, f32, i32, kernel, u8
 from eyespot._native.simd import convert, load, store
-from eyespot.channels.second_look import CLASSES, QUALITY, fitted, shortlist
+from eyespot.channels.second_look import OUTPUTS, QUALITY, fitted, shortlist
 from eyespot.detections import Detections
 from eyespot.features.base import Features, Source
 from eyespot.learn.network import Network
@@ -87,7 +87,7 @@ class Verifier(Refiner, kind="verifier"):
 
     def __post_init__(self) -> None:
         require(self.network.shape == self.crop.shape, "the network does not fit")
-        require(self.network.outputs == CLASSES.start, "the network does not fit")
+        require(self.network.outputs == OUTPUTS, "the network does not fit")
         require(self.doubtful >= 0 and 0 <= self.trust <= 1, "a setting is impossible")
         require(
             np.isfinite(self.weights).all() and len(self.weights) == 2, "a weight is impossible"

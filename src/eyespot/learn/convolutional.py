@@ -8,7 +8,7 @@ import numpy as np
 
 from eyespot.errors import import_extra
 from eyespot.learn.network import Network
-from eyespot.learn.perceptron import Gradient
+from eyespot.learn.perceptron import Gradient, typical
 
 _BATCH = 128
 _MIDDLE, _SPREAD = 128.0, 48.0
@@ -60,7 +60,7 @@ class Convolutional:
 
     def learn(
         self, rows: np.ndarray, gradient: Gradient, steps: int, rng: np.random.Generator
-    ) -> None:
+    ) -> Network:
         """Go on learning for that many batches. The first output's error sets a row's chance."""
         torch, model = self._torch, self._model.train()
         optimiser = torch.optim.AdamW(model.parameters(), _RATE, weight_decay=_DECAY)
@@ -80,8 +80,9 @@ class Convolutional:
                 optimiser.zero_grad()
                 outputs.backward(torch.from_numpy(slopes / _BATCH))
                 optimiser.step()
+        return self._network(typical(rows))
 
-    def network(self, sample: np.ndarray) -> Network:
+    def _network(self, sample: np.ndarray) -> Network:
         """The network in bytes. Typical rows show how large its activations get."""
         modules, layers, peaks = list(self._model.eval()), [], []
         with self._one_thread(), self._torch.no_grad():

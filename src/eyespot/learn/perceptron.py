@@ -21,6 +21,10 @@ Gradient = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The loss's slope at each output, given the outputs and the numbers of their rows."""
 
 
+def typical(rows: np.ndarray) -> np.ndarray:
+    return rows[:: max(len(rows) // 500, 1)]
+
+
 @kernel
 def _standardise(
     rows: In2[u8], chosen: In[i64], mean: In[f32], gain: In[f32], keep: In[f32], batch: Out2[f32]
@@ -67,12 +71,13 @@ def _weights(inputs: int, hidden: int, outputs: int) -> _Weights:
 class Perceptron:
     """Two small networks that learn side by side, and answer with their mean.
 
-    `sample` holds typical rows, which set the scale of each channel.
+    The first `rows` set the scale of each channel.
     """
 
     def __init__(
-        self, sample: np.ndarray, hidden: int, outputs: int, rng: np.random.Generator
+        self, rows: np.ndarray, hidden: int, outputs: int, rng: np.random.Generator
     ) -> None:
+        sample = typical(rows)
         cells = sample.reshape(len(sample), -1, CELL).astype(f32)
         spread = np.sqrt(cells.var(0).mean(0)) + 8
         self._mean, self._gain = cells.mean(0).ravel(), np.tile(1 / spread, cells.shape[1])
@@ -83,11 +88,12 @@ class Perceptron:
 
     def learn(
         self, rows: np.ndarray, gradient: Gradient, steps: int, rng: np.random.Generator
-    ) -> None:
+    ) -> Network:
         """Go on learning for that many batches, at a rate that falls to nothing."""
         tasks = zip(self._members, rng.spawn(_MEMBERS), strict=True)
         with serial_libraries():
             parallel_map(lambda task: self._descend(*task, rows, gradient, steps), tasks)
+            return self._network(typical(rows))
 
     def _descend(
         self,
@@ -120,15 +126,14 @@ class Perceptron:
             for part, state, rate, decay in zip(parts, moments, _RATES, (_DECAY, 0), strict=True):
                 _adam(own.flat[part], slopes.flat[part], state, rate * unbiased, decay * pace)
 
-    def network(self, sample: np.ndarray) -> Network:
+    def _network(self, sample: np.ndarray) -> Network:
         """The network in bytes. Typical rows show how large its activations get."""
         members, shape = self._members, (1, len(self._mean) // CELL, CELL)
         inner = np.hstack([member.inner for member in members]) * self._gain[:, None]
         inner_bias = np.concatenate([member.inner_bias for member in members])
         outer = np.vstack([member.outer for member in members]) / len(members)
         outer_bias = np.mean([member.outer_bias for member in members], 0)
-        with serial_libraries():
-            peaks = ((sample - self._mean) @ inner + inner_bias).max(0)
+        peaks = ((sample - self._mean) @ inner + inner_bias).max(0)
         layers = [
             (inner.T.reshape(-1, *shape), inner_bias, 1),
             (outer.T[:, None, None], outer_bias, 1),

@@ -7,13 +7,14 @@ values of other examples. The leaves are then set from all the examples.
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, f32, f64, i8, i32, inline, kernel, u8, u16, u64
 from eyespot._native.simd import Vector, convert, item, load, put, splat, store, where
+from eyespot._native.threads import parallel_map
 from eyespot.learn.boosting import boost
 from eyespot.storage import Stored, require, require_array
 
@@ -180,6 +181,7 @@ def _draw(weights: In[f64], drawn: Out[i32], state: Out[u64]) -> None:
 @kernel
 def _grow(
     examples: In2[u8],
+    rows: In[i32],
     positives: int,
     weights: In[f64],
     blocks: int,
@@ -191,6 +193,7 @@ def _grow(
     leaves: Out[i8],
     votes: Out[f64],
 ) -> None:
+    """The examples that count are `rows`, of which the first are the positives."""
     size = len(leaves)
     _draw(weights, work.drawn, state)
     for i in range(len(work.nodes)):
@@ -198,7 +201,7 @@ def _grow(
     for node in range(1, size):
         count = yes = 0
         for i in range(len(work.drawn)):
-            put(work.members, count, item(work.drawn, i))
+            put(work.members, count, item(rows, item(work.drawn, i)))
             here = item(work.nodes, i) == node
             count, yes = count + here, yes + (here and item(work.drawn, i) < positives)
         feature, threshold = 0, 255
@@ -207,24 +210,23 @@ def _grow(
         features[node], thresholds[node] = feature, threshold
         for i in range(len(work.drawn)):
             if item(work.nodes, i) == node:
-                above = (
-                    item(examples, item(work.drawn, i) * examples.shape[1] + feature) > threshold
-                )
-                put(work.nodes, i, 2 * node + above)
+                start = item(rows, item(work.drawn, i)) * examples.shape[1]
+                put(work.nodes, i, 2 * node + (item(examples, start + feature) > threshold))
     for i in range(2 * size):
         work.mass[i] = 1 / len(work.drawn)
-    for row in range(len(examples)):
-        put(votes, row, _leaf(examples, row, features, thresholds, 0, size))
-    for row in range(len(examples)):
+    for row in range(len(rows)):
+        put(votes, row, _leaf(examples, item(rows, row), features, thresholds, 0, size))
+    for row in range(len(rows)):
         work.mass[2 * int(item(votes, row)) + (row < positives)] += item(weights, row)
     for leaf in range(size):
         vote = rate * np.log(work.mass[2 * leaf + 1] / work.mass[2 * leaf]) / 2
         leaves[leaf] = min(max(np.rint(vote * UNIT), -LARGEST_LEAF), LARGEST_LEAF)
-    for row in range(len(examples)):
+    for row in range(len(rows)):
         put(votes, row, item(leaves, int(item(votes, row))) / UNIT)
 
 
-def fit_trees(
+def fit_trees_among(
+    examples: np.ndarray,
     positives: np.ndarray,
     negatives: np.ndarray,
     count: int,
@@ -234,31 +236,48 @@ def fit_trees(
     rate: float = 0.5,
     tried: int = 256,
     sample: int = 1024,
+    teams: int = 1,
 ) -> Trees:
-    """Boost `count` trees that score the positive rows of bytes above the negative ones.
+    """Boost `count` trees that score some rows of (N, 64 or more) bytes above some others.
 
     Args:
         rate: the share of its best value that a leaf takes.
         tried: how many features each node tries.
         sample: how many examples each tree is grown on, at most 65,535.
+        teams: the trees are boosted in this many separate teams, side by side.
     """
-    width, size = int(np.prod(positives.shape[1:])), 2**depth
-    examples = np.zeros((len(positives) + len(negatives), max(width, _BLOCK)), u8)
-    examples[: len(positives), :width] = positives.reshape(-1, width)
-    examples[len(positives) :, :width] = negatives.reshape(-1, width)
-    drawn, nodes, members = np.empty((3, sample), i32)
-    block, counts = np.empty(sample * _BLOCK, u8), np.empty(8 * _BLOCK, u16)
-    work = _Work(drawn, nodes, members, block, counts, np.empty(2 * size))
-    state, votes = rng.integers(2**63, size=1, dtype=u64), np.empty(len(examples))
+    rows, size = np.concatenate([positives, negatives]).astype(i32), 2**depth
+    blocks = -(-tried // _BLOCK)
 
-    def fit(weights: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-        tree = np.zeros(size, i32), np.zeros(size, u8), np.zeros(size, i8)
-        blocks = -(-tried // _BLOCK)
-        _grow(examples, len(positives), weights, blocks, rate, state, work, *tree, votes)
-        return tree, votes
+    def grow_team(state: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+        drawn, nodes, members = np.empty((3, sample), i32)
+        block, counts = np.empty(sample * _BLOCK, u8), np.empty(8 * _BLOCK, u16)
+        work, votes = (
+            _Work(drawn, nodes, members, block, counts, np.empty(2 * size)),
+            np.empty(len(rows)),
+        )
 
-    rounds = islice(boost(fit, np.arange(len(examples)) < len(positives)), count)
-    features, thresholds, leaves = map(np.stack, zip(*(tree for tree, _ in rounds), strict=True))
+        def fit(weights: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+            tree = np.zeros(size, i32), np.zeros(size, u8), np.zeros(size, i8)
+            _grow(examples, rows, len(positives), weights, blocks, rate, state, work, *tree, votes)
+            return tree, votes
+
+        rounds = boost(fit, np.arange(len(rows)) < len(positives))
+        return [tree for tree, _ in islice(rounds, count // teams)]
+
+    grown = parallel_map(grow_team, rng.integers(2**63, size=(teams, 1), dtype=u64))
+    return Trees(*map(np.stack, zip(*(tree for team in grown for tree in team), strict=True)))
+
+
+def fit_trees(positives: np.ndarray, negatives: np.ndarray, count: int, **options: Any) -> Trees:
+    """`fit_trees_among` for two arrays of examples, of any shape."""
+    width, first = int(np.prod(positives.shape[1:])), len(positives)
+    examples = np.zeros((first + len(negatives), max(width, _BLOCK)), u8)
+    examples[:first, :width] = positives.reshape(-1, width)
+    examples[first:, :width] = negatives.reshape(-1, width)
+    trees = fit_trees_among(
+        examples, *np.split(np.arange(len(examples)), [first]), count, **options
+    )
     # Padding never splits anything, but may be named by a node that no split would help.
-    thresholds[features >= width], features[features >= width] = 255, 0
-    return Trees(features, thresholds, leaves)
+    trees.thresholds[trees.features >= width], trees.features[trees.features >= width] = 255, 0
+    return trees

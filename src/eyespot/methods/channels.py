@@ -5,15 +5,16 @@ A coarse scan proposes places. A second look then fits each box, ranks it and na
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eyespot.channels.budget import Budget
 from eyespot.channels.poses import Poses
+from eyespot.channels.scan_trainer import ScanTrainer
 from eyespot.channels.shapes import choose_windows
 from eyespot.channels.symmetry import find_symmetry
-from eyespot.channels.trainer import Budget, Trainer
-from eyespot.channels.verifier_trainer import VerifierTrainer
+from eyespot.channels.trainer import Trainer
 from eyespot.detector import Search
 from eyespot.errors import InputError, import_extra
 from eyespot.features.channels import CELL, Channels
@@ -69,15 +70,15 @@ def learn(
     data: TrainingSet, features: Channels, settings: Settings, *, verify: bool = False
 ) -> WindowDetector:
     rng = np.random.default_rng(data.seed)
-    mirrored, turns = find_symmetry(data, features, rng)
-    if settings.mirror is not None:
-        mirrored[:] = settings.mirror
-    jitter = Jitter(0, 0, 0.15, settings.tilt, 0.25, 0.05, mirror=bool(mirrored.any()))
-    one_handed = tuple(np.flatnonzero(~mirrored).tolist())
-    poses = Poses(settings.window / CELL, jitter, settings.turns or turns, one_handed)
+    symmetry, free = find_symmetry(data, features, rng), settings.mirror is None
+    jitter = Jitter(0, 0, 0.15, settings.tilt, 0.25, 0.05, mirror=settings.mirror is not False)
+    one_handed = symmetry.one_handed if free else ()
+    poses = Poses(settings.window / CELL, jitter, settings.turns or symmetry.turns, one_handed)
+    # A background may hold an object's mirror image, which mirroring would turn into the object.
+    lighting = replace(jitter, mirror=bool(symmetry.symmetric.all() if free else settings.mirror))
     windows = choose_windows(data, poses.size, turning=poses.turns == 4)
     budget = Budget.for_objects(len(data.objects), len(data.class_names), settings.effort)
-    log.debug("%s %s %s", poses, windows, budget)
     sizes = Search(settings.min_size, settings.max_size)
-    trainer = Trainer(data, features, windows, poses, budget, sizes, rng)
-    return train_calibrated(data, VerifierTrainer(trainer, data).fit if verify else trainer.fit)
+    scan = ScanTrainer(data, features, windows, lighting, budget, sizes)
+    log.debug("%s %s %s", poses, windows, budget)
+    return train_calibrated(data, Trainer(data, scan, poses, rng, verify=verify).fit)

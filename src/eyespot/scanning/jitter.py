@@ -115,9 +115,11 @@ class Jitter:
         return replace(data, pictures=tuple(pictures))
 
 
-def copies_of(count: int, each: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def copies_of(
+    count: int, each: np.ndarray | float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows and copy numbers for `each` copies of `count` objects; a fraction is a chance."""
-    copies = int(each) + (rng.random(count) < each % 1)
+    copies = np.floor(each).astype(int) + (rng.random(count) < each % 1)
     rows = np.repeat(np.arange(count), copies)
     return rows, np.arange(len(rows)) - (copies.cumsum() - copies)[rows]
 

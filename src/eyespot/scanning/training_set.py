@@ -22,7 +22,7 @@ from eyespot.ops.resize import shrink
 from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.usable_labels import choose_classes, usable_labels
 
-CACHE_BYTES = 600_000_000
+CACHE_BYTES = 400_000_000
 _THUMBNAIL = 16
 
 R = TypeVar("R")
