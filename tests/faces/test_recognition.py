@@ -114,7 +114,7 @@ def test_the_figures_show_where_a_model_looks():
     looked = show(saved("attributes")).axes[0].images[0].get_array()
     assert 56 < looked.sum(1).argmax() < 70  # The bar lies between the nose and the mouth.
     titles = [axes.get_title() for axes in show(saved("faces"), made_up_face(1, 30)).axes]
-    assert titles[4].startswith(titles[1])
+    assert titles[4].startswith(NAMES[1])
 
 
 @pytest.mark.parametrize(("method", "target"), [(eigenfaces, 0.88), (faces, 0.96)])

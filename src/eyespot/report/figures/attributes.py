@@ -12,6 +12,7 @@ def draw(model: AttributeClassifier, image: np.ndarray | None) -> Figure:
     for name, trees in zip(
         model.class_names[-len(model.ensembles) :], model.ensembles, strict=True
     ):
-        votes = trees.leaves.var(1).repeat(trees.features.shape[1] - 1)
+        # A node that splits nothing has the highest threshold.
+        votes = (trees.leaves.var(1, keepdims=True) * (trees.thresholds[:, 1:] < 255)).ravel()
         maps[name] = LAYOUT.spread(np.bincount(trees.features[:, 1:].ravel(), votes, LAYOUT.length))
     return draw_maps(model, maps, image)
