@@ -68,13 +68,9 @@ class Background(Stored, kind="background"):
         colour, tolerance = self._padded
         source = scratch("background pixels", len(colour), u8)
         source[: pixels.size] = pixels.ravel()
-        stride = width + _LANES + 2
-        raw, clean = np.zeros((2, height + 2, stride), u8)
+        raw = _bordered(height, width)
         _differs(source, colour, tolerance, self._gain(pixels), width, height, raw.ravel())
-        raw[:, width + 1] = raw[:, width]
-        raw[:, 0], raw[0], raw[-1] = raw[:, 1], raw[1], raw[-2]
-        _majority(raw.ravel(), width, height, clean.ravel())
-        return clean[:height, :width].astype(bool)
+        return _by_majority(raw)
 
     def silhouette(self, image: ImageLike) -> np.ndarray:
         """The largest piece of `foreground` with its holes filled: the outline of one object."""
@@ -97,6 +93,25 @@ class Background(Stored, kind="background"):
         # An object that fills much of the picture must not pass for a change of exposure.
         agreeing, unchanged = (np.mean(np.abs(ratios / g - 1) < 0.05) for g in (gain, 1))
         return gain if agreeing > 0.5 and unchanged < 0.1 else 1.0
+
+
+def despeckled(mask: np.ndarray) -> np.ndarray:
+    """A mask without specks and pinholes: each pixel follows the majority of its nine."""
+    raw = _bordered(*mask.shape)
+    raw[1:-1, 1 : mask.shape[1] + 1] = mask
+    return _by_majority(raw)
+
+
+def _bordered(height: int, width: int) -> np.ndarray:
+    return np.zeros((height + 2, width + _LANES + 2), u8)
+
+
+def _by_majority(raw: np.ndarray) -> np.ndarray:
+    height, width, clean = len(raw) - 2, raw.shape[1] - _LANES - 2, np.empty_like(raw)
+    raw[:, width + 1] = raw[:, width]
+    raw[:, 0], raw[0], raw[-1] = raw[:, 1], raw[1], raw[-2]
+    _majority(raw.ravel(), width, height, clean.ravel())
+    return clean[:height, :width].astype(bool)
 
 
 def _require_same_size(picture: np.ndarray, background: np.ndarray) -> None:

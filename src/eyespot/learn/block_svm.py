@@ -83,7 +83,7 @@ def fit_blocks(
     rng: np.random.Generator,
     *,
     tolerance: float = 0.1,
-    max_sweeps: int = 30,
+    max_sweeps: int,
 ) -> Fit:
     """Minimise `|weights|² / 2 + sum(costs * hinge(labels * score))`, from the duals `start`."""
     columns = (np.ascontiguousarray(records[name]) for name in _Examples._fields[1:])

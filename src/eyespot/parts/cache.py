@@ -1,7 +1,8 @@
-"""Hard negatives in bounded memory, and the SVM that decides which of them stay."""
+"""Hard examples in bounded memory, and the SVM that decides which of them stay."""
 
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from eyespot.features.fhog import STEPS
 from eyespot.learn.block_svm import Fit, Layout, fit_blocks
 
 CACHE_BYTES = 400_000_000
-"""For all the negatives of one training."""
+"""For all the hard examples of one training."""
 
 _EASY = 1.1
 _TYPICAL_CELL = np.array(
@@ -21,56 +22,76 @@ _TYPICAL_CELL = np.array(
 )
 
 
+class Batch(NamedTuple):
+    """Examples whose `label * score` should reach 1. Label and cost are for each or for all."""
+
+    examples: np.ndarray
+    label: float | np.ndarray
+    cost: float | np.ndarray
+
+
 def typical_response(filters: np.ndarray) -> np.ndarray:
     """The share of (..., height, width, 32) fitted filters' scores that belongs to the bias."""
     return np.asarray((filters * _TYPICAL_CELL).sum((-1, -2, -3), float))
 
 
-class NegativeCache:
-    """Keeps the negatives near or inside the margin from one fit to the next.
+class HardExamples:
+    """Keeps the examples near or inside the margin from one fit to the next.
 
     Args:
-        lengths, block_weights, floors: as in `Layout`.
+        lengths, signs, block_weights, floors: as in `Layout`.
         room: the most bytes to keep.
     """
 
     def __init__(
-        self, lengths: Sequence[int], block_weights: int, floors: np.ndarray, room: int
+        self,
+        lengths: Sequence[int],
+        signs: Sequence[int],
+        block_weights: int,
+        floors: np.ndarray,
+        room: int,
     ) -> None:
-        shape = (
-            np.array(lengths, np.int64),
-            np.ones(len(lengths), np.float32),
-            block_weights,
-            floors.astype(np.float32),
-        )
-        self.layout, self.room = Layout(*shape, _TYPICAL_CELL, 1 / STEPS[0]), room
-        self._kept: list[np.ndarray] = []
+        blocks = np.array(lengths, np.int64), np.array(signs, np.float32), block_weights
+        self.layout = Layout(*blocks, floors.astype(np.float32), _TYPICAL_CELL, 1 / STEPS[0])
+        self.room = room
+        self._kept: list[Batch] = []
         self._duals = np.zeros(0)
 
     def fit(
         self,
-        positives: np.ndarray,
-        mined: Sequence[np.ndarray],
-        costs: tuple[float, float],
+        mined: Sequence[Batch],
         rng: np.random.Generator,
+        *,
+        sweeps: int,
+        positives: Batch | None = None,
     ) -> Fit:
-        """Add negatives and fit, with a cost for each positive and for each negative."""
-        groups, count = [positives, *self._kept, *mined], len(positives)
-        examples = _gather(groups, np.r_[:count, count + _first_of_each(groups[1:])])
-        start = np.zeros(len(examples))
+        """Add examples and fit. `positives` count in this fit alone."""
+        batches = [*([positives] if positives else []), *self._kept, *mined]
+        groups, count = (
+            [each.examples for each in batches],
+            len(positives.examples) if positives else 0,
+        )
+        rows = np.r_[:count, count + _first_of_each(groups[bool(positives) :])]
+        labels, costs = (
+            np.concatenate([np.full(len(each.examples), each[field], float) for each in batches])[
+                rows
+            ]
+            for field in (1, 2)
+        )
+        examples, start = _gather(groups, rows), np.zeros(len(rows))
         start[count : count + len(self._duals)] = self._duals
-        start[:count] = self._duals.sum() / count
-        labels = np.where(np.arange(len(examples)) < count, 1.0, -1.0)
-        fit = fit_blocks(examples, labels, np.where(labels > 0, *costs), self.layout, start, rng)
+        start[:count] = self._duals.sum() / max(count, 1)
+        fit = fit_blocks(examples, labels, costs, self.layout, start, rng, max_sweeps=sweeps)
         hardest = count + np.argsort(fit.margins[count:], kind="stable")
         hard = (fit.margins[hardest] < _EASY) | (fit.duals[hardest] > 0)
         kept = np.sort(hardest[hard][: self.room // examples.itemsize])
-        self._kept, self._duals = [_gather([examples], kept)], fit.duals[kept]
+        self._kept = [Batch(_gather([examples], kept), labels[kept], costs[kept])]
+        self._duals = fit.duals[kept]
         return fit
 
 
 def _first_of_each(groups: Sequence[np.ndarray]) -> np.ndarray:
-    """Mining finds cached negatives again, and a copy would double their cost."""
+    """Mining finds cached examples again, and a copy would double their cost."""
     checksums = [zlib.crc32(cells) for group in groups for cells in group["cells"]]
     return np.sort(np.unique(checksums, return_index=True)[1])
 

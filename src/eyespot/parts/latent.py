@@ -9,7 +9,7 @@ import numpy as np
 from eyespot.features.fhog import mirrored
 from eyespot.learn.block_svm import make_examples
 from eyespot.ops.boxes import centres, offsets_to, paired_iou
-from eyespot.parts.cache import NegativeCache, typical_response
+from eyespot.parts.cache import Batch, HardExamples, typical_response
 from eyespot.parts.cells import PADDING, cut
 from eyespot.parts.component import Component, layout
 from eyespot.parts.mixture import Mixture, visible
@@ -23,6 +23,7 @@ _LEVELS, _CELLS = 6, 3
 _STRETCH_UNIT, _BIAS_UNIT = 0.2, 4.0
 _SLACKEST_SPRING = 0.005
 _OBJECT_WEIGHT = 4
+_SWEEPS = 30
 _RIDGE = 0.05
 
 
@@ -124,7 +125,7 @@ class View:
         floors = np.full(component.springs.size + 1, -np.inf)
         floors[:-1:2] = _SLACKEST_SPRING / _STRETCH_UNIT
         length = component.root.size + component.parts.size
-        self.cache = NegativeCache([length], length, floors, plan.room)
+        self.cache = HardExamples([length], [1], length, floors, plan.room)
 
     def pair(self) -> Pair:
         both = [self.component, self.component.mirrored()][: 1 + self.plan.mirror]
@@ -137,8 +138,9 @@ class View:
         mined: Sequence[np.ndarray],
         rng: np.random.Generator,
     ) -> None:
-        costs = self.plan.cost * _OBJECT_WEIGHT / copies, self.plan.cost
-        old, fit = self.component, self.cache.fit(positives, mined, costs, rng)
+        objects = Batch(positives, 1, self.plan.cost * _OBJECT_WEIGHT / copies)
+        others = [Batch(each, -1, self.plan.cost) for each in mined]
+        old, fit = self.component, self.cache.fit(others, rng, sweeps=_SWEEPS, positives=objects)
         root = fit.filters[: old.root.size].reshape(old.root.shape)
         parts = fit.filters[old.root.size :].reshape(old.parts.shape)
         bias = fit.further[-1] * _BIAS_UNIT - typical_response(root) - typical_response(parts).sum()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from eyespot._native import simd
 from eyespot._native.jit import In2, Out2, f32, inline, kernel
@@ -146,10 +147,10 @@ def spanning_tree(costs: np.ndarray, root: int) -> list[tuple[int, int]]:
 def _band(link: Link, axis: int, size: int) -> np.ndarray:
     """(states, to, from) the weight of each spring along one axis; one state if all agree."""
     springs = link.springs[:1] if (link.springs == link.springs[0]).all() else link.springs
-    square, linear, anchor = springs.T[[2 * axis, 2 * axis + 1, 4 + axis], :, None, None]
-    stretch = np.arange(size) - np.arange(size)[:, None] - anchor
+    square, linear, anchor = springs.T[[2 * axis, 2 * axis + 1, 4 + axis], :, None]
+    stretch = np.arange(1 - size, size) - anchor
     cost = np.where(np.abs(stretch) <= link.reach, (square * stretch + linear) * stretch, np.inf)
-    return np.asarray(np.exp(-cost))
+    return sliding_window_view(np.exp(-cost), size, 1)[:, ::-1].astype(float, order="C")
 
 
 def _deliver(message: np.ndarray, link: Link, belief: np.ndarray) -> None:
