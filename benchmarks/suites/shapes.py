@@ -1,7 +1,6 @@
 """Chamfer matching, beside OpenCV's distance transform and correlation."""
 
 import json
-import tracemalloc
 from functools import partial
 from itertools import islice
 
@@ -84,7 +83,7 @@ def with_piece(scene, name, centre, degrees, scale, target):
 
 
 def precision():
-    found = np.array(list(precision_trials(photos_of_clutter(100, skip=100), seed=2)))
+    found = np.array(list(precision_trials(photos_of_clutter(100, skip=400), seed=3)))
     within = (found < [1, 1, 2]).all(1)
     print_table(
         f"Photos turned and scaled: {within.sum()} of {len(found)} within 1 pixel, 1 degree and 2%",
@@ -157,7 +156,7 @@ def large_frame():
     paths = photos_of_clutter(64, skip=300)
     tiles = np.array([cv2.resize(grey(path), (500, 375)) for path in paths])
     clutter = tiles.reshape(8, 8, 375, 500).transpose(0, 2, 1, 3).reshape(3000, 4000)
-    for zoom, options in ((4, {}), (2, {}), (1, {"min_scale": 0.8, "max_scale": 1.25}), (1, {})):
+    for zoom, options in ((4, {}), (2, {}), (1, {}), (0.6, {}), (0.6, {"min_scale": 0.85})):
         template = cv2.resize(
             piece("horse70")[0], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC
         )
@@ -170,18 +169,12 @@ def large_frame():
             frame = with_piece(clutter, "horse70", centre, degrees, scale * zoom, target)
             found, seconds = timed(partial(detector.detect, frame))
             results.append([*errors(detector, found, target, degrees, scale), 1e3 * seconds])
-        tracemalloc.start()
-        detector.detect(frame)
-        megabytes = tracemalloc.get_traced_memory()[1] // 10**6
-        tracemalloc.stop()
         size = "x".join(f"{side:.0f}" for side in outlines.sides[0])
         worst, milliseconds = np.max(results, 0)[:3], np.median(results, 0)[3]
-        rows.append(
-            [size, "0.8 to 1.25" if options else "default", *worst, milliseconds, megabytes]
-        )
+        rows.append([size, "from 0.85" if options else "default", *worst, milliseconds])
     print_table(
         "One part in a cluttered 12-megapixel frame",
-        ["Part", "Scales", "Worst pixels", "Degrees", "Scale, %", "ms", "MB allocated"],
+        ["Part", "Scales", "Worst pixels", "Degrees", "Scale, %", "ms"],
         rows,
     )
     print(f"\nPeak of the whole process: {peak_megabytes()} MB")

@@ -88,6 +88,14 @@ def test_every_kind_of_picture_gives_the_same_outline(source, oriented):
     assert_pose(detector.detect(with_part(BENCH, "arrow", 250, 170, 61, 1.2)), 250, 170, 61, 1.2)
 
 
+def test_a_grainy_photo_is_not_taken_for_a_drawing():
+    grain = np.random.default_rng(0).normal(0, 45, (160, 160))
+    photo = (105 + part("arrow") * 0.3 + grain).clip(0, 255).astype(np.uint8)
+    detector = eyespot.train({"arrow": photo}, method="chamfer")
+    found = detector.detect(pasted(BENCH, photo, pose(photo, 240, 180, 90)))
+    assert found.angle == pytest.approx([90], abs=1)
+
+
 def test_many_copies_are_each_found_once(detector):
     scene, names = np.full((480, 640), 60, np.uint8), list(PARTS)
     for n in range(30):

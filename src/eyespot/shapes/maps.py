@@ -1,5 +1,6 @@
 """How near each pixel lies to an edge of each orientation, beyond what is usual around it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from eyespot._native import simd
 from eyespot._native.jit import In2, In3, Out3, f32, kernel, u8
 from eyespot._native.simd import item, load, store
+from eyespot._native.threads import scratch
 from eyespot.ops.blur import gaussian_blur
 from eyespot.ops.direction import turns
 from eyespot.ops.octaves import double, halve
@@ -27,7 +29,10 @@ _COARSE_REACH = 2.5
 
 
 class Maps(NamedTuple):
-    """(orientations, rows, columns) bytes for `width` by `height` pixels, with a margin."""
+    """(orientations, rows, columns) bytes for `width` by `height` pixels, with a margin.
+
+    They lie in this thread's buffer, and are valid until it makes the next of the same step.
+    """
 
     planes: In3[u8]
     width: int
@@ -47,7 +52,9 @@ def nearness_maps(
     planes = nearness(edges, step, margin, (count, rows, columns))
     usual = halve(halve(halve(planes)))
     usual = gaussian_blur(usual.reshape(-1, usual.shape[2]), 1.2).reshape(usual.shape)
-    planes += double(double(double(NEUTRAL - usual)))
+    # The mean changes slowly, so one value serves 4 by 4 bytes. No byte carries into the next.
+    squares = planes.view(np.uint32).reshape(count, rows // 4, 4, -1)
+    squares += double(NEUTRAL - usual)[:, :, None] * np.uint32(0x01010101)
     return Maps(planes, width, height, margin)
 
 
@@ -57,7 +64,8 @@ def nearness(edges: np.ndarray, step: int, margin: int, shape: tuple[int, int, i
     An edge counts for its two nearest orientations. With edges so few and the reach so short,
     stamping a cone on each is many times as fast as `ops.distance_transform`, for the same values.
     """
-    planes = np.zeros(shape, u8)
+    planes = scratch(f"nearness {step}", math.prod(shape), u8).reshape(shape)
+    planes.fill(0)
     cone = (1 - _RADII / (REACH if step == 1 else _COARSE_REACH)).clip(0) * (NEUTRAL - 1)
     _stamp(edges, 1 / step, margin + 1 - REACH, np.rint(cone).astype(u8), planes)
     return planes

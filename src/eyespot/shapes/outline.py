@@ -93,7 +93,7 @@ def _ink(grey: np.ndarray) -> np.ndarray | None:
     inked = levels > 127
     boundary = (inked[1:] != inked[:-1]).sum() + (inked[:, 1:] != inked[:, :-1]).sum()
     middle = ((levels > 40) & (levels < 215)).sum()
-    return levels if middle < 1.5 * boundary and high > low else None
+    return levels if middle < min(1.5 * boundary, 0.15 * grey.size) and high > low else None
 
 
 class _Tracer:

@@ -38,7 +38,10 @@ def search_hierarchy(
     keep = max(8 + len(roots) // 4, min(_FEWEST_HITS // tiles, fine.width * fine.height // 32))
     hits = scan(coarse, templates, roots, keep, halved=True)
     hits[:, 1:3] *= 2
-    for parents, children in pairwise(levels):
+    for depth, (parents, children) in enumerate(pairwise(levels)):
+        # The better half goes on, in the order of the tiles, which keeps the maps in the cache.
+        order = np.argsort(-hits[:, 3].astype(i16), kind="stable")
+        hits = hits[np.sort(order[: max(len(hits) // 2, _FEWEST_HITS >> 2 * depth)])]
         parents, children = np.divmod(
             np.unique(parents * len(templates) + children), len(templates)
         )
