@@ -101,7 +101,8 @@ class Trainer:
         self.negatives: list[np.ndarray] = []
         self.mirrored = np.full(len(self.windows), self.plan.mirror)
         if self.plan.mirror is None:
-            self.mirrored = find_symmetry(self.data, Channels(), self.rng)[0]
+            one_handed = find_symmetry(self.data, Channels(), self.rng).one_handed
+            self.mirrored = ~np.isin(self.classes, one_handed)
         self.suppression = replace(choose_suppression(self.data), vote=0.5, sharpness=2.0)
         self.sizes, self.mined_sizes = [], []
         given = Search(self.plan.min_size, self.plan.max_size)

@@ -97,10 +97,13 @@ def train(request: Request, settings: Settings) -> MotionDetector:
             "The method 'motion' learns from labelled frames of video, each with the frame before "
             "it, and needs objects of every class and background there. For photos use 'channels'."
         )
+    features = MotionChannels(settings.colour)
+    for frame in frames:  # Video is quick to read only in order.
+        frame.planes(features)
     log.info("Learning from single frames.")
     still = channels.learn(data, Channels(settings.colour), settings)
     log.info("Learning from pairs of frames.")
-    moving = channels.learn(frames, MotionChannels(settings.colour), settings)
+    moving = channels.learn(frames, features, settings)
     assert still.training and moving.training
     return MotionDetector(
         method="motion",

@@ -1,7 +1,6 @@
 """The pictures that a model learns from: checked, reduced, and kept in bounded memory."""
 
 import math
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,39 +14,16 @@ from eyespot.detections import Detections
 from eyespot.detector import Search
 from eyespot.errors import EyespotWarning, InputError, TrainingError
 from eyespot.features.base import Features
-from eyespot.io.images import as_pixels, read_pixels
 from eyespot.io.sample import Sample
 from eyespot.ops.grey import to_grey
 from eyespot.ops.resize import shrink
+from eyespot.scanning.picture_cache import PictureCache
 from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.usable_labels import choose_classes, usable_labels
 
-CACHE_BYTES = 400_000_000
 _THUMBNAIL = 16
 
 R = TypeVar("R")
-
-
-class _Cache:
-    """Keeps the first pictures that fit: rounds visit them all, so none is worth evicting."""
-
-    def __init__(self) -> None:
-        self.pixels: dict[tuple[int, int], np.ndarray] = {}
-        self.room = CACHE_BYTES
-        self.lock = threading.Lock()
-
-    def read(self, sample: Sample, factor: int) -> np.ndarray:
-        key = id(sample), factor
-        if key in self.pixels:
-            return self.pixels[key]
-        pixels = read_pixels(sample.path, 1 / factor) if sample.path else as_pixels(sample.source)
-        width, height = (-(-side // factor) for side in sample.size)
-        if pixels.shape[:2] != (height, width):
-            pixels = shrink(pixels, width, height)
-        with self.lock:
-            if pixels.nbytes <= self.room:
-                self.pixels[key], self.room = pixels, self.room - pixels.nbytes
-        return pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +39,7 @@ class Picture:
     labels: Detections
     background: bool
     factor: int
-    cache: _Cache = field(repr=False)
+    cache: PictureCache = field(repr=False)
 
     @cached_property
     def objects(self) -> Detections:
@@ -180,7 +156,7 @@ def build_training_set(
 ) -> TrainingSet:
     samples = [*data, *negatives]
     labels, names, notes = usable_labels(samples, *choose_classes(samples, classes, single_class))
-    cache, factors = _Cache(), _factors(samples, labels, detail)
+    cache, factors = PictureCache(), _factors(samples, labels, detail)
     pictures = [
         Picture(
             sample,

@@ -1,0 +1,15 @@
+import numpy as np
+from paint import write_blob_video
+
+from eyespot.io.frames import FrameSample
+from eyespot.scanning import picture_cache
+
+
+def test_frames_beyond_the_memory_limit_are_decoded_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(picture_cache, "CACHE_BYTES", 100_000)
+    write_blob_video(video := tmp_path / "ball.mp4")
+    cache = picture_cache.PictureCache()
+    first = [cache.read(FrameSample(video, frame), 1) for frame in range(5)]
+    video.unlink()
+    for frame in (4, 0, 2, 3):
+        np.testing.assert_array_equal(cache.read(FrameSample(video, frame), 1), first[frame])
