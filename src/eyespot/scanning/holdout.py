@@ -78,6 +78,7 @@ def hold_back(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, .
         starved = (2 * counts[~trial].sum(0) < counts.sum(0)).any()
         if not (enough or starved or (background[own].any() and not background[~trial].any())):
             held = trial
+    held &= [not picture.sample.partial for picture in data]  # They would hide false alarms.
     chosen = {picture for picture, out in zip(data, held, strict=True) if out}
     if not counts[held].any():
         chosen = set()
