@@ -19,7 +19,6 @@ from eyespot import Detections, Sample
 
 DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 LEFT_PROFILE, LEFT, FRONTAL, RIGHT, RIGHT_PROFILE = range(1, 6)
-HEADS = {"degrees": 10.0, "hit_rate": 0.997, "scale_factor": 1.05}
 
 
 def faces(poses, count=None):
@@ -47,10 +46,10 @@ def faceless():
     return [*scenes, *(s.with_labels(s.labels.replace(ignore=True)) for s in news)]
 
 
-def train_face(negatives=None, **options):
+def train_face(**options):
     samples = [positive_only(picture, box, "face") for picture, box, *_ in faces([FRONTAL], 5000)]
-    settings = {"positive_count": 15_000, "negative_count": 8000, "mirror": True, **HEADS}
-    return eyespot.train(samples + (negatives or faceless()), method="haar", **settings | options)
+    settings = {"mirror": True, "degrees": 10.0}
+    return eyespot.train(samples + faceless(), method="haar", **settings | options)
 
 
 def train_profile(**options):
@@ -61,7 +60,7 @@ def train_profile(**options):
             picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
             box = picture.width - box[2], box[1], picture.width - box[0], box[3]
         samples.append(positive_only(picture, box, "profile"))
-    settings = {"positive_count": 8000, "negative_count": 5000, "false_rate": 5e-6, **HEADS}
+    settings = {"degrees": 10.0, "false_rate": 1e-5}
     return eyespot.train(samples + faceless(), method="haar", mirrored=True, **settings | options)
 
 
@@ -72,13 +71,7 @@ def train_eye(**options):
         eyes, reach = landmarks[:2] - box[:2], 0.16 * (box[2] - box[0])
         labels = Detections(np.c_[eyes - reach, eyes + reach], class_name="eye")
         samples.append(Sample(np.asarray(picture.crop(box)), labels))
-    settings = {
-        "width": 16,
-        "height": 16,
-        "positive_count": 8000,
-        "mirror": True,
-        "false_rate": 2e-4,
-    }
+    settings = {"width": 16, "height": 16, "mirror": True, "hit_rate": 0.99, "false_rate": 1e-3}
     return eyespot.train(samples, method="haar", overhang=0.0, **settings | options)
 
 

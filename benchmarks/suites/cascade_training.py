@@ -87,6 +87,7 @@ def traincascade():
         if (seconds := run_peer(folder)) is not None:
             runs["opencv_traincascade"] = eyespot.load(folder / "out" / "cascade.xml"), seconds
         options = {"positive_count": 2000, "negative_count": 2000, "false_rate": 1e-3}
+        options["hit_rate"] = 0.995  # The peer's default.
         for method in ("haar", "lbp"):
             detector, seconds = cpu_timed(
                 lambda m=method: eyespot.train(
@@ -120,15 +121,14 @@ def paper():
     trained, seconds = cpu_timed(recipes.train_face)
     test, rows = eyespot.read_dataset(DATA / "cmu-mit" / "test.json"), []
     stock = (eyespot.load(f"haarcascade_frontalface_{name}") for name in ("default", "alt2"))
-    for detector in (trained, *stock):
+    runs = {"trained": trained, "trained, OpenCV's scan": replace(trained, dense=False, overhang=0)}
+    for name, detector in (runs | {each.class_names[0]: each for each in stock}).items():
         cascade = detector.scorers[0].cascade
-        result = figures(replace(detector, scale_factor=trained.scale_factor), test, min_size=18)
+        result = figures(detector, test, min_size=18)
         rates = pass_rates(cascade, (to_grey(read_pixels(sample.path)) for sample in test))
         tested = np.r_[1, rates[:-1]] @ np.diff(cascade.stage_starts())
         recalls = (result[f"recall_at_{count}"] for count in (10, 31, 50))
-        rows.append(
-            (detector.class_names[0], len(cascade), len(cascade.tests), f"{tested:.1f}", *recalls)
-        )
+        rows.append((name, len(cascade), len(cascade.tests), f"{tested:.1f}", *recalls))
     header = "Cascade", "Stages", "Features", "Tested a window", "Recall at 10", "at 31", "at 50"
     rate = trained.scorers[0].history.rates[-1, 2]
     print_table(f"The paper's job: {seconds:.0f} s of CPU to a rate of {rate:.2g}", header, rows)
@@ -162,18 +162,12 @@ def single_stage():
     for windows in (faces[5000:], *np.array_split(others, 20)):
         examples = Examples(windows)
         votes.append(np.cumsum([examples.votes(tree) for tree in trees], 0)[[1, 199]])
-    rows = []
-    for count, found, yes, no in zip(
-        (2, 200), (1.0, 0.95), votes[0], np.hstack(votes[1:]), strict=True
-    ):
-        threshold = np.sort(yes)[int(len(yes) * (1 - found) + 1e-9)]
-        near = np.sort(yes)[len(yes) // 100]
-        cells = (
-            f"{(yes >= t).mean():.1%} at {(no >= t).sum():,} of {len(no):,}"
-            for t in (threshold, near)
-        )
-        rows.append((count, *cells))
-    header = "Features", "Found, at the paper's share", "Found, losing at most 1%"
+    rows, papers = [], ((2, 1 / 2), (200, 1 / 14_084))
+    for (count, rate), yes, no in zip(papers, votes[0], np.hstack(votes[1:]), strict=True):
+        highest_dropped = np.sort(no)[::-1][int(rate * len(no))]
+        passed = f"{(no > highest_dropped).sum():,} of {len(no):,}"
+        rows.append((count, f"{(yes > highest_dropped).mean():.1%}", passed))
+    header = "Features", "Faces found within the paper's false rate", "False alarms"
     print_table(f"Discrete AdaBoost alone: {seconds:.0f} s of CPU", header, rows)
 
 
@@ -201,7 +195,7 @@ def cars():
 
 def profile():
     trained, seconds = cpu_timed(recipes.train_profile)
-    stock = replace(eyespot.load("haarcascade_profileface"), mirrored=True, scale_factor=1.05)
+    stock = replace(eyespot.load("haarcascade_profileface"), mirrored=True, dense=True)
     frontal = eyespot.load("haarcascade_frontalface_alt2")
     test, rows = eyespot.read_dataset(DATA / "fddb" / "test.json"), []
     pictures, labels = [to_grey(sample.image) for sample in test], []

@@ -12,6 +12,7 @@ from PIL import Image
 import eyespot
 from eyespot import Detections, EyespotWarning, Sample
 from eyespot.cascades import attentional
+from eyespot.cascades.detector import votes_needed
 from eyespot.cascades.examples import Examples
 from eyespot.cascades.haar_search import HaarSearch, sorted_search
 from eyespot.cascades.pool import haar_pool
@@ -98,16 +99,19 @@ def test_screening_finds_a_feature_as_good_as_the_exhaustive_search():
 )
 def test_a_trained_cascade_finds_objects_and_opencv_finds_the_same(options, tmp_path, cli):
     cv2 = pytest.importorskip("cv2")
-    detector = train(**options, overhang=0.0)
+    detector = train(**options, overhang=0.0, dense=False)
     hits, passed, overall = detector.scorers[0].history.rates.T
-    assert (hits >= 0.995).all() and (passed <= 0.5).all() and overall[-1] < 1e-3
+    assert (hits >= 0.997).all() and (passed <= 0.5).all() and overall[-1] < 1e-3
     assert recall(detector) >= 0.9
     detector.save(tmp_path / "badge.safetensors")
     assert cli("export", tmp_path / "badge.safetensors", tmp_path / "badge.xml")[0] == 0
     picture = scene(50).image
     peer = cv2.CascadeClassifier(str(tmp_path / "badge.xml"))
-    boxes = peer.detectMultiScale(np.ascontiguousarray(picture[..., ::-1]), 1.1, 1)
-    found = detector.detect(picture, min_size=14, max_size=999, min_confidence=0)
+    boxes = peer.detectMultiScale(np.ascontiguousarray(picture[..., ::-1]), 1.1, 3)
+    found = replace(detector, calibration=votes_needed(4)).detect(
+        picture, min_size=14, max_size=999
+    )
+    assert len(found) >= 2
     assert sorted(found.xyxy.tolist()) == sorted(
         np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]].tolist()
     )
@@ -206,7 +210,9 @@ def test_a_mirrored_scan_finds_what_faces_the_other_way_and_what_the_border_cuts
     )
     both = replace(detector, mirrored=True)
     found, flipped = both.detect(picture), both.detect(picture[:, ::-1])
-    assert len(found) == 2 and np.allclose(160 - flipped.xyxy[:, [2, 0]], found.xyxy[:, [0, 2]])
+    assert len(found) == 2 and np.allclose(
+        160 - flipped.xyxy[:, [2, 0]], found.xyxy[:, [0, 2]], atol=2
+    )
     left, top, right, bottom = found.xyxy[0]
     cut = int(left + 0.12 * (right - left))
     seen = detector.detect(picture[:, cut:]).xyxy

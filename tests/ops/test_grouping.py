@@ -10,6 +10,7 @@ def test_alike_boxes_are_averaged_and_lone_ones_dropped():
     groups = group_rectangles(np.array(boxes), 1, scores=np.array([-3, 1, -2, 9, 0.5]))
     assert groups.boxes.tolist() == [[101, 11, 40, 40], [1, 0, 20, 21]]
     assert groups.counts.tolist() == [2, 2]
+    assert group_rectangles(np.array(boxes), 0, lone=True).counts.tolist() == [2, 2, 1]
     assert groups.scores.tolist() == [-2, 1]
     assert clip_rectangles(groups, 100, 15).boxes.tolist() == [[1, 0, 20, 15]]
 

@@ -102,14 +102,15 @@ class Training:
         self._mined = Backgrounds(data, sizes, rng)
         self._measured = Backgrounds(validation, sizes, rng) or self._mined
         unseen = validation if len(validation) and class_id in validation.objects.class_id else data
+        objects = int((data.objects.class_id == class_id).sum())
+        count = settings.positive_count or min(max(3 * objects, 4000), 15_000)
         self._positives = [
-            _positives(data, window, class_id, settings.positive_count, settings, 0),
-            _positives(
-                unseen, window, class_id, max(settings.positive_count // 2, 1000), settings, 1
-            ),
+            _positives(data, window, class_id, count, settings, 0),
+            _positives(unseen, window, class_id, max(count // 2, 1000), settings, 1),
         ]
         self._mean = np.rint(self._positives[0].mean(0)).astype(np.uint8)
-        self._wanted = settings.negative_count * _HELD_SHARE // (_HELD_SHARE - 1)
+        negatives = settings.negative_count or max(count // 2, 4000)
+        self._wanted = negatives * _HELD_SHARE // (_HELD_SHARE - 1)
 
     def _scorer(self, cascade: Cascade, history: History | None = None) -> CascadeScorer:
         return CascadeScorer(

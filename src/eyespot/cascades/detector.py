@@ -18,8 +18,10 @@ from eyespot.scanning.views import plan_views
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.storage import require
 
-FOUR_VOTES = Calibration(slope=2.0, midpoint=math.log(4))
-"""A confidence of 0.5 or more then gives the boxes of OpenCV's minNeighbors=3."""
+
+def votes_needed(count: int) -> Calibration:
+    """A confidence of 0.5 at that many votes. Four give the boxes of OpenCV's minNeighbors=3."""
+    return Calibration(slope=2.0, midpoint=math.log(count))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,14 +30,16 @@ class CascadeDetector(WindowDetector, kind="cascade-detector"):
 
     Attributes:
         mirrored: also scan the picture mirrored, for objects that face either way.
+        dense: also test the windows that OpenCV steps over.
     """
 
     scorers: tuple[CascadeScorer, ...]
     features: Features = field(default_factory=GreyLevels)
-    calibration: Calibration = FOUR_VOTES
+    calibration: Calibration = field(default_factory=lambda: votes_needed(4))
     overhang: float = 0.0
     scale_factor: float = 1.1
     mirrored: bool = False
+    dense: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,8 +66,8 @@ class CascadeDetector(WindowDetector, kind="cascade-detector"):
         first = min(low / window.size, 1.0)
         least = small if first == 1 else (0, 0)
         plan = plan_levels(cascade.window, grey.shape[::-1], self.scale_factor, least, large, first)
-        boxes, sums = accepted_boxes(cascade, grey, plan)
-        boxes, votes, best = group_rectangles(boxes, 1, scores=sums)
+        boxes, sums = accepted_boxes(cascade, grey, plan, dense=self.dense)
+        boxes, votes, best = group_rectangles(boxes, 0, scores=sums, lone=True)
         margin = np.maximum(best - cascade.thresholds[-1], 0) / math.sqrt(cascade.stage_sizes[-1])
         xyxy = np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]] - (x, y, x, y)
         xyxy = around(centres(xyxy), sides(xyxy) * extent / cascade.window)

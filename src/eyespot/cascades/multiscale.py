@@ -79,11 +79,20 @@ def plan_levels(
     return Plan(scales[held], sizes[held], np.c_[shapes, rows, steps][held].astype(i32))
 
 
-def accepted_boxes(cascade: Cascade, grey: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-    """Every accepted window as x, y, width and height, with the sum of its last stage."""
-    if not len(plan.levels):
+def accepted_boxes(
+    cascade: Cascade, grey: np.ndarray, plan: Plan, *, dense: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Every accepted window as x, y, width and height, with the sum of its last stage.
+
+    With `dense`, no window of any level is left out.
+    """
+    levels = plan.levels
+    if not len(levels):
         return np.empty((0, 4), i32), np.empty(0)
-    found = scan(program_of(cascade), grey, plan.levels, skip=True)
+    if dense:
+        levels = levels.copy()
+        levels[:, 2], levels[:, 3] = levels[:, 1] - cascade.height + 1, 1
+    found = scan(program_of(cascade), grey, levels, skip=not dense)
     boxes = np.empty((len(found.scores), 4), i32)
     boxes[:, :2] = np.rint(found.origins.astype(f32) * plan.scales[found.levels, None])
     boxes[:, 2:] = plan.sizes[found.levels]

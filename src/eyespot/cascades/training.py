@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from eyespot.cascades.attentional import Training, choose_window
-from eyespot.cascades.detector import CascadeDetector
+from eyespot.cascades.detector import CascadeDetector, votes_needed
 from eyespot.cascades.settings import Settings
 from eyespot.cascades.stage_training import Search
 from eyespot.errors import EyespotWarning
@@ -16,7 +16,7 @@ from eyespot.scanning.mining import has_background
 from eyespot.scanning.request import Request
 from eyespot.scanning.training_set import TrainingSet
 
-_WORTH_REFITTING = 3000
+_WORTH_REFITTING = 1200
 """With more pictures, those held back for the figures are too few to train again for."""
 
 
@@ -39,6 +39,8 @@ def _fit(method: str, kind: type[Search], data: TrainingSet, settings: Settings)
         scale_factor=settings.scale_factor,
         overhang=settings.overhang,
         mirrored=settings.mirrored,
+        dense=settings.dense,
+        calibration=votes_needed(8 if settings.dense else 4),
     )
 
 

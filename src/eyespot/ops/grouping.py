@@ -127,22 +127,23 @@ def group_rectangles(
     scores: np.ndarray | None = None,
     *,
     precise: bool = False,
+    lone: bool = False,
 ) -> Groups:
     """Average each group of more than `threshold` alike boxes, given as x, y, width and height.
 
     Two boxes are alike if no edge differs by more than `eps` times their mean side. A threshold
-    under 1 changes nothing. OpenCV takes the means in float32 for cascades and in float64
-    (`precise`) for HOG.
+    under 1 changes nothing, unless `lone` boxes are to count as groups too. OpenCV takes the means
+    in float32 for cascades and in float64 (`precise`) for HOG.
     """
     boxes = np.ascontiguousarray(boxes, i32).reshape(-1, 4)
     count = len(boxes)
     scores = np.zeros(count) if scores is None else np.ascontiguousarray(scores, f64).reshape(count)
-    if threshold <= 0 or not count:
+    if (threshold <= 0 and not lone) or not count:
         return Groups(boxes, np.ones(count, i32), scores)
     work = np.empty(5 * count + 4 * LANES32, i32)
     groups, best = np.zeros((count, 6), i64), np.empty(count)
     order = boxes[:, 0].argsort()
-    kept = _group(boxes, scores, order, threshold, float(eps), precise, work, groups, best)
+    kept = _group(boxes, scores, order, max(threshold, 0), float(eps), precise, work, groups, best)
     return Groups(groups[:kept, :4].astype(i32), groups[:kept, 4].astype(i32), best[:kept])
 
 
