@@ -3,6 +3,7 @@
 import tempfile
 import time
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
@@ -76,6 +77,25 @@ def categories():
     )
 
 
+def training_sizes():
+    """Larger sets are made of random crops of all 900 scenes."""
+    paths, random, rows = sorted(CATEGORIES.glob("*/*/*.jpg")), np.random.default_rng(0), []
+    random.shuffle(paths)
+    for count in (10, 10, 500, 5000):
+        with tempfile.TemporaryDirectory() as name:
+            for n, path in enumerate(islice(cycle(paths), count)):
+                file, (top, left) = (
+                    Path(name, path.parent.name, f"{n}.jpg"),
+                    random.integers(40, size=2),
+                )
+                file.parent.mkdir(exist_ok=True)
+                cv2.imwrite(str(file), grey(path)[top : top - 40, left : left - 40])
+            start = time.process_time()
+            eyespot.train_classifier(name)
+            rows.append([count, time.process_time() - start, peak_megabytes()])
+    print_table("Training the bag of words", ["Pictures", "CPU s", "Peak MB so far"], rows[1:])
+
+
 def cover_search():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -144,4 +164,4 @@ def inputs():
     )
 
 
-TABLES = [categories, cover_search, inputs]
+TABLES = [categories, training_sizes, cover_search, inputs]

@@ -31,7 +31,7 @@ def index(
 ) -> None:
     """Create an index, or add new pictures to it and drop those that are gone."""
     pictures = SearchIndex(folder)
-    added, removed, failed = pictures.update(*sources, scheduler=scheduler)
+    added, removed, failed = pictures.update(*sources, scheduler=scheduler, processes=True)
     print(f"Added {added} and removed {removed}; the index holds {len(pictures)}.", file=sys.stderr)
     if failed:
         raise InputError(f"{len(failed)} could not be read.")

@@ -19,6 +19,7 @@ SIGMA = 1.6
 """The blur of an octave's first level, in its own pixels."""
 
 _LEVELS = STEPS + 3
+_INCREMENTS = np.sqrt(np.diff((SIGMA * 2 ** (np.arange(_LEVELS) / STEPS)) ** 2)).tolist()
 _CAMERA_BLUR = 0.5
 _BORDER = 4
 _SMALLEST_SIDE = 2 * _BORDER + 4
@@ -54,8 +55,6 @@ def build_scale_space(grey: np.ndarray, zoom: float) -> ScaleSpace:
         end += _LEVELS * height * padded(width)
         width, height = (width + 1) // 2, (height + 1) // 2
     pixels = scratch("scale space", end + 2 * LANES16, u16)
-    sigmas = SIGMA * 2 ** (np.arange(_LEVELS) / STEPS)
-    increments = np.sqrt(np.diff(sigmas**2)).tolist()
     finer = None
     for start, width, height, stride in rows:
         levels = pixels[start : start + _LEVELS * height * stride].reshape(_LEVELS, height, stride)
@@ -63,7 +62,7 @@ def build_scale_space(grey: np.ndarray, zoom: float) -> ScaleSpace:
             blurred_fixed(grey, math.sqrt(SIGMA**2 - (_CAMERA_BLUR * max(zoom, 1)) ** 2), levels[0])
         else:
             _halve(finer, width, levels[0])
-        for level, sigma in enumerate(increments):
+        for level, sigma in enumerate(_INCREMENTS):
             blur_fixed(levels[level], levels[level + 1], width, sigma)
         finer = levels[STEPS]
     return ScaleSpace(pixels, np.array(rows, i64).reshape(-1, 4), zoom_x, zoom_y)
@@ -77,13 +76,13 @@ def find_blobs(space: ScaleSpace, contrast: float) -> np.ndarray:
         found = np.empty((width * height // 256 + 64, 4), f32)
         while (count := _extrema(space, octave, contrast * _WHITE, found)) > len(found):
             found = np.empty((count, 4), f32)
-        # Two peaks may walk to one summit.
-        _, distinct = np.unique(found[:count].view(i64)[:, 0], return_index=True)
-        return found[distinct]
+        return found[:count]
 
-    return np.concatenate(
+    blobs = np.concatenate(
         [np.empty((0, 4), f32), *parallel_map(in_octave, range(len(space.octaves)))]
     )
+    # Two peaks may walk to one summit.
+    return blobs[np.unique(blobs.view(i64)[:, 0], return_index=True)[1]]
 
 
 @inline

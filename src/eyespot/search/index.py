@@ -51,11 +51,14 @@ class SearchIndex:
         ranker = self._ranker()
         return ranker.entries.paths if ranker else ()
 
-    def update(self, *sources: PathLike, scheduler: str | None = None) -> Update:
+    def update(
+        self, *sources: PathLike, scheduler: str | None = None, processes: bool = False
+    ) -> Update:
         """Bring the index in line with these folders and pictures, reading only what is new.
 
         Work is saved every few seconds, so a second call continues one that was interrupted.
         `scheduler` is the address of a Dask cluster whose workers see the same paths.
+        `processes` uses a process for each core, which is quicker than threads on many cores.
         """
         present, folders = _survey(sources)
         known: set[str] = set()
@@ -72,7 +75,7 @@ class SearchIndex:
             new = [path for path in present if path not in known]
             if len(known) + len(new) > MOST_PICTURES:
                 raise InputError(f"An index holds at most {MOST_PICTURES:,} pictures.")
-            failed = self._add(new)
+            failed = self._add(new, processes)
         self._ranker(save_cells=True)
         return Update(len(new) - len(failed), removed, failed)
 
@@ -110,10 +113,10 @@ class SearchIndex:
             self._loaded = Ranker(*content)
         return self._loaded
 
-    def _add(self, paths: list[str]) -> tuple[Path, ...]:
+    def _add(self, paths: list[str], processes: bool) -> tuple[Path, ...]:
         failed, waiting, saved = [], [], time.monotonic()
-        results = zip(paths, cluster.spread(_entries_or_reason, None, paths), strict=True)
-        for done, (path, result) in enumerate(results, 1):
+        results = cluster.spread(_entries_or_reason, None, paths, processes=processes)
+        for done, (path, result) in enumerate(zip(paths, results, strict=True), 1):
             if isinstance(result, str):
                 failed.append(Path(path))
                 warnings.warn(f"Left out of the index: {result}", EyespotWarning, stacklevel=3)
