@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,8 +23,6 @@ from eyespot.storage import require
 
 MAX_SCANNED_PIXELS = 8e9
 """In the finest level of one picture, over all angles."""
-_SIZE_SLACK = 1.2
-"""A box's size is only an estimate, so one this far outside the range still counts."""
 
 Limits = list[tuple[float, float]]
 """The smallest and largest size to look for, for each scorer."""
@@ -48,6 +47,9 @@ class WindowDetector(Detector, kind="window-detector"):
     refiners: tuple[Refiner, ...] = ()
     suppression: Suppression = field(default_factory=Suppression)
     calibration: Calibration = field(default_factory=Calibration)
+
+    size_slack: ClassVar[float] = 1.2
+    """A box's size is only an estimate, so one this far outside the range still counts."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -181,7 +183,7 @@ class WindowDetector(Detector, kind="window-detector"):
         def search_view(view: View) -> Detections:
             found = self._search_view(picture, view, limits)
             size = found.size
-            found = found[(size * _SIZE_SLACK >= low) & (size <= high * _SIZE_SLACK)]
+            found = found[(size * self.size_slack >= low) & (size <= high * self.size_slack)]
             return view.to_picture(found, picture, turned=angles is not None)
 
         groups = parallel_map(search_view, views)
