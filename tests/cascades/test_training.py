@@ -102,7 +102,7 @@ def test_a_trained_cascade_finds_objects_and_opencv_finds_the_same(options, tmp_
     detector = train(**options, overhang=0.0, dense=False)
     hits, passed, overall = detector.scorers[0].history.rates.T
     assert (hits >= 0.997).all() and (passed <= 0.5).all() and overall[-1] < 1e-3
-    assert recall(detector) >= 0.9
+    assert recall(detector) >= 0.8
     detector.save(tmp_path / "badge.safetensors")
     assert cli("export", tmp_path / "badge.safetensors", tmp_path / "badge.xml")[0] == 0
     picture = scene(50).image

@@ -58,22 +58,24 @@ def _link(boxes: In2[i32], order: In[i64], eps: float, edges: Out[i32], parents:
             j += LANES32
 
 
-@inline
-def _swallowed(groups: Out2[i64], count: int, i: int, eps: float) -> bool:
-    x, y, width, height, votes = (
-        groups[i, 0],
-        groups[i, 1],
-        groups[i, 2],
-        groups[i, 3],
-        groups[i, 4],
-    )
-    for j in range(count):
-        if j != i and (groups[j, 4] > max(3, votes) or votes < 3):
-            dx, dy = np.rint(groups[j, 2] * eps), np.rint(groups[j, 3] * eps)
-            across = groups[j, 0] - dx <= x and x + width <= groups[j, 0] + groups[j, 2] + dx
-            if across and groups[j, 1] - dy <= y and y + height <= groups[j, 1] + groups[j, 3] + dy:
-                return True
-    return False
+@kernel
+def _drop_swallowed(groups: In2[i64], order: In[i64], eps: float, kept: Out[np.bool_]) -> None:
+    """Groups within a stronger one go. In order of left edge, they are a short run around it."""
+    for place in range(len(order)):
+        outer, start = order[place], place
+        dx, dy = np.rint(groups[outer, 2] * eps), np.rint(groups[outer, 3] * eps)
+        left, right = groups[outer, 0] - dx, groups[outer, 0] + groups[outer, 2] + dx
+        top, bottom = groups[outer, 1] - dy, groups[outer, 1] + groups[outer, 3] + dy
+        while start and groups[order[start - 1], 0] >= left:
+            start -= 1
+        for inner in order[start:]:
+            x, y, votes = groups[inner, 0], groups[inner, 1], groups[inner, 4]
+            if x > right:
+                break
+            within = y >= top and y + groups[inner, 3] <= bottom
+            within = within and x >= left and x + groups[inner, 2] <= right
+            if within and inner != outer and (votes < 3 or groups[outer, 4] > max(3, votes)):
+                kept[inner] = False
 
 
 @kernel
@@ -88,7 +90,7 @@ def _group(
     groups: Out2[i64],
     best: Out[f64],
 ) -> int:
-    """Rows of `groups`, zero at first, become box, votes and a flag; returns how many are kept."""
+    """Rows of `groups`, zero at first, become box and votes; returns how many have enough."""
     count = len(boxes)
     parents = work[:count]
     _link(boxes, order, eps, work[count:], parents)
@@ -108,16 +110,7 @@ def _group(
                 groups[voted, side] = np.rint(groups[i, side] * (1.0 / votes) if precise else rough)
             groups[voted, 4], best[voted] = votes, best[i]
             voted += 1
-    for i in range(voted):
-        groups[i, 5] = _swallowed(groups, voted, i, eps)
-    kept = 0
-    for i in range(voted):
-        if not groups[i, 5]:
-            for column in range(5):
-                groups[kept, column] = groups[i, column]
-            best[kept] = best[i]
-            kept += 1
-    return kept
+    return voted
 
 
 def group_rectangles(
@@ -141,10 +134,15 @@ def group_rectangles(
     if (threshold <= 0 and not lone) or not count:
         return Groups(boxes, np.ones(count, i32), scores)
     work = np.empty(5 * count + 4 * LANES32, i32)
-    groups, best = np.zeros((count, 6), i64), np.empty(count)
+    groups, best = np.zeros((count, 5), i64), np.empty(count)
     order = boxes[:, 0].argsort()
-    kept = _group(boxes, scores, order, max(threshold, 0), float(eps), precise, work, groups, best)
-    return Groups(groups[:kept, :4].astype(i32), groups[:kept, 4].astype(i32), best[:kept])
+    voted = _group(boxes, scores, order, max(threshold, 0), float(eps), precise, work, groups, best)
+    groups, best = groups[:voted], best[:voted]
+    if voted > 1:
+        kept = np.ones(voted, bool)
+        _drop_swallowed(groups, groups[:, 0].argsort(), float(eps), kept)
+        groups, best = groups[kept], best[kept]
+    return Groups(groups[:, :4].astype(i32), groups[:, 4].astype(i32), best)
 
 
 def clip_rectangles(groups: Groups, width: int, height: int) -> Groups:
