@@ -17,6 +17,7 @@ _HOMES = {
     "Detections": "detections",
     "Sample": "io.sample",
     "read_dataset": "io.datasets",
+    "find_boxes": "methods.weak",
     "read_vec": "io.vec",
     "flat_object_samples": "io.flat_object",
     "read_image": "io.images",

@@ -37,6 +37,11 @@ def _start(work: Callable[[Any], Any]) -> None:
     _work = work
     gc.freeze()  # The parent's garbage may wait, as it dies, for threads that a fork lacks.
     set_threads(1)
+    serve_parent()
+
+
+def serve_parent() -> None:
+    """Make this child process end when its parent does, however that happens, and not before."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     threading.Thread(target=_follow_parent, daemon=True).start()
 

@@ -3,8 +3,10 @@
 import dataclasses
 import importlib
 from collections.abc import Sequence
+from numbers import Integral, Real
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -25,7 +27,7 @@ CLASSIFIER_METHODS = ("bag-of-words", "window", "eigenfaces", "faces", "attribut
 _MODELS = Path(__file__).parent / "models"
 BUILT_IN = ("face", "person")
 
-T = TypeVar("T")
+_SCALARS: dict[Any, Any] = {int: Integral, float: Real, bool: (int, np.bool_), NoneType: NoneType}
 
 
 def _method(name: str, known: Sequence[str]) -> Any:
@@ -34,11 +36,21 @@ def _method(name: str, known: Sequence[str]) -> Any:
     return importlib.import_module(f"eyespot.methods.{name.replace('-', '_')}")
 
 
+def _fits(value: Any, annotation: Any) -> bool:
+    """Whether a value suits a number, truth value or None. Other types are not judged."""
+    kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+    return any(isinstance(value, _SCALARS.get(kind, object)) for kind in kinds)
+
+
 def _settings(kind: Any, method: str, options: dict[str, Any]) -> Any:
     names = [field.name for field in dataclasses.fields(kind)]
     if unknown := sorted(options.keys() - set(names)):
         known = ", ".join(names) or "none"
         raise InputError(f"The method {method!r} has no option {unknown[0]!r}. It has: {known}.")
+    for field in dataclasses.fields(kind):
+        if field.name in options and not _fits(options[field.name], field.type):
+            wanted = getattr(field.type, "__name__", field.type)
+            raise InputError(f"{field.name} must be {wanted}, not {options[field.name]!r}.")
     paths = [
         key for key in ("detector", "proposer") if isinstance(options.get(key), str | PurePath)
     ]
@@ -54,6 +66,7 @@ def train(
     negatives: "Data | None" = None,
     mine_from: str = "all",
     verify: bool = False,
+    weak: bool = False,
     seed: int = 0,
     miss_cost: float | None = None,
     false_alarm_cost: float | None = None,
@@ -69,6 +82,7 @@ def train(
         negatives: pictures, folders or lists of pictures without any object.
         mine_from: "empty" takes negatives only from pictures without objects.
         verify: end the cascade with a small convolutional network.
+        weak: `data` is pictures that show the object somewhere; the boxes are found first.
         seed: the same seed and data give the same model.
         miss_cost, false_alarm_cost: set the threshold to that of least expected loss.
         options: the fields of the method's `Settings`.
@@ -83,7 +97,13 @@ def train(
     miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
     threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
     request = Request(data, classes, single_class, negatives, mine_from, verify, seed)
-    detector: Detector = module.train(request, settings)
+    detector: Detector
+    if weak:
+        from eyespot.methods.weak import with_caution, with_found_boxes
+
+        detector = with_caution(module.train(with_found_boxes(request), settings))
+    else:
+        detector = module.train(request, settings)
     if miss_cost is None and false_alarm_cost is None:
         return detector
     return dataclasses.replace(detector, threshold=threshold)

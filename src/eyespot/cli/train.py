@@ -29,7 +29,10 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
     if wrong := [pair for pair in pairs if "=" not in pair]:
         raise InputError(f"--set takes key=value, not {wrong[0]!r}.")
     split = (pair.split("=", 1) for pair in pairs)
-    return {key.strip().replace("-", "_"): value_of(text.strip()) for key, text in split}
+    settings = {key.strip().replace("-", "_"): value_of(text.strip()) for key, text in split}
+    if own := settings.keys() & inspect.signature(api.train).parameters:
+        raise InputError(f"{min(own)} has an option of its own; see eyespot train --help.")
+    return settings
 
 
 def _check_output(output: Path) -> None:
@@ -68,6 +71,9 @@ def command(
     verify: Annotated[
         bool, typer.Option("--verify", help="End with a small network; needs the neural extra.")
     ] = False,
+    weak: Annotated[
+        bool, typer.Option("--weak", help="Find the boxes, by what the --negatives lack.")
+    ] = False,
     miss_cost: Annotated[float | None, typer.Option(help="The cost of a missed object.")] = None,
     false_alarm_cost: Annotated[float | None, typer.Option(help="That of a false alarm.")] = None,
     classifier: Annotated[
@@ -93,6 +99,7 @@ def command(
         "single_class": single_class,
         "negatives": negatives or None,
         "verify": verify,
+        "weak": weak,
     }
     model: Any
     if masks:
@@ -109,7 +116,9 @@ def command(
                 data if len(data) > 1 else data[0],
                 method=method or "channels",
                 mine_from=mine_from,
-                **{**options, **of_detectors, **costs},
+                **of_detectors,
+                **costs,
+                **options,
             )
     model.save(output)
     if record := getattr(model, "training", None):

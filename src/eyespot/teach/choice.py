@@ -10,7 +10,6 @@ from eyespot.io.sample import Sample
 from eyespot.ops.boxes import iou
 
 _SAME_PLACE = 0.5
-_LEADING = 10
 
 
 def spread(count: int) -> np.ndarray:
@@ -18,10 +17,15 @@ def spread(count: int) -> np.ndarray:
     return np.argsort(np.argsort(np.arange(count) * (math.sqrt(5) - 1) / 2 % 1))
 
 
-def doubt(found: Detections) -> float:
-    """The entropy, in bits, of whether each of the leading detections is right."""
-    chance = found.confidence[:_LEADING].clip(1e-6, 1 - 1e-6)
-    return float(-(chance * np.log2(chance) + (1 - chance) * np.log2(1 - chance)).sum())
+def doubt(found: Detections, usual: float) -> float:
+    """The entropy of the best detection, in bits, plus the fear of having missed an object.
+
+    `usual` is the share of pictures that hold one. Adding up all detections' entropy would
+    favour clutter, which costs many rejections and shows no new kind of object.
+    """
+    best = min(float(found.confidence.max(initial=1e-6)), 1 - 1e-6)
+    entropy = -best * math.log2(best) - (1 - best) * math.log2(1 - best)
+    return entropy + usual**2 * (1 - best)
 
 
 def clear_of(found: Detections, boxes: np.ndarray) -> np.ndarray:

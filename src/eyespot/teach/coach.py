@@ -21,8 +21,6 @@ from eyespot.teach.model import Model, train
 from eyespot.teach.survey import Run, Survey
 
 FEWEST_PICTURES = 3
-PROPOSED = 0.4
-"""Rejecting a box is less work than drawing one, so proposals start below even odds."""
 _EFFORT, _EFFORT_OBJECTS = 0.4, 120
 _ROUND_PICTURES = 150
 _SURVEYED, _SURVEYED_AGAIN = 200, 40
@@ -162,7 +160,12 @@ class Coach:
         again = [index for index in ranked if index not in finished][:_SURVEYED_AGAIN]
         others = itertools.islice(self._unseen, len(self._order))
         fresh = itertools.islice((index for index in others if index not in finished), _SURVEYED)
-        return Survey(model, dict.fromkeys([*again, *fresh]), lambda _, found: choice.doubt(found))
+        boxed = sum(len(sample.labels) > 0 for sample in self.album.labelled.values())
+        usual, chosen = (
+            (boxed + 1) / (len(self.album.labelled) + 1),
+            dict.fromkeys([*again, *fresh]),
+        )
+        return Survey(model, chosen, lambda _, found: choice.doubt(found, usual))
 
     def _ranked(self) -> list[int]:
         return (self._survey.ranked() if self._survey else []) or self._earlier_ranks
@@ -192,9 +195,9 @@ class Coach:
         model = self.review.model if self.review and in_review else self.proposer
         if model is None:
             return Detections(), np.zeros(len(sample.labels), bool)
-        found, threshold = model.find(sample, album.classes), model.detector.threshold
+        found = model.find(sample, album.classes)
         done = index in album.labelled and not sample.partial
-        found = found[found.confidence >= (threshold if done else min(threshold, PROPOSED))]
+        found = found[found.confidence >= model.detector.threshold]
         if (
             index in album.edited
         ):  # The user has named these objects, whatever the model calls them.

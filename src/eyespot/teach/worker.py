@@ -2,28 +2,21 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any
 
 from eyespot._native.threads import set_threads, thread_count
+from eyespot._processes import serve_parent
 from eyespot.errors import EyespotError, TrainingError
 
 
-def _end_with(parent: BaseProcess) -> None:
-    parent.join()
-    os._exit(0)
-
-
 def _serve(pipe: Connection, threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    serve_parent()
     if hasattr(os, "nice"):
         os.nice(5)
     set_threads(threads)
-    threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     while True:
         try:
             job = pipe.recv()

@@ -1,0 +1,1 @@
+"""Finding the boxes from pictures that show an object somewhere, and pictures that do not."""
