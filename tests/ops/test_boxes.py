@@ -13,7 +13,7 @@ def random_boxes(count, seed=0):
 def slow_suppress(xyxy, scores, overlap, inside, classes):
     kept, area = [], boxes.areas(xyxy)
     close = boxes.iou(xyxy, xyxy) > overlap
-    close |= boxes.intersections(xyxy, xyxy) > inside * np.minimum(area[:, None], area) + 1e-6
+    close |= boxes.intersections(xyxy, xyxy) > inside * area[:, None] + 1e-6
     for row in np.argsort(-scores):
         if not (close[row, kept] & (classes[kept] == classes[row])).any():
             kept.append(row)

@@ -60,8 +60,8 @@ class Clutter:
     """
 
     donors: np.ndarray
-    surrounded: float = 0.4
-    covered: float = 0.2
+    surrounded: float = 0.25
+    covered: float = 0.05
     depth: float = 0.3
 
     def add(

@@ -18,7 +18,8 @@ from eyespot.scanning.window_detector import WindowDetector
 
 GOOD, BAD = 0.68, 0.4
 """The IoU above which a box is a positive for the trees, and below which it is a negative."""
-_NEAR, _PERFECT = 0.3, 0.75
+_GUIDED, _NEAR, _PERFECT = 0.2, 0.3, 0.75
+_MISFITS = 0.5
 _NUDGE = np.array([0.12, 0.12, 0.14, 0.11])
 """Deviations of a scan's boxes: x and y over the sides, log size, half the log aspect."""
 
@@ -53,13 +54,18 @@ class Lessons(NamedTuple):
         return Lessons(*map(stacked, columns))
 
     def clutter(self, grid: Grid, clutter: Clutter, rng: np.random.Generator) -> None:
-        objects = (self.offsets + np.array([-0.5, -0.5, 0.5, 0.5])) / grid.span + 0.5
+        offsets = self.offsets * (self.overlap > _NEAR)[:, None]
+        objects = (offsets + np.array([-0.5, -0.5, 0.5, 0.5])) / grid.span + 0.5
         clutter.add(self.rows, (grid.rows, grid.columns), objects, rng)
 
     def gradient(self) -> Gradient:
         """Of logistic loss for the box's quality, and of Huber's for its edges."""
         quality = ((self.overlap - _NEAR) / (_PERFECT - _NEAR)).clip(0, 1)
-        columns = [quality - 0.5, self.offsets * OFFSET_UNITS, self.overlap > _NEAR]
+        columns = [
+            quality - 0.5,
+            self.offsets.clip(-0.6, 0.6) * OFFSET_UNITS,
+            self.overlap > _GUIDED,
+        ]
         targets = np.column_stack(columns).astype(np.float32)
 
         def gradient(outputs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -87,6 +93,15 @@ def near_objects(
     return Lessons(rows, paired_iou(boxes, truth), offsets_to(boxes, truth))
 
 
+def _misfits(objects: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Parts of objects, which look more like them than any background does, and looser boxes."""
+    chosen = objects[rng.integers(max(len(objects), 1), size=count * bool(len(objects)))]
+    shares = np.exp(rng.uniform(-1.2, -0.15, (len(chosen), 2)))
+    shares[::4] = np.exp(rng.uniform(0, 0.9, shares[::4].shape))
+    shifts = rng.uniform(-0.55, 0.55, shares.shape) * (1 - shares)
+    return around(centres(chosen) + shifts * sides(chosen), shares * sides(chosen))
+
+
 def in_picture(
     detector: WindowDetector,
     picture: Picture,
@@ -103,10 +118,11 @@ def in_picture(
     best = best[suppress(found.xyxy[best], found.confidence[best], overlap=0.5)[:count]]
     anywhere = random_boxes(picture, detector.scorers[0].window, detector.sizes[0], count // 3, rng)
     boxes = np.concatenate([found.xyxy[best], nudged(anywhere, 1.0, rng)])
+    misfits = _misfits(picture.objects.xyxy, int(count * _MISFITS), rng)
     if network:
-        boxes = fitted(boxes, network.run(grid.describe(pyramid.source, boxes)))
+        boxes = fitted(boxes, network.run(grid.describe(pyramid.source, boxes)), pyramid)
         boxes = np.concatenate([boxes, nudged(boxes[: len(best) // 2], 0.6, rng)])
-    return judged(pyramid.source, picture, grid, boxes, rng)
+    return judged(pyramid.source, picture, grid, np.concatenate([boxes, misfits]), rng)
 
 
 def judged(

@@ -62,6 +62,7 @@ class ScanTrainer:
         self.sizes = tuple(_sizes(data, own).within(sizes) for own in suited)
         self.positives: list[list[np.ndarray]] = [[] for _ in windows]
         self.negatives: list[np.ndarray] = []
+        self.cluttered: list[np.ndarray] = []
 
     def start(self, data: TrainingSet, rng: np.random.Generator) -> Clutter:
         """Draw the first negatives, which also serve as clutter."""
@@ -70,7 +71,14 @@ class ScanTrainer:
             random_negatives(varied, self.features, window, count, rng=rng)
             for window in self.windows
         ]
-        return Clutter(self.negatives[0])
+        clutter = Clutter(self.negatives[0])
+        # The same pasting on plain background, or any odd colour would count as a sign of objects.
+        for window, pool in zip(self.windows, self.negatives, strict=True):
+            rows, middle = pool.reshape(len(pool), -1).copy(), np.full((len(pool), 2), 0.5)
+            shares = around(middle, (window.width / window.columns, window.height / window.rows))
+            replace(clutter, surrounded=0.7).add(rows, pool.shape[1:3], shares, rng)
+            self.cluttered.append(rows.reshape(pool.shape))
+        return clutter
 
     def describe(
         self, posed: Posed, clutter: Clutter, rng: np.random.Generator
@@ -124,6 +132,7 @@ class ScanTrainer:
     ) -> TreeScorer:
         # If all objects of this shape are held back, the trees learn to find next to nothing.
         positives = self.positives[n][0] if len(self.positives[n][0]) else negatives[:1]
+        negatives = np.concatenate([negatives, self.cluttered[n]])
         depth, sample = self.budget.scan_depth, self.budget.sample
         trees = fit_trees(
             positives, negatives, count, rng=rng, depth=depth, rate=_RATE, sample=sample

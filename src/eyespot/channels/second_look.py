@@ -20,7 +20,7 @@ from eyespot.storage import Stored, require
 QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 """The network's outputs: the log odds of a good box, and the errors of its edges."""
 OFFSET_UNITS = 5.0
-_LONGEST_MOVE = 0.4
+_MOVES, _LONGEST_MOVE = 2, 0.4
 _SAME_CANDIDATE = 0.6
 _ORDINARY_PICTURE = 640 * 480
 
@@ -64,11 +64,14 @@ class Grid(Stored, kind="grid"):
         return rows
 
 
-def fitted(boxes: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    """The boxes, moved as the network's outputs for them say."""
-    return offset_by(
-        boxes, (outputs[:, OFFSETS] / OFFSET_UNITS).clip(-_LONGEST_MOVE, _LONGEST_MOVE)
+def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarray:
+    """The boxes moved as the network's outputs for them say, but not out of the picture."""
+    offsets = np.minimum(
+        np.maximum(outputs[:, OFFSETS] / OFFSET_UNITS, -_LONGEST_MOVE), _LONGEST_MOVE
     )
+    width, height = pyramid.width, pyramid.height
+    moved = np.maximum(offset_by(boxes, offsets), (0, 0, 1, 1))
+    return np.minimum(moved, (width - 1, height - 1, width, height))
 
 
 def shortlist(pyramid: Pyramid, found: Detections, doubtful: int) -> np.ndarray:
@@ -91,7 +94,7 @@ class SecondLook(Refiner, kind="second-look"):
     network: Network
     trees: Trees
     doubtful: int = 30
-    weights: tuple[float, float] = (0.5, 0.6)
+    weights: tuple[float, float] = (0.25, 0.9)
 
     def __post_init__(self) -> None:
         require(self.doubtful >= 0 and len(self.weights) == 2, "a setting is impossible")
@@ -105,10 +108,10 @@ class SecondLook(Refiner, kind="second-look"):
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
         chosen = shortlist(pyramid, found, self.doubtful)
         boxes = found.xyxy[chosen].astype(float)
-        for _ in range(2):
+        for _ in range(_MOVES):
             rows = self.grid.describe(pyramid.source, boxes)
             outputs = self.network.run(rows)
-            boxes = fitted(boxes, outputs)
+            boxes = fitted(boxes, outputs, pyramid)
         scores = self.trees.score(rows) + self.weights[0] * found.confidence[chosen]
         scores += self.weights[1] * outputs[:, QUALITY]
         return Detections(boxes, scores)

@@ -59,5 +59,5 @@ def choose_suppression(data: TrainingSet) -> Suppression:
     overlap, inside = (
         float(np.percentile(np.concatenate(each), 95)) for each in (overlaps, insides)
     )
-    limits = min(max(overlap + 0.05, 0.3), 0.65), min(max(inside + 0.1, 0.7), 1.0)
+    limits = min(max(overlap + 0.05, 0.4), 0.65), min(max(inside + 0.1, 0.85), 1.0)
     return Suppression(*limits, across_classes=True, vote=0.6, sharpness=0.25)

@@ -70,7 +70,7 @@ class Trainer:
         self._add_objects(fresh, self.clutter)
         detector = self.scan.fit(data, earlier, self.rng)
         log.info("Learning to fit and rank the boxes.")
-        look = self._fit_second_look(data, detector)
+        look = self._fit_second_look(data, detector, self.clutter)
         detector = replace(detector, refiners=(look,), suppression=self.suppression)
         later: list[Refiner] = []
         plain = replace(self.suppression, vote=1.0)
@@ -101,11 +101,13 @@ class Trainer:
                 for pool, batch in zip(self.scan.positives, windows, strict=True):
                     pool.append(batch)
 
-    def _fit_second_look(self, data: TrainingSet, detector: WindowDetector) -> SecondLook:
+    def _fit_second_look(
+        self, data: TrainingSet, detector: WindowDetector, clutter: Clutter
+    ) -> SecondLook:
         """The network's own moves make new mistakes, so it learns from those in a second pass."""
         budget = self.budget
         for _ in range(1 if self.network else 2):
-            self.lessons += self._candidates(data, lenient(detector))
+            self.lessons += self._candidates(data, lenient(detector), clutter)
             lessons = Lessons.join(self.lessons)
             self.lessons = [lessons]
             self.perceptron = self.perceptron or Perceptron(
@@ -121,9 +123,13 @@ class Trainer:
         )
         return SecondLook(self.grid, network, trees)
 
-    def _candidates(self, data: TrainingSet, detector: WindowDetector) -> list[Lessons]:
+    def _candidates(
+        self, data: TrainingSet, detector: WindowDetector, clutter: Clutter
+    ) -> list[Lessons]:
         def work(picture: Picture, rng: np.random.Generator) -> Lessons:
-            return in_picture(detector, picture, self.grid, self.network, count, rng)
+            lessons = in_picture(detector, picture, self.grid, self.network, count, rng)
+            lessons.clutter(self.grid, clutter, rng)
+            return lessons
 
         data = data.where(lambda picture: picture.background).shuffled(self.rng)
         count = min(max(self.budget.lessons // len(data), 6), 300)

@@ -101,4 +101,4 @@ class Verifier(Refiner, kind="verifier"):
         boxes = found.xyxy.astype(float)
         outputs = self.network.run(self.crop.describe(pyramid.source, boxes))
         scores = self.weights[0] * found.confidence + self.weights[1] * outputs[:, QUALITY]
-        return found.replace(xyxy=fitted(boxes, outputs * self.trust), confidence=scores)
+        return found.replace(xyxy=fitted(boxes, outputs * self.trust, pyramid), confidence=scores)

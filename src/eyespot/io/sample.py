@@ -55,6 +55,11 @@ class Sample:
         self.partial = partial
         self.rejected = np.asarray([] if rejected is None else rejected, np.float32).reshape(-1, 4)
 
+    def __getstate__(self) -> dict:
+        # Another process may have another working folder.
+        whole = {"path": self.path.absolute(), "source": self.path.absolute()} if self.path else {}
+        return {**self.__dict__, **whole}
+
     def __repr__(self) -> str:
         return f"Sample({self.name}, {len(self.labels)} labels)"
 

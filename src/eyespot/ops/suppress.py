@@ -30,7 +30,7 @@ def _claim(
             shared = simd.maximum(width, 0) * simd.maximum(height, 0)
             other, before = load(table, 4 * stride + i, LANES32), load(owner, i, LANES32)
             union = other + area - shared
-            close = (shared > union * overlap) | (shared > simd.minimum(other, area) * inside)
+            close = (shared > union * overlap) | (shared > other * inside)
             taken = close & (before < 0) & (load(table, 5 * stride + i, LANES32) == kind)
             if simd.bits(taken):
                 store(owner, i, where(taken, best, before))
@@ -43,7 +43,7 @@ def claim(
     """For boxes given best first: the index of the kept box that owns each, and their IoU.
 
     A box falls to a better one of its class if their IoU is above `overlap`, or if more than
-    `inside` of the smaller lies within the larger. A kept box owns itself.
+    `inside` of it lies within that one. A kept box owns itself.
     """
     count = len(boxes)
     table = np.zeros((6, count + LANES32), f32)
@@ -133,7 +133,7 @@ def _keep_turned(
                     table[b, 4],
                 )
                 close = shared > overlap * (first + second - shared)
-                kept[b] = not (close or shared > inside * min(first, second))
+                kept[b] = not (close or shared > inside * second)
 
 
 def suppress_turned(

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from eyespot.cluster import spread
 from eyespot.errors import TrainingError
 from eyespot.features.base import Features
 from eyespot.ops.boxes import areas, around, intersections, iou
@@ -111,6 +112,13 @@ def false_alarms(
     return pyramid, found
 
 
+def _described_false_alarms(job: tuple[WindowDetector, int, float], picture: Picture) -> list:
+    detector, most, overlap = job
+    pyramid, found = false_alarms(detector, picture, most, overlap)
+    pairs = zip(detector.scorers, found, strict=True)
+    return [scorer.describe(pyramid, hits) if len(hits) else () for scorer, hits in pairs]
+
+
 def mine(
     detector: WindowDetector,
     data: TrainingSet,
@@ -122,16 +130,11 @@ def mine(
 ) -> list[list]:
     """For each scorer, batches of `describe`d false alarms: about `count`, if there are so many."""
 
-    def work(picture: Picture, _: np.random.Generator) -> list:
-        pyramid, found = false_alarms(detector, picture, most, overlap)
-        pairs = zip(detector.scorers, found, strict=True)
-        return [scorer.describe(pyramid, hits) if len(hits) else () for scorer, hits in pairs]
-
     data = data.where(has_background).shuffled(rng)
     most = per_picture or max(-(-count // max(len(data), 1)), 10)
     batches: list[list] = [[] for _ in detector.scorers]
     totals = np.zeros(len(batches), int)
-    for found in data.each(work, rng):
+    for found in spread(_described_false_alarms, (detector, most, overlap), data, batch=4):
         for n, batch in enumerate(found):
             if len(batch) and totals[n] < count:
                 batches[n].append(batch)

@@ -28,7 +28,7 @@ class Suppression(Refiner, kind="suppression"):
 
     Attributes:
         overlap: a box falls to a better one with more than this IoU,
-        inside: or if more than this share of the smaller lies within the larger.
+        inside: or if more than this share of it lies within that one.
         across_classes: also to one of another class.
         vote: boxes with at least this IoU average the kept one's edges; 1 for none.
         sharpness: a vote weighs exp(sharpness * score).

@@ -13,6 +13,7 @@ from eyespot.ops.warp import placing, warp
 
 _TILE_PIXELS = 3072
 """The side of a tile at its finest level: this bounds the memory of a scan."""
+_EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 _BAND = 2.0**1.5
 """Tiles are searched for objects of up to this many times the smallest size."""
 
@@ -46,8 +47,9 @@ class View(NamedTuple):
 
     def to_picture(self, found: Detections, picture: Octaves, *, turned: bool) -> Detections:
         """Full-size detections of this view in the picture; with `turned`, with their outlines."""
-        middle = centres(found.xyxy) + self.box[:2]
-        found = found[((middle >= self.core[:2]) & (middle < self.core[2:])).all(1)]
+        if self.core != _EVERYWHERE:
+            middle = centres(found.xyxy) + self.box[:2]
+            found = found[((middle >= self.core[:2]) & (middle < self.core[2:])).all(1)]
         if not turned:
             return found.moved(shift=self.box[:2]) if any(self.box[:2]) else found
         matrix = self._matrix(picture)
@@ -99,4 +101,4 @@ def plan_views(
         if top == high:
             return
         low = top
-    yield View((0, 0, width, height), (0, 0, width, height), low, high, angle)
+    yield View((0, 0, width, height), _EVERYWHERE, low, high, angle)
