@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from eyespot.parts.first_guess import with_parts
 from eyespot.parts.latent import Plan, View
 from eyespot.parts.mixture import Mixture
 from eyespot.parts.release5 import read_release5
-from eyespot.parts.stages import first_views, learn_round
+from eyespot.parts.stages import SHARPNESS, common_scale, first_views, learn_round
 from eyespot.scanning.holdout import train_calibrated
 from eyespot.scanning.refine import Suppression
 from eyespot.scanning.request import Request
@@ -65,6 +66,7 @@ class Settings:
 
 
 def train(request: Request, settings: Settings) -> WindowDetector:
+    everything = request.training_set(detail=128)
     rng, views = np.random.default_rng(request.seed), list[View]()
 
     def rounds(stage: str, count: int, data: TrainingSet) -> None:
@@ -87,9 +89,15 @@ def train(request: Request, settings: Settings) -> WindowDetector:
         # Below a root's size the parts see little, so only small objects are reason to look there.
         floor = min(scorer.window.size * _FEATURES.cell, np.quantile(data.objects.size, 0.2) * 0.8)
         sizes = replace(data.size_range(), floor=max(float(floor), scorer.window.size * 2))
-        return replace(_assemble(data.class_names, [scorer]), sizes=(sizes,))
+        detector = replace(_assemble(data.class_names, [scorer]), sizes=(sizes,))
+        if earlier is None:
+            seen = set(data)
+            rescoring = common_scale(detector, everything.where(lambda each: each not in seen))
+        else:
+            rescoring = cast(Mixture, earlier.scorers[0]).rescoring
+        return replace(detector, scorers=(replace(scorer, rescoring=rescoring),))
 
-    return train_calibrated(request.training_set(detail=128), fit)
+    return train_calibrated(everything, fit)
 
 
 def load_mat(*paths: PathLike) -> WindowDetector:
@@ -101,6 +109,14 @@ def load_mat(*paths: PathLike) -> WindowDetector:
     scorers = [Mixture.of(each, [names.index(name)] * len(each)) for name, each in models]
     detector = _assemble(names, [Mixture.joined(scorers)])
     return replace(detector, calibration=Calibration(slope=4.0, midpoint=-0.5))
+
+
+def exhaustive(detector: WindowDetector) -> WindowDetector:
+    """A copy that scores every root: the measure of what pruning loses, and many times slower."""
+    scorers = (
+        replace(each, exhaustive=True) for each in detector.scorers if isinstance(each, Mixture)
+    )
+    return replace(detector, scorers=tuple(scorers))
 
 
 def _plans(data: TrainingSet, settings: Settings) -> list[Plan]:
@@ -139,5 +155,5 @@ def _assemble(names: tuple[str, ...], scorers: Sequence[Mixture]) -> WindowDetec
         sizes=tuple(SizeRange(each.window.size * _FEATURES.cell, _ANY_SIZE) for each in scorers),
         levels_per_octave=10,
         overhang=0.3,
-        suppression=Suppression(overlap=0.4, inside=0.6, vote=0.5, sharpness=10.0),
+        suppression=Suppression(overlap=0.4, inside=0.6, vote=0.5, sharpness=SHARPNESS),
     )

@@ -7,7 +7,7 @@ they are rectangles on the foreground mask.
 import logging
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -27,11 +27,12 @@ from eyespot.parts.pose_detector import Consensus, PoseDetector
 from eyespot.parts.pose_joint import JointLearner, centred
 from eyespot.parts.pose_tree import MOST_TYPES, PoseTree
 from eyespot.parts.silhouette import SIDE
-from eyespot.parts.skeleton import Skeleton, extents, labelled_points
+from eyespot.parts.skeleton import Skeleton, extents, labelled_points, spanned
 from eyespot.scanning.holdout import train_calibrated, untested_record
 from eyespot.scanning.mining import mine, random_negatives
 from eyespot.scanning.request import Request
 from eyespot.scanning.scorer import Window
+from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.training_set import TrainingSet
 
 _FEATURES = PartCells()
@@ -83,6 +84,7 @@ def train(request: Request, settings: Settings) -> Detector:
     skeleton = Skeleton.learn(data)
     if settings.appearance == "rectangles":
         return _train_rectangles(data, skeleton, settings.background)
+    data = replace(data, pictures=tuple(replace(p, labels=spanned(p.labels)) for p in data))
     return _train_hog(data, Body.on(skeleton), settings, np.random.default_rng(request.seed))
 
 
@@ -158,17 +160,18 @@ def _train_hog(
 
 def _assemble(data: TrainingSet, body: Body, trees: list[PoseTree]) -> PoseDetector:
     """It looks down to figures whose cells are 4 pixels, or to smaller ones that it has seen."""
-    skeleton, pixels_per_cell = body.skeleton, body.skeleton.scales / _FIGURE_CELLS
-    sizes = pixels_per_cell * trees[0].window.size
-    floor = min(_FEATURES.cell / 2 * trees[0].window.size, np.nanquantile(sizes, 0.1))
+    skeleton, usual = body.skeleton, trees[0].window.size
+    sizes = skeleton.scales / _FIGURE_CELLS * usual
+    floor = max(min(_FEATURES.cell / 2 * usual, np.nanquantile(sizes, 0.1)), 1)
+    boxes, gain = astuple(data.size_range())[:4], np.nanmedian(sizes) / np.median(data.objects.size)
     return PoseDetector(
         method="pose",
         class_names=data.class_names,
         features=_FEATURES,
         scorers=tuple(trees),
-        sizes=(replace(data.size_range(), floor=max(float(floor), 1.0)),),
+        sizes=(SizeRange(*np.multiply(boxes, gain).tolist(), floor=float(floor)),),
         levels_per_octave=6,
-        overhang=0,
+        overhang=0.5,
         suppression=Consensus(overlap=0.4, inside=0.8),
         keypoint_names=skeleton.names,
         skeleton=tuple(map(tuple, skeleton.edges.tolist())),

@@ -11,16 +11,16 @@ from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.parts.cells import require_part_cells
 from eyespot.parts.component import Component
-from eyespot.parts.star_search import Stars, every_root, place_parts, prepare, promising
+from eyespot.parts.full_search import FullSearch
+from eyespot.parts.star_search import Stars, place_parts, prepare, promising
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer, Window
-from eyespot.storage import require
+from eyespot.storage import require, require_array
 
 FLOOR = -1.05
 """The lowest score reported: just beyond the SVM's margin."""
 
 _PRUNING_AIM = -1.0
-_EXHAUSTIVE_REACH = 4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,12 +31,14 @@ class Mixture(Scorer, kind="deformable-mixture"):
 
     Attributes:
         classes: each component's class; `class_id` is the highest.
+        rescoring: (classes, 2) a gain and a shift that put each class's scores on one scale.
         exhaustive: score every root, with parts that reach as far as the authors' do.
     """
 
     components: tuple[Component, ...]
     classes: tuple[int, ...]
     exhaustive: bool = False
+    rescoring: np.ndarray | None = None
 
     share: ClassVar[float] = 0.04
     """The most roots of a level whose parts get placed: this bounds the time on any picture."""
@@ -47,6 +49,8 @@ class Mixture(Scorer, kind="deformable-mixture"):
         require(
             all(each in range(self.class_id + 1) for each in self.classes), "a class is unknown"
         )
+        if self.rescoring is not None:
+            require_array(self.rescoring, "the rescoring", np.float64, (self.class_id + 1, 2))
 
     @classmethod
     def of(cls, components: Sequence[Component], classes: Sequence[int]) -> Self:
@@ -67,6 +71,10 @@ class Mixture(Scorer, kind="deformable-mixture"):
     @cached_property
     def _stars(self) -> Stars:
         return prepare(self.components)
+
+    @cached_property
+    def _full_searches(self) -> list[FullSearch]:
+        return [FullSearch(each) for each in self.components]
 
     @cached_property
     def _part_count(self) -> int:
@@ -111,15 +119,11 @@ class Mixture(Scorer, kind="deformable-mixture"):
 
     def _scan_all(self, pyramid: Pyramid, index: int) -> Hits:
         maps, groups = (pyramid[index], pyramid[index - pyramid.per_octave]), []
-        for number, each in enumerate(self.components):
-            roots, scores, moves = every_root(
-                each, *maps, pyramid.scale(index), FLOOR, _EXHAUSTIVE_REACH
-            )
+        for number, search in enumerate(self._full_searches):
+            roots, scores, moves = search.above(*maps, pyramid.scale(index), FLOOR)
             payload = np.zeros((len(scores), 1 + 2 * self._part_count), int)
             payload[:, 0], payload[:, 1 : 1 + moves.shape[1]] = number, moves
-            groups.append(
-                Hits(np.full(len(scores), index), roots[:, 1], roots[:, 0], scores, payload)
-            )
+            groups.append(Hits(np.full(len(scores), index), *roots.T[::-1], scores, payload))
         return Hits.join(groups)
 
     def filter_boxes(self, pyramid: Pyramid, hits: Hits) -> np.ndarray:
@@ -141,7 +145,9 @@ class Mixture(Scorer, kind="deformable-mixture"):
             own, component = np.flatnonzero(which == number), self.components[number]
             boxes[own] = component.predict(boxes[own], filters[own, : 1 + len(component.parts)])
         parts = filters[:, 1:] if self._part_count else None
-        return Detections(boxes, hits.score, np.take(self.classes, which), parts=parts)
+        classes = np.take(self.classes, which)
+        gain, shift = (1, 0) if self.rescoring is None else self.rescoring[classes].T
+        return Detections(boxes, hits.score * gain + shift, classes, parts=parts)
 
 
 def visible(boxes: np.ndarray, pyramid: Pyramid) -> np.ndarray:

@@ -7,14 +7,14 @@ import numpy as np
 from eyespot._native.threads import serial_libraries
 from eyespot.parts.cells import cut
 from eyespot.parts.figures import Body, Figure
-from eyespot.parts.pose_tree import PoseTree
+from eyespot.parts.pose_tree import FLOOR, PoseTree
 from eyespot.parts.skeleton import extents
 from eyespot.parts.templates import whitened_templates
 from eyespot.scanning.scorer import Window
 
 _LOOKS = 0.05
 """Overlapping parts count the same pixels again, so their evidence is weighed down."""
-_LEAST_VARIANCE = 1.0
+_LEAST_VARIANCE, _LEAST_SPAN = 1.0, 6
 _GAIN = 0.15
 """Brings the scores to the range that joint learning gives."""
 
@@ -46,9 +46,12 @@ def learn_apart(
     together = np.einsum("npa,npb->pab", members[:, body.parents] * 1.0, members[:, 1:]) + 0.1
     affinity = np.log(together / together.sum(2, keepdims=True)) + _LOOKS * biases[1:, None]
     affinity[0] += (np.log((counts[0] + 0.1) / len(figures)) + _LOOKS * biases[0])[:, None]
-    thinnest = np.sqrt(extents(points[:, body.joints]).prod(1).clip(9)).min()
+    usual = np.median(np.sqrt(extents(points[:, body.joints]).clip(_LEAST_SPAN).prod(1)))
+    # Figures are later set to score 1; plain background then scores this much less.
+    lead = np.einsum("ptyxc,pt->", filters * (means - background.mean(0)), counts / len(figures))
     return PoseTree(
-        window=Window.fitting(1, float(thinnest), 0),
+        floor=min(FLOOR, float(1 - lead * _LOOKS * _GAIN)),
+        window=Window.fitting(1, float(usual), 0),
         parents=body.parents,
         joints=body.joints,
         filters=filters * np.float32(_LOOKS * _GAIN),

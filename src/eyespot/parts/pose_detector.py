@@ -1,6 +1,7 @@
 """The detector of poses in photographs, and the consensus that steadies its keypoints."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -53,6 +54,9 @@ class PoseDetector(WindowDetector, kind="pose-detector"):
 
     keypoint_names: tuple[str, ...]
     skeleton: tuple[tuple[int, int], ...]
+
+    size_slack: ClassVar[float] = 1e3
+    """Sizes are those of a figure in its usual pose, however little its own box spans."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -14,7 +14,7 @@ from eyespot.errors import TrainingError
 from eyespot.learn.block_svm import make_examples
 from eyespot.parts.cache import CACHE_BYTES, Batch, HardExamples, typical_response
 from eyespot.parts.figures import Figure
-from eyespot.parts.pose_tree import STRETCH_UNIT, PoseTree
+from eyespot.parts.pose_tree import FLOOR, STRETCH_UNIT, PoseTree
 from eyespot.parts.tree import Messages
 
 _MARGIN, _LEAST_MARGIN = 2.0, 0.03
@@ -113,4 +113,6 @@ def _with_weights(tree: PoseTree, filters: np.ndarray, further: np.ndarray) -> P
     typical = typical_response(filters)
     affinity = pairs.reshape(tree.affinity.shape) - typical[1:, None]
     affinity[0] -= typical[0][:, None]
-    return replace(tree, filters=filters, springs=springs, affinity=affinity.astype(np.float32))
+    return replace(
+        tree, filters=filters, springs=springs, affinity=affinity.astype(np.float32), floor=FLOOR
+    )

@@ -23,6 +23,7 @@ MOST_PARTS, MOST_TYPES, LONGEST_FILTER = 128, 16, 12
 STRETCH_UNIT = 0.3
 """The size of a stretch among the SVM's features, which sets how freely the springs change."""
 
+FLOOR = -2.0
 SHARPNESS = 4.0
 """A pose's odds grow as `exp(SHARPNESS * score)`."""
 
@@ -52,7 +53,7 @@ class PoseTree(Scorer, kind="pose-tree"):
     springs: np.ndarray
     affinity: np.ndarray
     bias: float = 0.0
-    floor: float = -2.0
+    floor: float = FLOOR
 
     def __post_init__(self) -> None:
         require_array(self.filters, "the filters", np.float32, (None, None, None, None, DEPTH))

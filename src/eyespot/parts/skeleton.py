@@ -7,7 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from eyespot.detections import Detections
 from eyespot.errors import TrainingError
+from eyespot.ops.boxes import paired_iou
 from eyespot.parts.tree import spanning_tree
 from eyespot.scanning.training_set import TrainingSet
 from eyespot.storage import require
@@ -26,6 +28,21 @@ def labelled_points(keypoints: np.ndarray) -> np.ndarray:
 def extents(points: np.ndarray) -> np.ndarray:
     """(..., 2) the width and height that the labelled points of (..., K, 2) span."""
     return np.asarray(np.fmax.reduce(points, -2) - np.fmin.reduce(points, -2))
+
+
+def spanned(labels: Detections) -> Detections:
+    """Labels whose boxes span their keypoints, as a found pose's does.
+
+    A box drawn around much more, or around no keypoints, stays as a region to ignore.
+    """
+    if labels.keypoints is None:
+        return labels.replace(ignore=True)
+    points = labelled_points(labels.keypoints)
+    corner, extent = np.fmin.reduce(points, 1), extents(points)
+    posed = (extent > 0).any(1) & ~labels.ignore
+    boxes = np.where(posed[:, None], np.hstack([corner, corner + extent.clip(1)]), 0)
+    wider = labels[paired_iou(boxes, labels.xyxy) < 0.8].replace(ignore=True)
+    return Detections.concatenate([labels.replace(xyxy=boxes)[posed], wider])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +113,7 @@ def check_skeleton(names: tuple[str, ...], pairs: tuple[tuple[int, int], ...]) -
 
 
 def _counterparts(names: tuple[str, ...]) -> np.ndarray | None:
-    own = [name.lower() for name in names]
+    own = [re.sub("(?<=[A-Za-z])(?=[A-Z][a-z])", "_", name).lower() for name in names]
     others = [_SIDE.sub(lambda side: _OTHER_SIDE[side[0]], name) for name in own]
     if others == own or sorted(others) != sorted(set(own)):
         return None

@@ -9,6 +9,8 @@ from functools import partial
 import numpy as np
 
 from eyespot._native.threads import parallel_map
+from eyespot.evaluation.matching import IGNORED, TRUE
+from eyespot.learn.calibration import Calibration
 from eyespot.ops.boxes import around, centres, sides
 from eyespot.ops.warp import placing, warp
 from eyespot.parts.cells import PartCells
@@ -16,6 +18,7 @@ from eyespot.parts.component import Component
 from eyespot.parts.first_guess import aspect_groups, facing_one_way, root_size
 from eyespot.parts.latent import Pair, Plan, Positive, View, as_examples
 from eyespot.parts.mixture import visible
+from eyespot.scanning.holdout import judge
 from eyespot.scanning.mining import mine, random_negatives
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Window
@@ -24,6 +27,9 @@ from eyespot.scanning.window_detector import WindowDetector
 
 SMALLEST_SHARE = 0.7
 """Of a root's size: smaller objects are neither learned nor, by default, looked for."""
+
+SHARPNESS = 10.0
+"""The odds of a detection grow about as `exp(SHARPNESS * score)`."""
 
 _FEATURES = PartCells()
 _DEGREES, _STRETCH = 8.0, 0.1
@@ -81,6 +87,26 @@ def learn_round(
             view.fit_box(positives)
 
     parallel_map(refit, zip(views, placed, mined, rng.spawn(len(views)), strict=True))
+
+
+def common_scale(detector: WindowDetector, unseen: TrainingSet) -> np.ndarray | None:
+    """`Mixture.rescoring`. The SVMs are separate, and a class of few objects scores all low."""
+    if len(detector.class_names) < 2 or not len(unseen):
+        return None
+    found, outcome = judge(detector, unseen)
+    groups = [
+        (found.class_id == n) & (outcome != IGNORED) for n in range(len(detector.class_names))
+    ]
+    pooled = Calibration.fit(
+        found.confidence[outcome != IGNORED], outcome[outcome != IGNORED] == TRUE
+    )
+    fits = (
+        Calibration.fit(found.confidence[own], outcome[own] == TRUE)
+        if TRUE in outcome[own]
+        else pooled
+        for own in groups
+    )
+    return np.array([(each.slope, -each.slope * each.midpoint) for each in fits]) / SHARPNESS
 
 
 def _place_copies(

@@ -19,14 +19,12 @@ from eyespot.ops.correlate_bytes import (
     TILE_COLUMNS,
     TILE_ROWS,
     Bank,
-    correlate,
     make_bank,
     single_score,
     tile_scores,
 )
 from eyespot.parts.cells import PADDING
 from eyespot.parts.component import LONGEST_PART, Component
-from eyespot.parts.tree import Link, Messages
 
 REACH = 3
 """How many of its own cells a part may move along each axis."""
@@ -37,7 +35,9 @@ _FIRST, _PARTS, _WIDTH, _HEIGHT = range(4)
 # The most that placing the parts is hoped to add to the folded root's score, at a peak of that
 # score and anywhere else, in units of the summed lengths of their filters. It adds 0.12 ± 0.05.
 _HOPE_AT_PEAKS, _HOPE_ELSEWHERE = 0.3, 0.14
-_AIM_STEP, _LEAST_KEPT = 0.02, 8
+_LEAST_KEPT = 8
+# Where too many roots pass, the limit is raised by bisection.
+_WIDEST_RISE, _TRIALS = 16, 14
 
 
 class Stars(NamedTuple):
@@ -46,8 +46,7 @@ class Stars(NamedTuple):
     Attributes:
         bank: for each component its folded root and its root, then each part folded and as it is.
         table: (components, 4) its first filter, its number of parts, and its width and height.
-        numbers: (components, 5) bias, small bias, small scale, the hope away from peaks, and
-            the step by which to raise the aim.
+        numbers: (components, 4) bias, small bias, small scale, and the hope away from peaks.
         anchors: (filters, 2) in the filter's own cells.
         hopes: (filters,) what the parts after this filter may yet add.
         costs: for each filter, the cost of every displacement, tile by tile.
@@ -75,12 +74,9 @@ def prepare(components: Sequence[Component]) -> Stars:
             folded[y : y + len(coarse), x : x + coarse.shape[1]] += coarse
             filters += [coarse, part]
             anchors += [(x, y), anchor]
-        lengths = _length(each.parts)
+        lengths = np.sqrt(np.square(each.parts[..., :-1] * STEPS[0]).sum((1, 2, 3)))
         left = np.append(lengths[::-1].cumsum()[::-1], 0)
-        step = _AIM_STEP * _length(folded) + 1e-3
-        numbers.append(
-            (each.bias, each.small_bias, each.small_scale, _HOPE_ELSEWHERE * left[0], step)
-        )
+        numbers.append((each.bias, each.small_bias, each.small_scale, _HOPE_ELSEWHERE * left[0]))
         hopes.append(_HOPE_AT_PEAKS * left.repeat(2))
         springs.append(np.pad(each.springs, ((1, 0), (0, 0))).repeat(2, 0))
     return Stars(
@@ -89,10 +85,6 @@ def prepare(components: Sequence[Component]) -> Stars:
         *(np.concatenate(hopes).astype(f32), _costs(np.concatenate(springs))),
         max(len(each.parts) for each in components),
     )
-
-
-def _length(filters: np.ndarray) -> np.ndarray:
-    return np.asarray(np.sqrt(np.square(filters[..., :-1] * STEPS[0]).sum((-1, -2, -3))))
 
 
 def _costs(springs: np.ndarray) -> np.ndarray:
@@ -158,37 +150,6 @@ def overhang(size: int) -> int:
 _overhang = inline(overhang)
 
 
-def every_root(
-    component: Component,
-    cells: np.ndarray,
-    finer: np.ndarray,
-    scale: float,
-    floor: float,
-    reach: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The search without pruning: (N, 2) x and y of all roots above `floor`, scores and moves."""
-    left, top = (PADDING - overhang(size) for size in component.size)
-    seen = np.ascontiguousarray(cells[top : len(cells) - top, left : cells.shape[1] - left])
-    bank = make_bank([component.root, *component.parts])
-    bias = component.bias + component.small_bias * (scale > component.small_scale)
-    scores = [correlate(seen, bank, 0, 1) + f32(bias)]
-    if not scores[0].size:
-        return np.empty((0, 2), i64), np.empty(0, f32), np.empty((0, component.anchors.size), i64)
-    if len(component.parts):
-        wider = np.pad(finer, ((PADDING,), (PADDING,), (0,)), "edge")
-        scores += list(correlate(wider, bank, 1)[:, None])
-    rests = component.anchors + np.array([2 * left, 2 * top])
-    links = [
-        Link(0, np.r_[spring, 0, 0][None], np.zeros((1, 1), f32), reach, rest[None], step=2)
-        for spring, rest in zip(component.springs, rests, strict=True)
-    ]
-    messages = Messages(scores, links)
-    chosen = messages.root > floor
-    placed = messages.descend(np.argwhere(chosen)[:, [0, 2, 1]])[:, :, 1:]
-    moves = (placed[:, 1:] - 2 * placed[:, :1] - rests).reshape(len(placed), rests.size)
-    return placed[:, 0] + np.array([left, top]), messages.root[chosen], moves
-
-
 @inline
 def _bias(stars: Stars, component: int, scale: float) -> f32:
     small = scale > stars.numbers[component, 2]
@@ -251,18 +212,22 @@ def _promising(
             for x in range(left, left + columns, TILE_COLUMNS):
                 simd.store(scores, at, tile_scores(cells, stars.bank, folded, x, y))
                 at += TILE
-        needed, most = (
-            aim - _bias(stars, component, scale),
-            count + _LEAST_KEPT + int(share * rows * columns),
+        grid, most = (
+            (component, left, top, columns, rows),
+            _LEAST_KEPT + int(share * rows * columns),
         )
-        grid, step = (component, left, top, columns, rows), stars.numbers[component, 4]
-        while True:
-            limits = needed - stars.hopes[folded], needed - stars.numbers[component, 3]
-            listed = _list_roots(scores, grid, limits, places, count, most)
-            if listed <= most:
+        gap = stars.hopes[folded] - stars.numbers[component, 3]
+        low = limit = aim - _bias(stars, component, scale) - stars.hopes[folded]
+        high = limit + f32(_WIDEST_RISE)
+        for trial in range(_TRIALS):
+            listed = (
+                _list_roots(scores, grid, (limit, limit + gap), places, count, count + most) - count
+            )
+            if listed <= most and (trial == 0 or 2 * listed > most):
                 break
-            needed, step = needed + step, step * f32(1.2)
-        count = listed
+            low, high = (limit, high) if listed > most else (low, limit)
+            limit = (low + high) / f32(2)
+        count += min(listed, most)
     return count
 
 

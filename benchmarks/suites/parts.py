@@ -1,0 +1,320 @@
+"""Deformable part models, voting, poses and spatial models.
+
+If EYESPOT_BENCHMARK_MODELS names a folder, trained models are kept there between runs.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import eyespot
+from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.face_data import packed
+from benchmarks.suites.cascades import untuned
+from benchmarks.suites.hog import both, inria_test, miss_rate, scan
+from eyespot.methods.dpm import exhaustive, load_mat
+from eyespot.ops.boxes import around, centres, iou, sides
+from eyespot.parts.keypoints import KeypointModel
+from eyespot.parts.mask_pose import foreground, pieces
+from eyespot.parts.puppets import make_puppets
+from eyespot.parts.spatial import GRAPHS, SpatialModel, make_graph
+
+CLASSES = "person", "car", "horse", "sofa", "bottle", "cat"
+CARS = DATA / "user-sets" / "uiuc-cars"
+
+
+def mat(name):
+    return DATA / "dpm-models" / f"{name}_final.mat"
+
+
+@cache
+def read(folder, split):
+    return eyespot.read_dataset(DATA / folder / f"{split}.json")
+
+
+@cache
+def kept_models():
+    return Path(os.environ.get("EYESPOT_BENCHMARK_MODELS") or tempfile.mkdtemp())
+
+
+def trained(name, data, **options):
+    """The model, and the seconds of processor time that its training took."""
+    model, note = (kept_models() / f"{name}.{suffix}" for suffix in ("safetensors", "txt"))
+    if not note.exists():
+        start = time.process_time()
+        eyespot.train(data, **options).save(model)
+        note.write_text(f"{time.process_time() - start:.0f}")
+    return eyespot.load(model), note.read_text()
+
+
+def run(detector, samples):
+    return [detector.detect(sample.image, min_confidence=0) for sample in samples]
+
+
+def milliseconds(images, *calls, repeats=3):
+    each = (lambda call=call: [call(image) for image in images] for call in calls)
+    return race(*each, repeats=repeats) * 1e3 / len(images)
+
+
+def by_class(detector):
+    test = read("voc2007", "test")
+    found = run(detector, test)
+    scores = [
+        score(
+            *(
+                [each[each.class_name == name] for each in side]
+                for side in ([s.labels for s in test], found)
+            )
+        )["ap50"]
+        for name in CLASSES
+    ]
+    return *scores, float(np.mean(scores))
+
+
+def people():
+    model, seconds = trained(
+        "inria", read("inria-person", "train"), method="dpm", mine_from="empty"
+    )
+    rows = [
+        (
+            "The authors' model, imported",
+            miss_rate(run(load_mat(mat("inriaperson")), inria_test())),
+            "",
+        ),
+        ("Trained here", miss_rate(run(model, inria_test())), seconds),
+    ]
+    print_table("INRIA", ("Model", "Miss rate", "Training, CPU s"), rows)
+
+
+def imported():
+    six = load_mat(*map(mat, CLASSES))
+    rows = [("Pruned", *by_class(six)), ("Exhaustive", *by_class(exhaustive(six)))]
+    print_table("The authors' models on VOC, AP50", ("Search", *CLASSES, "Mean"), rows)
+
+
+def speed():
+    images, peer = [sample.image for sample in inria_test()[::16]], both()[0]
+    times = milliseconds(
+        images, lambda i: scan(peer, i), load_mat(mat("inriaperson")).detect, repeats=2
+    )
+    row = *(f"{each:.1f}" for each in times), f"{times[0] / times[1]:.1f}"
+    print_table(
+        "The imported INRIA model", ("OpenCV's HOG, ms", "eyespot, ms", "Times as fast"), [row]
+    )
+    images = [sample.image for sample in read("voc2007", "test")[::16]]
+    models = load_mat(*map(mat, CLASSES)), *(load_mat(mat(name)) for name in CLASSES)
+    six, *ones = milliseconds(images, *(model.detect for model in models))
+    row = f"{np.mean(ones):.1f}", f"{six:.1f}", f"{six / np.mean(ones):.2f}"
+    print_table("The imported VOC models", ("One class (mean), ms", "All six, ms", "Ratio"), [row])
+
+
+def classes():
+    rows = []
+    for method in ("dpm", "hog", "channels"):
+        model, seconds = trained(f"voc-{method}", read("voc2007", "train"), method=method)
+        rows.append((f"`{method}`", *by_class(model), seconds))
+    print_table("Trained on VOC, AP50", ("Method", *CLASSES, "Mean", "Training, CPU s"), rows)
+
+
+def covered(sample, backgrounds, rng):
+    """A third of each car's width, at a random place, replaced by a piece of background."""
+    image = sample.image.copy()
+    for left, top, right, bottom in sample.labels.xyxy.astype(int):
+        x = left + rng.integers((right - left) * 2 // 3 + 1)
+        place = image[max(top, 0) : bottom, max(x, 0) : max(x + (right - left) // 3, 0)]
+        place[:] = backgrounds[rng.integers(len(backgrounds))].image[: len(place), : place.shape[1]]
+    return eyespot.Sample(image, sample.labels)
+
+
+def cars_model(method):
+    return trained(f"cars-{method}", read(CARS, "train"), method=method)
+
+
+def voting():
+    others = [s for s in read("backgrounds", "train")[::10] if min(s.size) >= 40]
+    rng, rows = np.random.default_rng(0), []
+    tests = (
+        read(CARS, "test"),
+        [covered(s, others, rng) for s in read(CARS, "test")],
+        read(CARS, "test-scale"),
+    )
+    for method in ("voting", "hog"):
+        model, seconds = cars_model(method)
+        scores = (score([s.labels for s in test], run(model, test))["ap50"] for test in tests)
+        rows.append((f"`{method}`", *scores, seconds))
+    header = "Method", "One scale", "A third covered", "Many scales", "Training, CPU s"
+    print_table("UIUC cars, AP50", header, rows)
+
+
+def pose_model(joint=True):
+    empty = [sample for sample in read("inria-person", "train") if not len(sample.labels)]
+    options = {"method": "pose", "negatives": empty, "mine_from": "empty", "joint": joint}
+    return trained(f"pose-{'joint' if joint else 'apart'}", read("pose", "train"), **options)
+
+
+def errors(points, labels):
+    """Each keypoint's distance from its label, over the longer side of the labels' extent."""
+    truth = labels.keypoints[0, :, :2]
+    return np.linalg.norm(points[..., :2] - truth, axis=-1) / np.ptp(truth, axis=0).max()
+
+
+def pose():
+    test, rows = read("pose", "test"), []
+    for name, joint in (("Apart", False), ("Jointly", True)):
+        (model, seconds), right = pose_model(joint), np.zeros((2, len(test)))
+        for n, (sample, found) in enumerate(zip(test, run(model, test), strict=True)):
+            overlapping = found[iou(found.xyxy, sample.labels.xyxy)[:, 0] > 0.3]
+            for row, poses in enumerate((overlapping, found)):
+                right[row, n] = (
+                    len(poses) and (errors(poses.keypoints[0], sample.labels) <= 0.1).mean()
+                )
+        rows.append((name, *right.mean(1), seconds))
+    header = "Parts learned", "Best pose on the person", "Best pose anywhere", "Training, CPU s"
+    print_table("PARSE, joints within 0.1 of the extent", header, rows)
+
+
+def pose_speed():
+    (time_each,) = milliseconds(
+        [s.image for s in read("pose", "test")], pose_model()[0].detect, repeats=1
+    )
+    print_table("PARSE", ("Pictures", "ms each"), [(len(read("pose", "test")), f"{time_each:.0f}")])
+
+
+def rectangles_model(spread=1.0):
+    options = {"method": "pose", "appearance": "rectangles"}
+    return trained(f"rectangles-{spread}", make_puppets(100, spread=spread), **options)[0]
+
+
+def rectangles():
+    model, rows = rectangles_model(), []
+    for noise in (0.0, 0.1, 0.2):
+        misses = []
+        for sample in make_puppets(50, seed=2, noise=noise):
+            piece = next(pieces(foreground(sample.image, None), model.size))
+            drawn = model.limbs.sample(piece.mask, 200, np.random.default_rng(0))
+            poses = np.stack(
+                [
+                    model.limbs.most_likely(piece.mask)[0],
+                    drawn[model.limbs.match(piece.mask, drawn).argmax()],
+                    model.limbs.best_match(piece.mask)[0],
+                ]
+            )
+            misses.append(errors(poses * piece.step + piece.corner, sample.labels))
+        rows.append((f"{noise:.0%}", *(np.array(misses) <= 0.05).mean((0, 2))))
+    header = "Pixels flipped", "Most likely pose", "Best of 200 samples", "`detect`"
+    print_table("Drawn figures, joints within 0.05 of the extent", header, rows)
+
+
+def upright(boxes):
+    return around(centres(boxes), sides(boxes)[:, 1:] * (0.41, 1))
+
+
+def pedestrians():
+    folder = DATA / "pedestrian-video"
+    frames = list(islice(eyespot.read_video(folder / "pets2009-s2l1.mp4"), 0, None, 20))
+    labels = [s.labels for s in eyespot.read_dataset(folder / "pets2009-s2l1.json")[::20]]
+    model = rectangles_model(0.3).with_background(frames)
+    found = [model.detect(frame) for frame in frames]
+    # A pose's box spans its joints, so only its place and height can be compared with a person's.
+    pairs = ((upright(f.xyxy), upright(g.xyxy)) for f, g in zip(found, labels, strict=True))
+    on_person = sum((iou(*pair).max(1, initial=0) > 0.5).sum() for pair in pairs)
+    row = len(frames), sum(map(len, labels)), sum(map(len, found)), on_person
+    print_table(
+        "Poses in the pedestrian video", ("Frames", "People", "Poses", "On a person"), [row]
+    )
+
+
+def graphs():
+    faces = packed("faces-train")
+    points, unseen = faces["landmarks"] + 0.5, faces["mtfl_test"]
+    train, test = faces["images"][~unseen], faces["images"][unseen]
+    model, truth, rows = KeypointModel.fit(train, points[~unseen]), points[unseen], []
+    for name in GRAPHS:
+        own = replace(
+            model, spatial=SpatialModel.fit(points[~unseen], make_graph(name, points[~unseen]))
+        )
+        start = time.process_time()
+        found = np.array([own.locate(crop) for crop in test])
+        each = (time.process_time() - start) * 1e3 / len(test)
+        misses = (
+            np.linalg.norm(found - truth, axis=2)
+            / np.linalg.norm(truth[:, 0] - truth[:, 1], axis=1)[:, None]
+        )
+        rows.append(
+            (name, own.spatial.candidates, misses.mean(), (misses > 0.1).mean(), f"{each:.1f}")
+        )
+    header = "Graph", "Candidates a part", "Mean error", "Failures", "CPU ms"
+    print_table("Five landmarks; errors are shares of the eye distance", header, rows)
+
+
+def inputs():
+    peer, rows = both()[0], []
+    models = (
+        load_mat(mat("inriaperson")),
+        cars_model("voting")[0],
+        pose_model()[0],
+        rectangles_model(),
+    )
+    crowd = np.tile(cv2.resize(inria_test()[0].image, (160, 160)), (3, 4, 1))
+    for name, image, _ in untuned():
+        name, image = ("640x480, crowded", crowd) if "faces" in name else (name, image)
+        # OpenCV reads outside a picture that is smaller than its window.
+        name, image = ("64x128 grey", np.vstack([image] * 2)) if len(image) < 128 else (name, image)
+        # Large pictures are searched for large objects, but by the DPM for all that the peer seeks.
+        least = max(image.shape) / 20 if image.size > 1e6 else None
+        calls = [peer.detectMultiScale, models[0].detect]
+        calls += [lambda i, m=model, s=least: m.detect(i, min_size=s) for model in models[1:]]
+        times = milliseconds([image], *calls, repeats=1 if least else 3)
+        rows.append((name.split(", from")[0], *(f"{each:.1f}" for each in times)))
+    header = "Input", "OpenCV's HOG", "`dpm`", "`voting`", "`pose`", "Rectangles"
+    print_table("Untuned inputs, ms", header, rows)
+
+
+def command():
+    pose_model(), cars_model("voting")
+    models = (
+        mat("inriaperson"),
+        *(kept_models() / f"{n}.safetensors" for n in ("cars-voting", "pose-joint")),
+    )
+    rows = []
+    for name, model, data in zip(
+        ("`.mat`", "`voting`", "`pose`"),
+        models,
+        (inria_test(), read(CARS, "test"), read("pose", "test")),
+        strict=True,
+    ):
+        lines = [
+            [sys.executable, "-m", "eyespot", "detect", model, *(s.path for s in data[:count])]
+            for count in (1, 1, 40)
+        ]
+        seconds = [
+            timed(lambda line=line: subprocess.run(line, check=True, capture_output=True))[1]
+            for line in lines
+        ]
+        rows.append((name, *(f"{each:.2f}" for each in seconds[1:])))
+    print_table("`eyespot detect`, the whole process", ("Model", "1 JPEG, s", "40 JPEGs, s"), rows)
+
+
+TABLES = [
+    people,
+    imported,
+    speed,
+    classes,
+    voting,
+    pose,
+    pose_speed,
+    rectangles,
+    pedestrians,
+    graphs,
+    inputs,
+    command,
+]
