@@ -73,11 +73,11 @@ _CAPTIONS = (
 def made_up_face(person, shot):
     """Each person has a shape and markings of their own; each shot has its light and noise."""
     own, once = np.random.default_rng(person), np.random.default_rng([person, shot])
-    field = gaussian_filter(own.normal(size=(2, 64, 64)), (0, 5, 5)) * 22
+    field = gaussian_filter(own.normal(size=(2, 64, 64)), (0, 5, 5)) * 18
     field += gaussian_filter(once.normal(size=(2, 64, 64)), (0, 10, 10)) * 12
     places = (np.indices((64, 64)) + field) * 1.3 + np.reshape((80, 183), (2, 1, 1))
     face = map_coordinates(_portrait(), places, order=1)
-    face *= once.uniform(0.7, 1) + gaussian_filter(own.normal(size=(64, 64)), 1.5) * 0.4
+    face *= once.uniform(0.7, 1) + gaussian_filter(own.normal(size=(64, 64)), 1.5) * 0.25
     return (face + once.normal(0, 2, face.shape)).clip(0, 255).astype(np.uint8)
 
 

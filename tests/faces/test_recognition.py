@@ -10,6 +10,7 @@ from skimage import data as photos
 import eyespot
 from eyespot.faces.alignment import subjects
 from eyespot.faces.calibration import calibrate
+from eyespot.faces.enrolment import enrol
 from eyespot.methods import eigenfaces, faces
 from eyespot.report.figures import show
 
@@ -52,15 +53,14 @@ def test_one_photo_of_one_person_is_enough(tmp_path):
         eyespot.train_classifier(tmp_path, method="eigenfaces")
 
 
-def test_group_photos_give_the_face_that_recurs(tmp_path):
-    write_cast(dict(list(made_up_cast().items())[1:]), tmp_path)
-    (tmp_path / "Anna").mkdir()
-    for shot, people in enumerate([(5, 0), (0, 6), (7, 0), (0, 8)]):
-        photo(*people, shot=shot).save(tmp_path / "Anna" / f"{shot}.png")
-    (tmp_path / NAMES[3] / "broken.jpg").write_bytes(b"not a picture")
+@pytest.mark.parametrize("groups", [[(5, 0), (0, 6), (7, 0), (0, 8)], [(0,), (5, 0), (0, 6)]])
+def test_group_photos_give_the_face_that_recurs(tmp_path, groups):
+    (tmp_path / "broken.jpg").write_bytes(b"not a picture")
+    pictures = [photo(*people, shot=shot) for shot, people in enumerate(groups)]
+    samples = [eyespot.Sample(each) for each in (*pictures, tmp_path / "broken.jpg")]
     with pytest.warns(eyespot.EyespotWarning, match="broken.jpg"):
-        model = eyespot.train_classifier(tmp_path, method="faces")
-    assert [model.classify(photo(n)).class_name for n in (0, 5)] == ["Anna", "unknown"]
+        places, _ = enrol({"Anna": samples}, lambda face: face.view.middle.real // 200, limit=9)
+    assert places.tolist() == [people.index(0) for people in groups]
 
 
 def test_a_lone_group_photo_is_not_guessed_at(tmp_path):

@@ -1,6 +1,7 @@
 """Faces turned upright and brought to one size by their landmarks."""
 
 import math
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from eyespot.faces.view import BOX, View, view_of
 
 # The face's share of a tight crop's size, for two first guesses.
 _TIGHT = (1.1, 0.8)
+_THUMBNAIL = 128
 _LEAST_SIDE = 16
 _MOST_OBLONG = 1.7
 # Faces under this share of a photo's size are passers-by.
@@ -54,11 +56,16 @@ def subjects(pixels: np.ndarray) -> list[Face]:
     size = math.sqrt(width * height)
     if min(width, height) < _LEAST_SIDE:
         return []
+    shares = _TIGHT if max(width, height) <= _MOST_OBLONG * min(width, height) else ()
+    guesses = (align(pixels, complex(width, height) / 2, share * size) for share in shares)
+    # A small picture that a face plainly fills needs no search.
+    tried = list(islice(guesses, size <= _THUMBNAIL))
+    if tried and tried[0].confidence > 0.99 and tried[0].size > 0.7 * size:
+        return tried
     least = _LEAST_SHARE * size if _LEAST_SHARE * size > 2 * _LEAST_SIDE else None
     found = landmarks.face_detector().detect(pixels, min_size=least)
     faces = [face for face in align_all(pixels, found) if face.confidence > 0.5]
-    if not faces and max(width, height) <= _MOST_OBLONG * min(width, height):
-        guesses = (align(pixels, complex(width, height) / 2, share * size) for share in _TIGHT)
-        best = max(guesses, key=lambda face: face.confidence)
+    if not faces and shares:
+        best = max([*tried, *guesses], key=lambda face: face.confidence)
         faces = [best] if best.confidence > 0.5 else []
     return sorted(faces, key=lambda face: -face.size)
