@@ -61,8 +61,8 @@ def test_hog_parts_learn_a_skeleton_with_gaps_in_its_labels(photo_model):
     assert photo_model.keypoint_names == unseen.keypoint_names
     samples = photo_model.sample(unseen[0].image, 50)
     assert samples.shape == (50, 15, 2)
-    assert samples.std(0).min() > 0
-    assert right(np.median(samples, 0), unseen[0], 0.2) > 0.6
+    assert samples.std(0).mean() > 0.5
+    assert right(np.median(samples, 0), unseen[0]) > 0.7
 
 
 def test_parts_learned_apart_find_poses_too():

@@ -9,7 +9,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Search
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.ops.boxes import iou
-from eyespot.parts.pose_tree import SHARPNESS, PoseTree, as_poses
+from eyespot.parts.pose_tree import PoseTree, as_poses
 from eyespot.parts.skeleton import check_skeleton, extents
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Suppression
@@ -17,6 +17,8 @@ from eyespot.scanning.window_detector import WindowDetector
 from eyespot.storage import require
 
 _SAME_FIGURE, _MOST_VOTERS, _MOST_POSES = 0.3, 40, 200
+_SHARPNESS = 4.0
+"""A pose's vote weighs `exp(_SHARPNESS * score)`."""
 _RADIUS = 0.08
 """Of the figure's extent: how close two keypoints must lie to agree."""
 
@@ -32,7 +34,7 @@ class Consensus(Suppression, kind="pose-consensus"):
         for box, score in zip(kept.xyxy[:_MOST_POSES], kept.confidence, strict=False):
             near = (iou(found.xyxy, box[None])[:, 0] > _SAME_FIGURE) & (found.confidence <= score)
             voters = np.flatnonzero(near)[:_MOST_VOTERS]
-            odds = np.exp(SHARPNESS * (found.confidence[voters] - score)).astype(np.float32)
+            odds = np.exp(_SHARPNESS * (found.confidence[voters] - score)).astype(np.float32)
             agreed.append(_modes(found.keypoints[voters, :, :2], odds))
         assert kept.keypoints is not None
         points = np.concatenate([agreed, kept.keypoints[_MOST_POSES:, :, :2]])

@@ -24,8 +24,8 @@ STRETCH_UNIT = 0.3
 """The size of a stretch among the SVM's features, which sets how freely the springs change."""
 
 FLOOR = -2.0
-SHARPNESS = 4.0
-"""A pose's odds grow as `exp(SHARPNESS * score)`."""
+_SHARPNESS = 40.0
+"""An SVM's scores are no log odds. At this gain, the slackest spring strays by about a cell."""
 
 _REACH = 4
 _FARTHEST_ANCHOR = 256
@@ -99,14 +99,14 @@ class PoseTree(Scorer, kind="pose-tree"):
     def sample(
         self, pyramid: Pyramid, index: int, count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """(count, K, 2) poses on one level, drawn with odds of `exp(SHARPNESS * score)`."""
+        """(count, K, 2) poses on one level, drawn with odds of `exp(_SHARPNESS * score)`."""
         scores, first = self.level_scores(pyramid[index])
-        gains = np.array([SHARPNESS] * 4 + [1, 1], np.float32)
+        gains = np.array([_SHARPNESS] * 4 + [1, 1], np.float32)
         links = [
-            replace(k, springs=k.springs * gains, affinity=k.affinity * SHARPNESS)
+            replace(k, springs=k.springs * gains, affinity=k.affinity * _SHARPNESS)
             for k in self.links
         ]
-        placed = Posterior(list(scores * SHARPNESS), links, rng).sample(count)
+        placed = Posterior(list(scores * _SHARPNESS), links, rng).sample(count)
         return self.points(
             pyramid, np.full(len(placed), index), placed + np.array([0, first, first])
         )
