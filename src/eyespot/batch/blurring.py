@@ -12,7 +12,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 
-THRESHOLD = 0.05
+THRESHOLD = 0.1
 ANGLES = (0.0, -35.0, 35.0)
 ADVICE = (
     "Look over the blurred copies before you share them: no detector finds everything, and "

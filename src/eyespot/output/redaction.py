@@ -10,7 +10,7 @@ from eyespot.io.images import ImageLike, as_rgb
 from eyespot.output.pictures import pixel_slices
 
 # Added on each side of a box, as shares of its size: left, top (for the hair), right, bottom.
-MARGINS = (0.25, 0.4, 0.25, 0.25)
+MARGINS = (0.25, 0.5, 0.25, 0.25)
 # In video a track bridges gaps this long, and is carried this far past both of its ends.
 GAP_SECONDS, CARRY_SECONDS = 1.0, 0.5
 _NEUTRAL = 128
