@@ -33,6 +33,7 @@ _ANY_SIZE = 1e6
 _OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 25, 0.17, 3
 _ENOUGH_EXAMPLES, _MOST_COPIES = 400, 5
 _FEW_OBJECTS = 100
+_SMALL_BUT_USEFUL = 0.7
 
 log = logging.getLogger("eyespot")
 
@@ -72,7 +73,11 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     def rounds(stage: str, count: int, data: TrainingSet) -> None:
         for number in range(1, count + 1):
             log.info("%s, round %d of %d.", stage, number, count)
-            detector = _assemble(data.class_names, [view.pair() for view in views])
+            pairs = [view.pair() for view in views]
+            sizes = (
+                SizeRange(_least_size(pair, data, _SMALL_BUT_USEFUL), _ANY_SIZE) for pair in pairs
+            )
+            detector = replace(_assemble(data.class_names, pairs), sizes=tuple(sizes))
             learn_round(views, detector, data, settings.mined, rng)
 
     def fit(data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
@@ -86,9 +91,7 @@ def train(request: Request, settings: Settings) -> WindowDetector:
             "Whole model", min(settings.part_rounds, 2) if earlier else settings.part_rounds, data
         )
         scorer = Mixture.joined([view.pair() for view in views])
-        # Below a root's size the parts see little, so only small objects are reason to look there.
-        floor = min(scorer.window.size * _FEATURES.cell, np.quantile(data.objects.size, 0.2) * 0.8)
-        sizes = replace(data.size_range(), floor=max(float(floor), scorer.window.size * 2))
+        sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1))
         detector = replace(_assemble(data.class_names, [scorer]), sizes=(sizes,))
         if earlier is None:
             seen = set(data)
@@ -117,6 +120,12 @@ def exhaustive(detector: WindowDetector) -> WindowDetector:
         replace(each, exhaustive=True) for each in detector.scorers if isinstance(each, Mixture)
     )
     return replace(detector, scorers=tuple(scorers))
+
+
+def _least_size(scorer: Mixture, data: TrainingSet, share: float) -> float:
+    """A share of the root's size. Parts see little below that, but many objects may be there."""
+    root, small = scorer.window.size * _FEATURES.cell, 0.8 * np.quantile(data.objects.size, 0.2)
+    return float(np.clip(small, root / 4, root * share))
 
 
 def _plans(data: TrainingSet, settings: Settings) -> list[Plan]:

@@ -25,9 +25,6 @@ from eyespot.scanning.scorer import Window
 from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
 
-SMALLEST_SHARE = 0.7
-"""Of a root's size: smaller objects are neither learned nor, by default, looked for."""
-
 SHARPNESS = 10.0
 """The odds of a detection grow about as `exp(SHARPNESS * score)`."""
 
@@ -73,7 +70,10 @@ def learn_round(
         for number, positive in found:
             placed[number].append(positive)
     # Enlarged levels supply the smooth, close-up background that small pictures lack.
-    sizes = tuple(replace(each, smallest=each.smallest / 2) for each in detector.sizes)
+    sizes = tuple(
+        replace(own, smallest=min(own.smallest, pair.window.size * _FEATURES.cell / 2))
+        for own, pair in zip(detector.sizes, detector.scorers, strict=True)
+    )
     miner = replace(detector, sizes=sizes, levels_per_octave=_MINED_LEVELS)
     mined = mine(miner, data, count, rng=rng, per_picture=max(_PER_PICTURE, count // len(data)))
     false_alarms = sum(len(batch) for batches in mined for batch in batches)
@@ -121,19 +121,23 @@ def _place_copies(
         pixels, boxes = _shaken(planes, own.xyxy, rng) if copy else (planes, own.xyxy)
         pyramid = detector.pyramid(pixels)
         for box, class_id in zip(visible(boxes, pyramid), own.class_id.tolist(), strict=True):
-            found += _place(detector.scorers, pyramid, box, class_id)  # type: ignore[arg-type]
+            found += _place(detector, pyramid, box, class_id)
     return found
 
 
 def _place(
-    pairs: Sequence[Pair], pyramid: Pyramid, box: np.ndarray, class_id: int
+    detector: WindowDetector, pyramid: Pyramid, box: np.ndarray, class_id: int
 ) -> list[tuple[int, Positive]]:
     """Give an object to the view, the facing and the placement that score it best, if any fits."""
-    finest = round(pyramid.per_octave * math.log2(SMALLEST_SHARE))
-    own = (number for number, pair in enumerate(pairs) if pair.class_id == class_id)
-    hits = {number: hit for number in own if (hit := pairs[number].best_on(pyramid, box, finest))}
-    best = sorted(hits, key=lambda number: -hits[number].score[0])[:1]
-    return [(number, Positive.of(pairs[number], pyramid, hits[number], box)) for number in best]
+    offers = []
+    for number, (pair, sizes) in enumerate(zip(detector.scorers, detector.sizes, strict=True)):
+        assert isinstance(pair, Pair)
+        share = sizes.smallest / (pair.window.size * _FEATURES.cell)
+        finest = round(pyramid.per_octave * math.log2(share))
+        if pair.class_id == class_id and (hit := pair.best_on(pyramid, box, finest)):
+            offers.append((number, pair, hit))
+    best = sorted(offers, key=lambda offer: -offer[2].score[0])[:1]
+    return [(number, Positive.of(pair, pyramid, hit, box)) for number, pair, hit in best]
 
 
 def _shaken(
