@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from eyespot import set_threads
 from eyespot.cli.main import run
 
 DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
@@ -27,3 +28,9 @@ def cli(capsys):
         return stop.value.code or 0, captured.out, captured.err
 
     return call
+
+
+@pytest.fixture(autouse=True)
+def _usual_threads():
+    yield
+    set_threads(None)

@@ -11,8 +11,10 @@ import psutil
 import pytest
 from media.spots import Spots, film, moving, save
 
+import eyespot
 from eyespot import cluster, read_video
 from eyespot.batch import progress
+from eyespot.scenes import make_scene
 
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
 COMMAND = [sys.executable, "-c", "import media.spots; from eyespot.cli.main import run; run()"]
@@ -216,3 +218,11 @@ def test_a_different_run_is_not_taken_for_the_unfinished_one(here, cli, interrup
     Path("in/0001.bmp").unlink()
     assert "no longer those" in cli(*command, "--resume")[2]
     assert cli(*command, "--overwrite")[0] == 0 and Path("found").read_text().count("\n") == 5
+
+
+def test_mining_on_a_cluster_gives_the_same_model(dask, tmp_path):
+    scenes = [make_scene(seed, size=(160, 120)) for seed in range(6)]
+    eyespot.train(scenes, effort=0.05).save(tmp_path / "here.safetensors")
+    with cluster.connect(dask[0]):
+        eyespot.train(scenes, effort=0.05).save(tmp_path / "there.safetensors")
+    assert len({file.read_bytes() for file in tmp_path.iterdir()}) == 1

@@ -35,14 +35,14 @@ class Budget:
 
         naming = min(classes, 40) ** 0.5
         return cls(
-            poses=grown(1400, 0.7),
+            poses=grown(2000, 0.6),
             negatives=grown(2500, 0.5),
             scan_trees=(16, 32, grown(64, 0.2), grown(128, 0.2)),
             scan_depth=2 if scale < 4 else 3,
             lessons=grown(3000, 0.6),
             hidden=grown(32, 0.2, 16),
-            steps=grown(250, 0.6),
-            trees=grown(384, 0.3),
+            steps=grown(440, 0.5),
+            trees=grown(512, 0.25),
             depth=2 if scale < 3 else 3 if scale < 10 else 4,
             sample=grown(1024, 0.3),
             naming_poses=grown(600 * naming, 0.4),

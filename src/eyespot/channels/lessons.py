@@ -11,7 +11,7 @@ from eyespot.features.base import Source
 from eyespot.learn.network import Network
 from eyespot.learn.perceptron import Gradient
 from eyespot.ops.boxes import around, centres, iou, offsets_to, paired_iou, sides
-from eyespot.ops.suppress import suppress
+from eyespot.ops.suppress import leading, suppress
 from eyespot.scanning.mining import are_negative, random_boxes
 from eyespot.scanning.training_set import Picture
 from eyespot.scanning.window_detector import WindowDetector
@@ -114,7 +114,7 @@ def in_picture(
     pyramid = detector.pyramid(picture.planes(detector.features))
     found = detector.candidates(pyramid, picture.limits(detector.sizes))
     count += 2 * len(picture.objects)
-    best = np.argsort(-found.confidence, kind="stable")[: 60 * count]
+    best = leading(found.confidence, 20 * count)
     best = best[suppress(found.xyxy[best], found.confidence[best], overlap=0.5)[:count]]
     anywhere = random_boxes(picture, detector.scorers[0].window, detector.sizes[0], count // 3, rng)
     boxes = np.concatenate([found.xyxy[best], nudged(anywhere, 1.0, rng)])

@@ -25,14 +25,22 @@ from eyespot.scanning.window_detector import WindowDetector
 LEVELS_PER_OCTAVE = 5
 _WINDOWS_PER_POSE = 3
 _RATE = 0.4
-_FLOORS = -1.5, -3.0
+_BLANKS = np.array([[14, y + 14, 18, y + 18] for y in range(0, 32 * 64, 32)])
+_FLOORS = -1.25, -1.5
 
 
 def lenient(detector: WindowDetector) -> WindowDetector:
     """On pictures that the scan has learned, only lower floors let enough mistakes through."""
     scorers = cast(tuple[TreeScorer, ...], detector.scorers)
-    lowered = (replace(each, floors=each.floors - np.int16(1.5 * UNIT)) for each in scorers)
+    lowered = (replace(each, floors=each.floors - np.int16(UNIT)) for each in scorers)
     return replace(detector, scorers=tuple(lowered))
+
+
+def _blank_bands(rng: np.random.Generator) -> np.ndarray:
+    """Plain greys and colours, one in each of `_BLANKS`: photos may hold none, but screens do."""
+    colours = rng.integers(256, size=(len(_BLANKS), 1, 3), dtype=np.uint8)
+    colours[::2] = np.linspace(0, 255, len(colours[::2]))[:, None, None]
+    return colours.repeat(32, 0).repeat(32, 1)
 
 
 def _sizes(data: TrainingSet, suited: np.ndarray) -> SizeRange:
@@ -72,12 +80,14 @@ class ScanTrainer:
             for window in self.windows
         ]
         clutter = Clutter(self.negatives[0])
+        blanks = self.features.source(self.features.planes(_blank_bands(rng)))
         # The same pasting on plain background, or any odd colour would count as a sign of objects.
         for window, pool in zip(self.windows, self.negatives, strict=True):
             rows, middle = pool.reshape(len(pool), -1).copy(), np.full((len(pool), 2), 0.5)
             shares = around(middle, (window.width / window.columns, window.height / window.rows))
             replace(clutter, surrounded=0.7).add(rows, pool.shape[1:3], shares, rng)
-            self.cluttered.append(rows.reshape(pool.shape))
+            blank = blanks.windows(_BLANKS, window.rows, window.columns)
+            self.cluttered.append(np.concatenate([rows.reshape(pool.shape), blank]))
         return clutter
 
     def describe(

@@ -12,7 +12,7 @@ from eyespot.features.channels import Channels
 from eyespot.learn.network import CELL, Network
 from eyespot.learn.trees import Trees
 from eyespot.ops.boxes import around, centres, offset_by, sides
-from eyespot.ops.suppress import suppress
+from eyespot.ops.suppress import leading, suppress
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner
 from eyespot.storage import Stored, require
@@ -21,7 +21,7 @@ QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 """The network's outputs: the log odds of a good box, and the errors of its edges."""
 OFFSET_UNITS = 5.0
 _MOVES, _LONGEST_MOVE = 2, 0.4
-_SAME_CANDIDATE = 0.6
+_SAME_CANDIDATE, _HEAP = 0.6, 12
 _ORDINARY_PICTURE = 640 * 480
 
 
@@ -76,9 +76,11 @@ def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarr
 
 def shortlist(pyramid: Pyramid, found: Detections, doubtful: int) -> np.ndarray:
     """The rows worth a look: of each heap the best, if positive or among the first doubtful."""
-    chosen = suppress(found.xyxy, found.confidence, overlap=_SAME_CANDIDATE)
-    room = doubtful * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1)
-    return chosen[: int((found.confidence[chosen] > 0).sum() + room)]
+    scores = found.confidence
+    room = int(doubtful * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1))
+    rows = leading(scores, int((scores > 0).sum()) + _HEAP * room)
+    rows = rows[suppress(found.xyxy[rows], scores[rows], overlap=_SAME_CANDIDATE)]
+    return rows[: int((scores[rows] > 0).sum()) + room]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +89,17 @@ class SecondLook(Refiner, kind="second-look"):
 
     Attributes:
         doubtful: how many candidates with a negative score get a look, per 640x480 pixels.
-        weights: of the scan's score and of the network's, beside that of these trees.
+        weights: of the scan's score, the network's and that of these trees.
     """
 
     grid: Grid
     network: Network
     trees: Trees
     doubtful: int = 30
-    weights: tuple[float, float] = (0.25, 0.9)
+    weights: tuple[float, float, float] = (0.25, 0.9, 0.6)
 
     def __post_init__(self) -> None:
-        require(self.doubtful >= 0 and len(self.weights) == 2, "a setting is impossible")
+        require(self.doubtful >= 0 and len(self.weights) == 3, "a setting is impossible")
         require(np.isfinite(self.weights).all(), "a weight is impossible")
 
     def check(self, features: Features, classes: int) -> None:
@@ -112,6 +114,8 @@ class SecondLook(Refiner, kind="second-look"):
             rows = self.grid.describe(pyramid.source, boxes)
             outputs = self.network.run(rows)
             boxes = fitted(boxes, outputs, pyramid)
-        scores = self.trees.score(rows) + self.weights[0] * found.confidence[chosen]
+        scores = (
+            self.weights[2] * self.trees.score(rows) + self.weights[0] * found.confidence[chosen]
+        )
         scores += self.weights[1] * outputs[:, QUALITY]
         return Detections(boxes, scores)

@@ -26,7 +26,7 @@ from eyespot.scanning.window_detector import WindowDetector
 _USUAL = Calibration(0.7, 3.5)
 _LESSONS_PER_POSE = 4
 _GRID_OVER_WINDOW, _SPAN = 1.7, 1.4
-_RATE, _TEAMS = 0.25, 1
+_RATE, _TEAMS = 0.25, 2
 _NAMING_SIZE = 12
 
 log = logging.getLogger("eyespot")

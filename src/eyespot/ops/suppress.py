@@ -56,6 +56,14 @@ def claim(
     return owner[:count], fit[:count]
 
 
+def leading(scores: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the best `count` scores, best first, without sorting the rest."""
+    rows = np.arange(len(scores))
+    if len(scores) > 2 * count > 0:
+        rows = rows[scores >= np.partition(scores, -count)[-count]]
+    return rows[np.argsort(-scores[rows], kind="stable")[:count]]
+
+
 def suppress(
     boxes: np.ndarray,
     scores: np.ndarray,

@@ -1,6 +1,6 @@
 """More examples from each object, by cutting it out in slightly different ways."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from eyespot.ops.octaves import Octaves
 from eyespot.ops.tones import retouch, tone_curves
 from eyespot.ops.warp import placing
 from eyespot.scanning.scorer import Window
+from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.training_set import Picture, TrainingSet
 
 _TILES_AT_ONCE = 256
@@ -54,10 +55,15 @@ class _Retouched(Picture):
 
     tones: np.ndarray
     mirrored: bool
+    coarse: bool
 
     @property
     def rejected(self) -> np.ndarray:
         return _mirror(super().rejected, self) if self.mirrored else super().rejected
+
+    def limits(self, sizes: Sequence[SizeRange]) -> list[tuple[float, float]]:
+        # The finest octave is three quarters of a scan's work, so not every picture gets it.
+        return [(min(low * (1 + self.coarse), high), high) for low, high in super().limits(sizes)]
 
     def planes(self, features: Features) -> np.ndarray:
         return retouch(super().planes(features), self.tones, mirror=self.mirrored)
@@ -111,7 +117,11 @@ class Jitter:
             if mirrored:
                 labels = labels.replace(xyxy=_mirror(labels.xyxy, picture), keypoints=None)
             same = picture.background, picture.factor, picture.cache
-            pictures.append(_Retouched(picture.sample, labels, *same, curves[None], mirrored))
+            pictures.append(
+                _Retouched(
+                    picture.sample, labels, *same, curves[None], mirrored, rng.random() < 0.5
+                )
+            )
         return replace(data, pictures=tuple(pictures))
 
 

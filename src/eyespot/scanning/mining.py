@@ -10,7 +10,7 @@ from eyespot.cluster import spread
 from eyespot.errors import TrainingError
 from eyespot.features.base import Features
 from eyespot.ops.boxes import areas, around, intersections, iou
-from eyespot.ops.suppress import suppress
+from eyespot.ops.suppress import leading, suppress
 from eyespot.scanning.jitter import Jitter
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import ANY_CLASS, Hits, Window
@@ -102,7 +102,7 @@ def false_alarms(
         detector.scorers, detector.scan(pyramid, limits, keep=True), strict=True
     ):
         if len(hits):
-            hits = hits[np.argsort(-hits.score, kind="stable")[: 20 * most + 2000]]
+            hits = hits[leading(hits.score, 10 * most + 1000)]
             boxes = scorer.boxes(pyramid, hits)
             clear = np.flatnonzero(are_negative(boxes, picture, scorer.class_id, overlap))[
                 : 8 * most

@@ -31,6 +31,10 @@ class PictureCache:
         self._room, self._spill_room = CACHE_BYTES, SPILL_BYTES
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple:
+        # A worker of a cluster reads the file for itself.
+        return PictureCache, ()
+
     @cached_property
     def _file(self) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115

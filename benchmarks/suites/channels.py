@@ -1,0 +1,185 @@
+"""The default trainer: the user tasks beside dlib, many classes, threads, memory and odd inputs."""
+
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import eyespot
+from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.user_tasks import Dlib, Task, tasks
+from eyespot import Sample
+from eyespot.evaluation.matching import TRUE, match
+from eyespot.scenes import make_scene
+
+
+@cache
+def warm_up():
+    eyespot.train([make_scene(seed, classes=2) for seed in range(6)], effort=0.1)
+
+
+def each(detect, images, **options):
+    return [detect(image, **options) for image in images]
+
+
+def accuracy(detector, samples):
+    """AP50, AP, and F1 at the default threshold."""
+    labels = [sample.labels for sample in samples]
+    found = [
+        detector.detect(s.image, min_confidence=0).replace(class_name="object") for s in samples
+    ]
+    kept = [own[own.confidence >= detector.threshold] for own in found]
+    true = sum((match(own, truth) == TRUE).sum() for own, truth in zip(kept, labels, strict=True))
+    figures = score(labels, found)
+    return figures["ap50"], figures["ap"], 2 * true / sum(map(len, kept + labels))
+
+
+def with_mean(names, rows):
+    means = np.mean(rows, 0)
+    return [
+        [name, *map(float, row)] for name, row in zip([*names, "mean"], [*rows, means], strict=True)
+    ]
+
+
+def user_tasks():
+    warm_up()
+    rows = []
+    for task in tasks():
+        test, (ours, seconds) = task.samples("test"), timed(task.train)
+        peer, images = Dlib(task.samples("train")), [sample.image for sample in test]
+        prepared = each(peer.prepared, images)
+        theirs = score([sample.labels for sample in test], each(peer.detect, prepared))
+        times = race(
+            partial(each, ours.detect, images), partial(each, peer.model, prepared), repeats=2
+        )
+        rows.append(
+            [
+                *accuracy(ours, test),
+                theirs["ap50"],
+                seconds,
+                peer.seconds,
+                *times * 1000 / len(test),
+            ]
+        )
+    header = "task", "AP50", "AP", "F1", "dlib AP50", "train s", "dlib", "detect ms", "dlib"
+    print_table("The user tasks", header, with_mean([task.name for task in tasks()], rows))
+
+
+def seeds():
+    """How much of the mean is chance."""
+    rows = [
+        [seed, *np.mean([accuracy(t.train(seed=seed), t.samples("test")) for t in tasks()], 0)]
+        for seed in range(3)
+    ]
+    print_table("The user tasks' means by seed", ("seed", "AP50", "AP", "F1"), rows)
+
+
+def verifier():
+    warm_up()
+    rows = []
+    for task in tasks():
+        test, (model, seconds) = task.samples("test"), timed(partial(task.train, verify=True))
+        (detecting,) = race(partial(each, model.detect, [s.image for s in test]), repeats=2)
+        rows.append([*accuracy(model, test), seconds, detecting * 1000 / len(test)])
+    header = "task", "AP50", "AP", "F1", "train s", "detect ms"
+    print_table("With the verifier", header, with_mean([task.name for task in tasks()], rows))
+
+
+def chess():
+    warm_up()
+    folder = DATA / "user-sets" / "chess-pieces"
+    every, seconds = timed(partial(eyespot.train, folder / "train.json"))
+    one, test = Task(folder.name, "white-pawn").train(), eyespot.read_dataset(folder / "test.json")
+    images = [sample.image for sample in test]
+    found = each(every.detect, images, min_confidence=0)
+    figures = [
+        score(
+            [s.labels[s.labels.class_name == name] for s in test],
+            [f[f.class_name == name] for f in found],
+        )
+        for name in every.class_names
+    ]
+    times = race(partial(each, every.detect, images), partial(each, one.detect, images))
+    means = [np.mean([own[key] for own in figures]) for key in ("ap50", "ap")]
+    header = "classes", "mean AP50", "mean AP", "train s", "detect ms", "over one class"
+    row = [len(figures), *means, seconds, times[0] * 1000 / len(test), times[0] / times[1]]
+    print_table("All chess pieces in one model", header, [row])
+
+
+def on_threads(count, call):
+    eyespot.set_threads(count)
+    call()
+    eyespot.set_threads(None)
+
+
+def threads():
+    warm_up()
+    photo = eyespot.read_dataset(DATA / "fddb" / "train.json")[0].image
+    large = np.tile(photo, (10, 14, 1))[:3000, :4000].copy()
+    calls = {"`face` on 12 megapixels": partial(eyespot.load("face").detect, large)}
+    calls |= {f"training on {task.name}": task.train for task in tasks()[1:6:2]}
+    rows = []
+    for name, call in calls.items():
+        one, two = race(partial(on_threads, 1, call), partial(on_threads, 2, call), repeats=3)
+        rows.append([name, one, two, one / two])
+    print_table("Two threads", ("work", "one thread, s", "two", "ratio"), rows)
+
+
+_MEASURED = """
+import resource, sys, time, eyespot
+start = time.perf_counter()
+eyespot.train(sys.argv[1])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+"""
+
+
+def written(folder, count, size):
+    """A data set of `count` files, linked to 50 different ones so that it fits on a disk."""
+    samples = []
+    for number in range(count):
+        path = folder / f"{number}.jpg"
+        if number < 50:
+            scene = make_scene(number, size=(800, 600))
+            Image.fromarray(scene.image).resize(size).save(path, quality=85)
+            samples.append(Sample(path, scene.labels.moved(scale=size[0] / 800)))
+        else:
+            path.hardlink_to(samples[number % 50].path)
+            samples.append(Sample(path, samples[number % 50].labels))
+    eyespot.write_coco(folder / "train.json", samples, ["toadstool"])
+    return folder / "train.json"
+
+
+def training_size(cases=((10, 640), (50, 640), (500, 640), (5000, 640), (5000, 4000))):
+    """Each in a process of its own; the peak is Linux's."""
+    warm_up()
+    rows = []
+    for count, width in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            labels = written(Path(folder), count, (width, width * 3 // 4))
+            output = subprocess.check_output([sys.executable, "-c", _MEASURED, labels])
+        rows.append([count, f"{width}x{width * 3 // 4}", *map(float, output.split())])
+    print_table("Training by size", ("pictures", "size", "seconds", "peak GB"), rows)
+
+
+def inputs():
+    """A chess-pawn model beside dlib's, on pictures unlike any that either was made for."""
+    task, rng = Task("chess-pieces", "white-pawn"), np.random.default_rng(0)
+    ours, theirs = task.train(), Dlib(task.samples("train"))
+    crowd = max(task.samples("test"), key=lambda sample: len(sample.labels)).image
+    rows = []
+    for width, height in ((64, 64), (640, 480), (3840, 2160), (8000, 6000)):
+        tiled = np.tile(crowd, (15, 13, 1))[:height, :width].copy()
+        kinds = {"crowded": tiled, "grey": tiled[..., 1].copy(), "flat": np.full_like(tiled, 128)}
+        kinds["noise"] = rng.integers(256, size=tiled.shape, dtype=np.uint8)
+        for kind, image in kinds.items():
+            calls = partial(ours.detect, image), partial(theirs.model, theirs.prepared(image))
+            one, other = race(*calls, repeats=20 if width < 1000 else 1 if width > 4000 else 2)
+            rows.append([f"{width}x{height}", kind, one * 1000, other * 1000, other / one])
+    print_table("Odd inputs", ("size", "picture", "ms", "dlib", "ratio"), rows)
+
+
+TABLES = [user_tasks, seeds, verifier, chess, threads, training_size, inputs]
