@@ -151,14 +151,11 @@ def attributes():
     test = data["mtfl_test"]
     for label in ("glasses", "smiling", "male"):
         truth = data[label].astype(int)
-        model, seconds = timed(
-            lambda t=truth: train(attribute_method, data["images"][~test], t[~test])
-        )
-        (said, _), spent = timed(lambda m=model: answers(m, data["images"][test]))
+        model = train(attribute_method, data["images"][~test], truth[~test])
+        said, _ = answers(model, data["images"][test])
         balanced = np.mean([(said[truth[test] == n] == n).mean() for n in (0, 1)])
-        rows.append([label, balanced, (said < 0).mean(), seconds, 1000 * spent / len(said)])
-    header = ["Label", "Balanced accuracy", "Unknown", "Training, s", "ms a picture"]
-    print_table("Attributes, AFLW", header, rows)
+        rows.append([label, balanced, (said < 0).mean()])
+    print_table("Attributes, AFLW", ["Label", "Balanced accuracy", "Unknown"], rows)
 
 
 def enrolment():

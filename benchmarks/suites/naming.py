@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, print_table, timed
+from benchmarks.common import DATA, print_table
 from benchmarks.face_data import packed
 from eyespot.io.sources import find_pictures
 from eyespot.naming.photos import name_photos
@@ -68,9 +68,9 @@ def film():
             options = {"shots": 8 * count, "backdrops": backdrops, "seed": first}
             truth = write_film(folder, cast, people(54, 8), **options)
             files = [folder / name for name in ("film.mp4", "film.srt", "script.txt")]
-            result, seconds = timed(lambda files=files: name_video(*files))
-        rows.append([count, *tally(film_pairs(result, truth)), 1000 * seconds / len(result.times)])
-    print_table("Tracks of a composed film", [*HEADER, "ms a frame"], rows)
+            result = name_video(*files)
+        rows.append([count, *tally(film_pairs(result, truth))])
+    print_table("Tracks of a composed film", HEADER, rows)
 
 
 def photos():
@@ -79,11 +79,9 @@ def photos():
         with tempfile.TemporaryDirectory() as name:
             folder, options = Path(name), {"count": pictures, "backdrops": backdrops, "seed": 1}
             truth = write_photos(folder, people(30, count), people(50, 12), **options)
-            result, seconds = timed(lambda f=folder: name_photos(f / "photos", f / "captions.csv"))
-        rows.append(
-            [pictures, count, *tally(photo_pairs(result, truth)), 1000 * seconds / pictures]
-        )
-    print_table("Faces of composed, captioned photos", ["Photos", *HEADER, "ms a photo"], rows)
+            result = name_photos(folder / "photos", folder / "captions.csv")
+        rows.append([pictures, count, *tally(photo_pairs(result, truth))])
+    print_table("Faces of composed, captioned photos", ["Photos", *HEADER], rows)
 
 
 TABLES = [film, photos]

@@ -55,17 +55,14 @@ def pedestrians():
     searched = list(stream.search(sample.image for sample in second))
     live, found = [stream.link(*each) for each in searched], [each for each, _ in searched]
     whole = by_frame([track.smoothed() for track in stream.tracks(min_hits=3)], len(second))
-    ours, theirs = (
-        1000 * race(lambda: link(found), lambda: byte_track(found), repeats=3) / len(found)
-    )
     labels = [sample.labels for sample in second]
     rows = [
-        ["`stream.run`, frame by frame", *clear_mot(labels, live), ours],
-        ["`stream.tracks(min_hits=3)`, smoothed", *clear_mot(labels, whole), ""],
+        ["`stream.run`, frame by frame", *clear_mot(labels, live)],
+        ["`stream.tracks(min_hits=3)`, smoothed", *clear_mot(labels, whole)],
     ]
     if peer := byte_track(found):
-        rows.append(["ByteTrack (`trackers`)", *clear_mot(labels, peer), theirs])
-    print_table("PETS 2009", ["Linking", "MOTA", "Misses", "False", "Switches", "ms a frame"], rows)
+        rows.append(["ByteTrack (`trackers`)", *clear_mot(labels, peer)])
+    print_table("PETS 2009", ["Linking", "MOTA", "Misses", "False", "Switches"], rows)
 
 
 def crowds():
