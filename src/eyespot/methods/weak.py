@@ -1,8 +1,8 @@
 """Multiple-instance learning: boxes from pictures that show an object somewhere, and some without.
 
 A kind of region that sets the two apart gives the first boxes. A detector then learns from half
-of the pictures, mining only those without the object, and boxes the other half anew (the
-multi-fold training of Cinbis, Verbeek and Schmid 2014).
+of the pictures, on the ordinary miner, and boxes the other half anew (multi-fold training: Cinbis,
+Verbeek and Schmid 2014). Doubtful places become regions to ignore, so that they are never mined.
 """
 
 import logging
@@ -24,13 +24,15 @@ from eyespot.io.labels.notes import counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures
 from eyespot.methods import channels
+from eyespot.ops.suppress import suppress
 from eyespot.scanning.request import Request
 from eyespot.weak.bags import Bag, bag_of
 from eyespot.weak.kinds import find_kind
 
 FEWEST_SHOWN, FEWEST_WITHOUT = 6, 3
 _MOST_SEARCHED = 100
-_ROUNDS, _QUICK = 2, channels.Settings(effort=0.3)
+_MOST_BOXES, _SURE, _POSSIBLE = 20, 0.7, 0.2
+_QUICK = channels.Settings(effort=0.3)
 _APART = 0.75
 """The share of pairs, one of each set, that the first boxes must rank rightly to be trusted."""
 _NOTE = (
@@ -79,14 +81,32 @@ def _first_boxes(
         )
     with serial_libraries():
         kind = find_kind(list(ours.values()), list(theirs.values()))
-    if (kind.scores[:, None] > kind.rivals).mean() < _APART:
+    best = kind.scores.max(1)
+    if (best[:, None] > kind.rivals).mean() < _APART:
         warn("Nothing sets the two sets of pictures clearly apart: the boxes may well be wrong.")
-    floor = min(np.median(kind.scores), np.quantile(kind.rivals, 0.9))
+    likely, sure = np.sort([np.median(best), np.quantile(kind.rivals, 0.9)])
+    possible = min(np.quantile(best, 0.1), np.median(kind.rivals))
     boxes = [Detections()] * len(shown)
-    for (index, bag), place, score in zip(ours.items(), kind.places, kind.scores, strict=True):
-        if score >= floor:
-            boxes[index] = Detections(bag.boxes[place])
+    for (index, bag), scores in zip(ours.items(), kind.scores, strict=True):
+        kept = suppress(bag.boxes, scores[: len(bag.boxes)], overlap=0.3, inside=0.6)
+        boxes[index] = _labels(bag.boxes[kept], scores[kept], sure, likely, possible)
     return boxes
+
+
+def _labels(
+    boxes: np.ndarray, scores: np.ndarray, sure: float, likely: float, possible: float
+) -> Detections:
+    """Of boxes given best first, the sure ones; those that are just possible are to be ignored.
+
+    The picture holds an object, so its best box need only be likely. If it is not, there is none.
+    """
+    if not (len(scores) and scores[0] >= likely):
+        return Detections()
+    rank = np.arange(len(scores))
+    objects = (rank == 0) | (scores > sure)
+    return Detections(boxes, ignore=~objects)[
+        (objects | (scores > possible)) & (rank < _MOST_BOXES)
+    ]
 
 
 def _boxed(samples: Sequence[Sample], boxes: Sequence[Detections]) -> list[Sample]:
@@ -118,23 +138,19 @@ def _box_again(
         examples = _boxed([shown[n] for n in others], [boxes[n] for n in others])
         unseen = empty[fold::3]
         mined = [sample for sample in empty if sample not in unseen]
-        request = Request(
-            examples, negatives=mined, mine_from="empty", seed=int(rng.integers(2**31))
-        )
+        request = Request(examples, negatives=mined, seed=int(rng.integers(2**31)))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about boxes that the user never gave.
             detector = channels.train(request, _QUICK)
         alarms = [found.confidence.max(initial=0) for found in _detect(detector, unseen)]
+        floors = max(np.quantile(alarms, 0.9), _SURE), np.median(alarms), _POSSIBLE
         for index, found in zip(own, _detect(detector, [shown[n] for n in own]), strict=True):
-            # The picture holds an object, so its best box needs less proof than any further one.
-            sure = found.confidence > max(np.quantile(alarms, 0.9), detector.threshold)
-            sure[:1] = found.confidence[:1] > np.median(alarms)
-            again[index] = Detections(found.xyxy[sure])
+            again[index] = _labels(found.xyxy, found.confidence, *floors)
     return again if sum(len(each) > 0 for each in again) >= FEWEST_SHOWN / 2 else list(boxes)
 
 
 def find_boxes(data: Data, negatives: Data, *, name: str = "object", seed: int = 0) -> list[Sample]:
-    """The pictures in which the object was found, with its boxes.
+    """The pictures in which the object was found, with its boxes; doubtful ones have `ignore`.
 
     Args:
         data: folders or samples of pictures that each show the object somewhere.
@@ -144,11 +160,9 @@ def find_boxes(data: Data, negatives: Data, *, name: str = "object", seed: int =
     without, rng = read_negatives(negatives), np.random.default_rng(seed)
     known = {sample.path for sample in without} - {None}
     shown = [sample for sample in _pictures(data) if sample.path not in known]
-    boxes = _first_boxes(shown, without, rng)
-    for _ in range(_ROUNDS):
-        boxes = _box_again(shown, without, boxes, rng)
+    boxes = _box_again(shown, without, _first_boxes(shown, without, rng), rng)
     found = _boxed(shown, [each.replace(class_name=name) for each in boxes])
-    total = counted(sum(map(len, boxes)), "box")
+    total = counted(sum(int((~each.ignore).sum()) for each in boxes), "box")
     log.info(f"Found {total} in {len(found):,} of {counted(len(shown), 'picture')}.")
     return found
 
@@ -159,7 +173,7 @@ def with_found_boxes(request: Request) -> Request:
     if request.negatives is None or len(names) > 1:
         raise InputError("Finding the boxes takes one class, and negatives: pictures without it.")
     found = find_boxes(request.data, request.negatives, name=names[0], seed=request.seed)
-    return replace(request, data=found, mine_from="empty")
+    return replace(request, data=found)
 
 
 def with_caution(detector: Detector) -> Detector:

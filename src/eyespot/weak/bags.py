@@ -19,6 +19,8 @@ _SMALLEST, _LONGEST, _LARGEST_SHARE = 10, 6, 0.8
 _WEIGHTS = ((0.4, 1, 1), (0.1, 2, 2))
 """Of lightness and the two colour axes: as the eye has them, and nearly blind to shading."""
 _PLACES = 300
+_MARGIN = 1.5 * np.array([-1, -1, 1, 1])
+"""A region ends within its object's soft edge, and a drawn box outside it."""
 _GRID = Grid(6, 6, 1.5)
 
 
@@ -58,4 +60,9 @@ def bag_of(sample: Sample) -> Bag:
     traits = np.column_stack([colour, np.log(covered), area / covered, np.log(contrast + 1)])
     layout = _GRID.describe(Channels().source(planes), boxes[kept].astype(float))
     gain = np.tile(np.divide(sample.size, (width, height)), 2)
-    return Bag(boxes[kept] * gain, salience[kept], traits[kept], layout)
+    return Bag(
+        (boxes[kept] + _MARGIN).clip(0, (width, height) * 2) * gain,
+        salience[kept],
+        traits[kept],
+        layout,
+    )

@@ -4,7 +4,7 @@ Each of many regions starts a template, which becomes the mean of its best match
 always matched by a template made without it, so that no guess can confirm itself.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +21,8 @@ _WHOLE, _AGAINST, _NOISE = 0.4, 0.6, 0.03
 
 
 class Kind(NamedTuple):
-    """Each picture's best region, and its score; and the best score in each picture without."""
+    """The (pictures, places) score of every region, and the best in each picture without."""
 
-    places: np.ndarray
     scores: np.ndarray
     rivals: np.ndarray
     merit: float
@@ -62,11 +61,16 @@ def _embed(bags: Sequence[Bag]) -> _Side:
     return _Side(vectors, salience)
 
 
-def _match(templates: np.ndarray, own: np.ndarray, side: _Side, pull: float) -> list[np.ndarray]:
-    """(templates, pictures) best places and scores; `own` is what each picture put into each."""
-    places, scores = np.empty(own.shape[:2], int), np.empty(own.shape[:2], np.float32)
+def _fits(templates: np.ndarray, own: np.ndarray, side: _Side, pull: float) -> Iterator[np.ndarray]:
+    """For each picture, (templates, places) scores; `own` is what it put into each template."""
     for n, (vectors, salience) in enumerate(zip(*side, strict=True)):
-        fits = _unit(templates - own[:, n]) @ vectors.T + pull * salience
+        yield _unit(templates - own[:, n]) @ vectors.T + pull * salience
+
+
+def _match(templates: np.ndarray, own: np.ndarray, side: _Side, pull: float) -> list[np.ndarray]:
+    """(templates, pictures) best places and scores."""
+    places, scores = np.empty(own.shape[:2], int), np.empty(own.shape[:2], np.float32)
+    for n, fits in enumerate(_fits(templates, own, side, pull)):
         places[:, n], scores[:, n] = fits.argmax(1), fits.max(1).clip(-1)
     return [places, scores]
 
@@ -104,9 +108,12 @@ def _grow(members: np.ndarray, shown: _Side, without: _Side, pull: float) -> Kin
         whole = np.median(shown.salience[np.arange(places.shape[1]), places], 1)
         merits = apart + _WHOLE * whole * (number == len(_ROUNDS) - 1)
         best = np.argsort(-merits, kind="stable")[:kept]
+        winner = templates[best[:1]], members[best[:1]]
         members = _leaders(shown, places[best], scores[best], 0.6 if number else 0.3)
         against = -_AGAINST * _leaders(without, alarms[best], rivals[best], 0.6)
-    return Kind(places[best[0]], scores[best[0]], rivals[best[0]], float(merits[best[0]]))
+    return Kind(
+        np.vstack(list(_fits(*winner, shown, pull))), rivals[best[0]], float(merits[best[0]])
+    )
 
 
 def find_kind(shown: Sequence[Bag], without: Sequence[Bag]) -> Kind:
