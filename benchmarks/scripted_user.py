@@ -1,0 +1,50 @@
+"""A user of `eyespot teach` who answers from the true boxes."""
+
+from collections import Counter
+
+import numpy as np
+
+from eyespot import Detections, Sample
+from eyespot.evaluation.matching import assign
+from eyespot.teach.album import Album
+from eyespot.teach.coach import Coach
+from eyespot.teach.label_file import LabelFile
+
+ACCEPTED, CORRECTED = 0.5, 0.2
+"""The IoU from which a proposal is taken as it is, and from which it is worth dragging."""
+
+
+def answer(proposals, truth):
+    """The picture's boxes and rejected boxes, and a count of what the user did."""
+    claims = assign(proposals, truth, [ACCEPTED])[0]
+    wrong = proposals[claims < 0]
+    unfound = truth[~np.isin(np.arange(len(truth)), claims)]
+    dragged = int((assign(wrong, unfound, [CORRECTED])[0] >= 0).sum())
+    work = Counter(drawn=len(unfound) - dragged, corrected=dragged, rejected=len(wrong) - dragged)
+    boxes = Detections(np.concatenate([proposals.xyxy[claims >= 0], unfound.xyxy]))
+    return boxes, wrong.xyxy, work
+
+
+def teach(samples, folder, most, *, choose=True):
+    """Label until the next picture would take the work past `most` boxes.
+
+    The user waits for a new model after each picture that took work, and after every fourth.
+    Without `choose`, pictures come in the order that they have before there is a model.
+    """
+    pictures = [Sample(sample.path) for sample in samples]
+    album = Album(folder, pictures, {}, ["object"], LabelFile(folder / "labels.json"))
+    coach, total = Coach(album), Counter()
+    unchosen = coach.upcoming()
+    if not choose:
+        unchosen = iter(list(unchosen))
+    while upcoming := next(coach.upcoming() if choose else unchosen, None):
+        index = upcoming[0]
+        boxes, rejected, work = answer(coach.propose(index)[0], samples[index].labels)
+        if total.total() + work.total() > most:
+            break
+        total += work
+        album.label(index, boxes, rejected, done=True, revision=0)
+        if work.total() or len(album.labelled) % 4 == 0:
+            while coach.step():
+                pass
+    return coach, total
