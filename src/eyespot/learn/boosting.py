@@ -12,8 +12,6 @@ def boost(
     fit: Callable[[np.ndarray], tuple[Weak, np.ndarray]],
     positive: np.ndarray,
     scores: np.ndarray | None = None,
-    *,
-    cap: float | None = None,
 ) -> Iterator[tuple[Weak, np.ndarray]]:
     """Yield each weak classifier with all examples' scores so far, for as long as asked.
 
@@ -21,7 +19,6 @@ def boost(
     each class half of the total. `fit` takes weights that sum to one and returns a weak
     classifier with its vote on every example. Votes of plus or minus log(1 / beta) / 2 make this
     discrete AdaBoost; half log odds make it RealBoost. `scores` continues an earlier ensemble.
-    With `cap`, no weight grows beyond exp(cap) times its start, so wrong labels cannot take over.
     """
     signs = np.where(positive, -1.0, 1.0)
     count = int(positive.sum())
@@ -29,8 +26,6 @@ def boost(
     total = np.zeros(len(positive)) if scores is None else scores
     while True:
         weights = signs * total
-        if cap is not None:
-            np.minimum(weights, cap, out=weights)
         weights += start
         weights -= weights.max()
         np.exp(weights, out=weights)

@@ -24,7 +24,6 @@ LARGEST_LEAF = 31
 """Four leaves add up within a signed byte."""
 MAX_DEPTH = 4
 _BLOCK = 64
-_CAP = -1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,7 +262,7 @@ def fit_trees_among(
             _grow(examples, rows, len(positives), weights, blocks, rate, state, work, *tree, votes)
             return tree, votes
 
-        rounds = boost(fit, np.arange(len(rows)) < len(positives), cap=_CAP)
+        rounds = boost(fit, np.arange(len(rows)) < len(positives))
         return [tree for tree, _ in islice(rounds, count // teams)]
 
     grown = parallel_map(grow_team, rng.integers(2**63, size=(teams, 1), dtype=u64))
