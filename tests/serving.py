@@ -1,5 +1,6 @@
-"""`eyespot teach` as users run it, and a folder to run it on."""
+"""`eyespot teach` as users run it, and folders of pictures without labels."""
 
+import itertools
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -29,3 +30,19 @@ def serving(*arguments):
             yield process, process.stdout.readline().strip()
         finally:
             process.kill()
+
+
+def write_with_and_without(folder, count):
+    """Lawns with a toadstool and without one; daisies grow on both. Gives the toadstools' boxes."""
+    truth, counts = {}, {"with": 0, "without": 0}
+    for seed in itertools.count():
+        scene = make_scene(seed, classes=2)
+        own = scene.labels[scene.labels.class_name == "toadstool"]
+        side = "with" if len(own) else "without"
+        if counts[side] < count:
+            counts[side] += 1
+            (folder / side).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(scene.image).save(path := folder / side / f"{seed}.jpg", quality=92)
+            truth[path] = own
+        if min(counts.values()) == count:
+            return truth

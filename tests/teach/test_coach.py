@@ -13,6 +13,7 @@ import eyespot
 from eyespot import Detections, Detector
 from eyespot.teach import choice
 from eyespot.teach.coach import Coach
+from eyespot.teach.model import Model, train
 from eyespot.teach.sources import open_album
 from eyespot.teach.worker import Worker
 
@@ -66,6 +67,20 @@ def test_disagreements_come_first_and_then_doubt(tmp_path):
     assert coach.disputed() == [1] and not len(coach.propose(2)[0])
 
 
+@pytest.mark.parametrize("right", [True, False])
+def test_the_given_model_proposes_until_a_new_one_does_better(tmp_path, right):
+    box = Detections([10, 10, 40, 40])
+    write_scenes(tmp_path, 4, size=(120, 90))
+    given = ByWidth(method="", class_names=("object",), answers={120: box[: int(right)]})
+    new = Model.of(ByWidth(method="", class_names=("object",), answers={120: box}), ["object"])
+    album = open_album(tmp_path)
+    coach = Coach(album, given, lambda job: new if job.func is train else job())
+    for index in range(3):
+        album.label(index, box, NONE, done=True, revision=0)
+    settle(coach)
+    assert coach.model is new and (coach.proposer.detector is given) == right
+
+
 def test_a_model_of_other_classes_is_refused(tmp_path):
     write_scenes(tmp_path, 1)
     stranger = ByWidth(method="", class_names=("cat", "dog"), answers={})
@@ -78,7 +93,7 @@ def test_it_learns_from_three_pictures_and_keeps_what_was_rejected(tmp_path):
     (tmp_path / "torn.jpg").write_bytes(b"not a picture")
 
     def run(job):
-        if job.func.__name__ == "train":
+        if job.func is train:
             trained_on.append(job.args[0])
         return job()
 

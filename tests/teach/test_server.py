@@ -2,7 +2,9 @@
 
 import io
 import re
+import signal
 import socket
+import sys
 
 import httpx
 import pytest
@@ -109,3 +111,13 @@ def test_killing_the_server_loses_nothing_and_leaves_no_worker(tmp_path):
         # The worker shares the server's standard output, so this returns only once it has ended.
         assert process.communicate(timeout=60)[0] == ""
     assert eyespot.read_dataset(tmp_path)[0].labels.xyxy.tolist() == [BOX["xyxy"]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_ends_it_quietly(tmp_path, capfd):
+    write_scenes(tmp_path, 1)
+    with serving(tmp_path) as (process, address):
+        httpx.get(f"{address}status", trust_env=False, timeout=60).raise_for_status()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    assert "Traceback" not in capfd.readouterr().err

@@ -20,7 +20,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError, TrainingError
 from eyespot.io.datasets import Data, read_negatives
-from eyespot.io.labels.notes import counted, warn
+from eyespot.io.labels.notes import Notes, counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures
 from eyespot.methods import channels
@@ -53,6 +53,17 @@ def _pictures(data: Any) -> list[Sample]:
         else:
             raise InputError(f"{item} is not a folder of pictures that show the object.")
     return samples
+
+
+def _readable(samples: Sequence[Sample]) -> list[Sample]:
+    kept, notes = [], Notes()
+    for sample in samples:
+        try:
+            kept += [sample] if sample.size else []
+        except InputError as error:
+            notes.add("Left out {} that cannot be read", "picture", str(error).rstrip("."))
+    notes.tell()
+    return kept
 
 
 def _bags(samples: Sequence[Sample], rng: np.random.Generator) -> dict[int, Bag]:
@@ -160,6 +171,7 @@ def find_boxes(data: Data, negatives: Data, *, name: str = "object", seed: int =
     without, rng = read_negatives(negatives), np.random.default_rng(seed)
     known = {sample.path for sample in without} - {None}
     shown = [sample for sample in _pictures(data) if sample.path not in known]
+    shown, without = _readable(shown), _readable(without)
     boxes = _box_again(shown, without, _first_boxes(shown, without, rng), rng)
     found = _boxed(shown, [each.replace(class_name=name) for each in boxes])
     total = counted(sum(int((~each.ignore).sum()) for each in boxes), "box")

@@ -25,6 +25,7 @@ class Album:
             until the user has said that nothing more is in it.
         at_start: `labelled` as it was before any change.
         version: counts all changes.
+        half_done: whether the last change left a picture unfinished.
         edited: the version at which each picture was last changed.
     """
 
@@ -38,7 +39,7 @@ class Album:
     ) -> None:
         self.source, self.pictures, self.file = source, pictures, file
         self.labelled, self.classes = labelled, tuple(classes)
-        self.at_start, self.version = labelled, 0
+        self.at_start, self.version, self.half_done = labelled, 0, False
         self.edited: dict[int, int] = {}
         self.changed = threading.Condition()
 
@@ -63,6 +64,7 @@ class Album:
                 del labelled[index]
             self.file.put(sample.name, labelled.get(index), self.classes)
             self.labelled, self.edited = labelled, {**self.edited, index: self.version + 1}
+            self.half_done = not done
             self._announce()
             return self.version
 
@@ -106,6 +108,11 @@ class Album:
                 self.labelled = {n: each.with_labels(self._named(each.labels)) for n, each in pairs}
                 self._announce()
             return classes.index(name)
+
+    def wait(self, version: int, seconds: float) -> bool:
+        """Wait for a later version; False if the time runs out first."""
+        with self.changed:
+            return self.changed.wait_for(lambda: self.version > version, seconds)
 
     def _announce(self) -> None:
         self.version += 1

@@ -4,6 +4,7 @@ import itertools
 import operator
 import threading
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ FEWEST_PICTURES = 3
 _EFFORT, _EFFORT_OBJECTS = 0.4, 120
 _ROUND_PICTURES = 150
 _SURVEYED, _SURVEYED_AGAIN = 200, 40
-_PAUSE_SECONDS = 1.0
+_PAUSE = 1.0
+"""Seconds without an edit, after which a half-labelled picture is learned too."""
 
 
 class Round(NamedTuple):
@@ -54,26 +56,23 @@ class Coach:
         self.learned, self.training, self.problem = -1, False, ""
         self._order = choice.spread(len(album.pictures)).tolist()
         self._unseen = itertools.cycle(self._order)
-        self._given_found: dict[int, Detections] = {}
+        self._given_found: dict[tuple[int, tuple[str, ...]], Detections] = {}
         self.review = self._review(self._given) if self._given else None
         self._survey = self._look_again(self._given, []) if self._given else None
         self._earlier_ranks: list[int] = []
 
     def keep_going(self, stop: threading.Event) -> None:
         """Step until told to stop. A picture in the middle of being labelled gets a pause first."""
-        album = self.album
         while not stop.is_set():
-            version = album.version
-            half_done = any(
-                when == version and index in album.labelled and album.labelled[index].partial
-                for index, when in album.edited.items()
-            )
-            with album.changed:
-                if half_done and self.learned != version and album.changed.wait(_PAUSE_SECONDS):
-                    continue
+            version = self.album.version
+            if (
+                self.learned != version
+                and self.album.half_done
+                and self.album.wait(version, _PAUSE)
+            ):
+                continue
             if not self.step():
-                with album.changed:
-                    album.changed.wait_for(lambda: album.version != version, 0.5)  # noqa: B023
+                self.album.wait(version, _PAUSE)
 
     def step(self) -> bool:
         """Do the most pressing piece of work; False if there is none."""
@@ -86,7 +85,7 @@ class Coach:
                 surveys[0].advance(self.album, self._run)
             else:
                 return False
-        except EyespotError as error:
+        except (EyespotError, OSError) as error:
             self.problem = str(error)
         return True
 
@@ -135,16 +134,20 @@ class Coach:
 
     def _beats(self, given: Model, model: Model) -> bool:
         """Whether it does better on pictures new to it than the new model on those held back."""
-        album, record = self.album, given.detector.training
+        record, album = given.detector.training, self.album
         seen = set(record.fingerprints.tolist() if record else ())
-        labelled = album.labelled
-        latest = sorted(album.finished(), key=lambda index: -album.edited.get(index, 0))
-        fair = [i for i in latest[:_SURVEYED_AGAIN] if labelled[i].fingerprint not in seen]
-        for index in set(fair) - self._given_found.keys():
-            self._given_found[index] = given.find(labelled[index], album.classes)
-        found, labels = [self._given_found[i] for i in fair], [labelled[i].labels for i in fair]
+        labelled, edited, classes = album.labelled, album.edited, album.classes
+        found, labels = [], []
+        for index in sorted(labelled, key=lambda index: -edited.get(index, 0))[:_SURVEYED_AGAIN]:
+            sample, key = labelled[index], (index, classes)
+            with suppress(InputError, OSError):
+                if not (sample.partial or sample.fingerprint in seen):
+                    if key not in self._given_found:
+                        self._given_found[key] = given.find(sample, classes)
+                    found.append(self._given_found[key])
+                    labels.append(sample.labels)
         # A handful of held-back objects can score 1 by luck, so a tie keeps the given model.
-        return bool(fair) and score(found, labels, album.classes).ap50 >= (model.ap50 or 0.5)
+        return bool(found) and score(found, labels, classes).ap50 >= (model.ap50 or 0.5)
 
     def _review(self, model: Model) -> Survey:
         def rate(index: int, found: Detections) -> float:

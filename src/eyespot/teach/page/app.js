@@ -7,7 +7,7 @@ import { load, Route } from "./route.js";
 import { Stage } from "./stage.js";
 
 const REASONS = {
-  unsure: "The model is unsure here", disagrees: "The model disagrees with the labels", unfinished: "Left unfinished",
+  unsure: "Where the model is least sure", disagrees: "The model disagrees with the labels", unfinished: "Left unfinished",
 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // Proposals that changed this many milliseconds ago have not been seen, so Enter does not take them.
@@ -41,7 +41,7 @@ function draw() {
   const tag = REASONS[reason] ?? (picture?.done ? (boxed ? "Finished" : "Nothing here") : "");
   Object.assign($("why"), { textContent: tag, hidden: !tag });
   $("hint").textContent = !picture ? "" : proposed
-    ? (picture.done ? "Dashed: found, but not labelled." : "Reject or correct the dashed boxes that are wrong.")
+    ? (picture.done ? "Dashed: found, but not labelled." : "Reject or correct wrong boxes.")
     : boxed ? "Has every object its box?" : "Drag a box around each object.";
   $("done-text").textContent = !proposed ? "Done" : picture.done ? "Keep these labels" : `Accept ${proposed} and go on`;
   const usable = {
@@ -52,10 +52,10 @@ function draw() {
 }
 
 const propose = guarded(async () => {
-  const { picture } = stage, earlier = picture.learned;
+  const { picture } = stage;
   const shown = () => JSON.stringify(picture.proposals.map((box) => box.xyxy)), before = shown();
   if (!(await picture.propose(() => stage.drag || stage.selected?.confidence))) return;
-  if (picture === stage.picture && earlier !== null && before !== shown()) changedAt = performance.now();
+  if (picture === stage.picture && before !== shown()) changedAt = performance.now();
   draw();
 });
 
@@ -130,7 +130,7 @@ function drawClassList() {
 
 const actions = {
   done() {
-    if (performance.now() - changedAt < UNSEEN) return notice("The model has just changed its proposals. Have a look.");
+    if (performance.now() - changedAt < UNSEEN) return notice("These proposals have only just appeared. Have a look first.");
     // On a finished picture the labels stand, so what is still dashed is the model's mistake.
     return finish(stage.picture.done ? rejectAll : acceptAll);
   },
