@@ -15,7 +15,7 @@ from PIL import Image
 from skimage import data as samples
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.common import DATA, print_table, race
 from eyespot.batch import blurring
 from eyespot.batch.inputs import Inputs
 from eyespot.batch.job import Job
@@ -23,7 +23,7 @@ from eyespot.batch.outputs import Outputs
 from eyespot.batch.run import run
 from eyespot.io.images import as_pixels, read_pixels
 from eyespot.io.sources import find_pictures
-from eyespot.output.pictures import pixel_slices
+from eyespot.output.pictures import pixel_slices, write_image
 from eyespot.output.redaction import enlarged
 
 MODEL = os.environ.get("EYESPOT_BENCHMARK_MODEL", "face")
@@ -93,6 +93,34 @@ def reading():
     print_table("Reading", ["Input", "eyespot, ms", "OpenCV, ms", "Times as fast"], rows)
 
 
+def inputs():
+    """Writing a drawn copy with 20 labelled boxes, beside the same steps in OpenCV."""
+    rows, random = [], np.random.default_rng(0)
+    pictures = {name: np.array(photo(size)) for name, size in SIZES.items()}
+    pictures["640x480, noise"] = random.integers(0, 256, (480, 640, 3), np.uint8)
+    pictures["640x480, flat"] = np.full((480, 640, 3), 128, np.uint8)
+    with scratch() as folder:
+        for name, image in pictures.items():
+            corners = random.random((20, 2)) * image.shape[1::-1] * 0.8
+            found = eyespot.Detections(np.c_[corners, corners + len(image) / 8], 0.9, 0, "face")
+
+            def ours(image=image, found=found):
+                write_image(folder / "a.jpg", eyespot.annotate(image, found))
+
+            def theirs(image=image, found=found):
+                copy = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+                for left, top, right, bottom in found.xyxy.astype(int).tolist():
+                    cv2.rectangle(copy, (left, top), (right, bottom), (0, 255, 0), 2)
+                    cv2.putText(copy, "face 0.90", (left, top), 0, 0.5, (0, 255, 0), 1, cv2.LINE_AA)
+                cv2.imwrite(str(folder / "b.jpg"), copy, [cv2.IMWRITE_JPEG_QUALITY, 92])
+
+            seconds = race(ours, theirs, repeats=2 if image.size > 10**7 else 15)
+            rows.append([name, *(f"{1000 * s:.2f}" for s in seconds), seconds[1] / seconds[0]])
+    print_table(
+        "Drawing and saving", ["Picture", "eyespot, ms", "OpenCV, ms", "Times as fast"], rows
+    )
+
+
 def start_up():
     """The whole process, with the kernel cache and the bytecode warm."""
     with scratch() as folder:
@@ -150,7 +178,7 @@ def memory(count=100_000):
     print_table("Memory, MB", ["Frames", *(f"{n:,}" for n in marks)], rows)
 
 
-def video_memory(count=10_000):
+def video_memory(count=5_000):
     """The command's peak memory on a video, and on one ten times as long."""
     image, peaks = np.array(photo((200, 128))), []
     with scratch() as place:
@@ -190,18 +218,19 @@ def blur():
     """How many of FDDB's faces are at least 80% hidden."""
     detector, data = eyespot.load(MODEL), eyespot.read_dataset(DATA / "fddb" / "test.json")
     rows = []
-    for name, options, grow in (
-        ("`--blur`", blurring.blur_options(detector), enlarged),
-        ("Plain detection, boxes enlarged", {}, enlarged),
-        ("Plain detection", {}, lambda found: found),
+    for name, options in (
+        ("`--blur`", blurring.blur_options(detector)),
+        ("The default search, boxes enlarged", {}),
     ):
-        found, seconds = timed(lambda o=options: [detector.detect(s.path, **o) for s in data])
-        results = (coverage(s.labels, grow(f), s.size) for s, f in zip(data, found, strict=True))
+        found = [detector.detect(sample.path, **options) for sample in data]
+        results = (
+            coverage(s.labels, enlarged(f), s.size) for s, f in zip(data, found, strict=True)
+        )
         shares, false, area = zip(*results, strict=True)
         covered = np.mean(np.concatenate(shares) >= 0.8)
-        rows.append([name, covered, np.mean(false), np.mean(area), 1000 * seconds / len(data)])
-    header = ["Setting", "Faces hidden", "False boxes a picture", "Area filled", "ms a picture"]
+        rows.append([name, covered, np.mean(false), np.mean(area)])
+    header = ["Setting", "Faces hidden", "False boxes a picture", "Area filled"]
     print_table("Blurring fddb/test.json", header, rows)
 
 
-TABLES = [reading, start_up, folder, memory, video_memory, blur]
+TABLES = [reading, inputs, start_up, folder, memory, video_memory, blur]

@@ -237,6 +237,14 @@ def test_corners_parts_and_keypoints_are_drawn_on_a_copy():
     assert (annotate(image, SHAPED) != annotate(image, SHAPED, labels=[""])).any()
 
 
+@pytest.mark.parametrize("shift", [(-500, 0), (0, 500), (-60, -45), (50, 30)])
+def test_objects_beyond_the_edge_or_on_a_tiny_picture_are_drawn(shift):
+    for found in (SHAPED.moved(shift=shift), Detections(SHAPED.moved(shift=shift).xyxy)):
+        assert annotate(scene(size=(1, 1)), found).shape == (1, 1, 3)
+        changed = (annotate(scene(), found, labels=[""]) != scene()).any()
+        assert changed == (np.abs(shift).max() < 500)
+
+
 def test_corners_parts_and_keypoints_are_written():
     row = json.loads(FORMATS["jsonl"].rows(SHAPED, Origin("a")))
     assert row["angle"] == 18.5 and row["parts"][1] == [None] * 4 and row["corners"][0] == [30, 20]

@@ -1,4 +1,4 @@
-"""Pixels of three or four bytes as packed RGB, turned upright on the way."""
+"""Moving pixels between three bytes and four, and turning them upright on the way."""
 
 import numpy as np
 
@@ -11,18 +11,19 @@ _BAND = 64
 
 
 @kernel
-def _pack(source: In[u8], channels: int, red: int, target: Out[u8]) -> None:
+def _pack(source: In[u8], channels: int, red: int, size: int, target: Out[u8]) -> None:
+    """Pixels of `channels` bytes, with red first (0) or last (2), to RGB pixels of `size` bytes."""
     lanes = simd.iota(i32, 16)
-    pixel = (lanes * 11) >> 5  # A third, rounded down.
-    channel = lanes - pixel * 3
+    pixel = (lanes * (32 // size + size % 2)) >> 5  # Divided by `size`, rounded down.
+    channel = lanes - pixel * size
     order = simd.convert((pixel * channels + red + channel * (1 - red)) & 15, u8)
-    count = len(target) // 3
+    count = len(target) // size
     vectors = max(count - 2, 0) // 4 * 4
     for x in range(0, vectors, 4):
-        store(target, 3 * x, simd.permute_bytes(load(source, channels * x, 16), order))
+        store(target, size * x, simd.permute_bytes(load(source, channels * x, 16), order))
     for x in range(vectors, count):
         for c in range(3):
-            put(target, 3 * x + c, item(source, channels * x + red + c * (1 - red)))
+            put(target, size * x + c, item(source, channels * x + red + c * (1 - red)))
 
 
 @kernel
@@ -36,7 +37,14 @@ def _turn(source: In[u8], start: int, down: int, across: int, width: int, target
 def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
     """A copy of (height, width, 3 or 4) bytes as contiguous RGB, without a fourth channel."""
     result = np.empty((*pixels.shape[:2], 3), u8)
-    _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, result.ravel())
+    _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, 3, result.ravel())
+    return result
+
+
+def padded_rgb(pixels: np.ndarray) -> np.ndarray:
+    """RGB bytes with a fourth channel that means nothing, as Pillow holds them."""
+    result = np.empty((*pixels.shape[:2], 4), u8)
+    _pack(pixels.ravel(), 3, 0, 4, result.ravel())
     return result
 
 

@@ -2,7 +2,8 @@
 
 import colorsys
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from eyespot.detections import Detections
 from eyespot.io.images import ImageLike, as_rgb
+from eyespot.output.pictures import pixel_slices
 
 Colour = tuple[int, int, int]
 
@@ -31,25 +33,24 @@ def annotate(
         labels: a text per row, in place of its class, track and confidence; "" draws none.
         skeleton: pairs of keypoints to join.
     """
-    picture = Image.fromarray(as_rgb(image))
-    pen = ImageDraw.Draw(picture)
-    width = max(2, round(max(picture.size) / 500))
+    pixels = as_rgb(image).copy()
+    width = max(2, round(max(pixels.shape[:2]) / 500))
     keys = found.class_id if found.track_id is None else found.track_id
     rows = [(row, colour_of(int(keys[row]))) for row in reversed(range(len(found)))]
     for row, colour in rows:
         if found.corners is None:
-            _draw_box(pen, found.xyxy[row], colour, width)
+            _draw_box(pixels, found.xyxy[row], colour, width)
         else:
-            corners = [tuple(corner) for corner in found.corners[row].tolist()]
-            pen.line(corners + corners[:2], colour, width, joint="curve")
+            with _pen_around(pixels, found.corners[row], width) as (pen, corners):
+                pen.line(corners + corners[:2], colour, width, joint="curve")
         for part in () if found.parts is None else found.parts[row]:
-            _draw_box(pen, part, colour, width // 2)
+            _draw_box(pixels, part, colour, width // 2)
         if found.keypoints is not None:
-            _draw_keypoints(pen, found.keypoints[row], skeleton, colour, width)
+            _draw_keypoints(pixels, found.keypoints[row], skeleton, colour, width)
     for row, colour in rows:
         if text := _label(found, row) if labels is None else labels[row]:
-            _draw_label(picture, text, found.xyxy[row], colour, 4 + 4 * width)
-    return np.array(picture)
+            _draw_label(pixels, _tag(text, colour, 4 + 4 * width), found.xyxy[row])
+    return pixels
 
 
 def colour_of(number: int) -> Colour:
@@ -63,41 +64,58 @@ def _label(found: Detections, row: int) -> str:
     return f"{found.class_name[row]}{track} {found.confidence[row]:.2f}"
 
 
-def _draw_box(pen: ImageDraw.ImageDraw, xyxy: np.ndarray, colour: Colour, width: int) -> None:
+def _draw_box(pixels: np.ndarray, xyxy: np.ndarray, colour: Colour, width: int) -> None:
     if np.isfinite(xyxy).all():
-        left, top, right, bottom = map(round, xyxy.tolist())
-        pen.rectangle((left, top, max(left, right - 1), max(top, bottom - 1)), None, colour, width)
+        box = pixels[pixel_slices(np.rint(xyxy))]
+        line = np.frombuffer(bytes(colour) * box.shape[1], np.uint8).reshape(-1, 3)
+        box[:width] = box[-width:] = line
+        box[:, :width] = box[:, -width:] = line[:width]
+
+
+@contextmanager
+def _pen_around(
+    pixels: np.ndarray, points: np.ndarray, width: int
+) -> Iterator[tuple[ImageDraw.ImageDraw, list[tuple[float, ...]]]]:
+    """Pillow's pen on just the part around these points, and the points as it sees them."""
+    rows, columns = pixel_slices(np.r_[points.min(0), points.max(0)], width + 2)
+    part = Image.fromarray(pixels[rows, columns])
+    yield ImageDraw.Draw(part), [*map(tuple, (points - (columns.start, rows.start)).tolist())]
+    if part.width and part.height:
+        pixels[rows, columns] = part
 
 
 def _draw_keypoints(
-    pen: ImageDraw.ImageDraw,
+    pixels: np.ndarray,
     points: np.ndarray,
     skeleton: Sequence[tuple[int, int]],
     colour: Colour,
     width: int,
 ) -> None:
-    present = {index: (x, y) for index, (x, y, seen) in enumerate(points.tolist()) if seen > 0}
-    for first, second in skeleton:
-        if first in present and second in present:
-            pen.line((present[first], present[second]), colour, width)
-    for point in present.values():
-        pen.circle(point, width + 1, colour, "black")
+    seen = np.flatnonzero((points[:, 2] > 0) & np.isfinite(points).all(1)).tolist()
+    if not seen:
+        return
+    with _pen_around(pixels, points[seen, :2], width) as (pen, places):
+        present = dict(zip(seen, places, strict=True))
+        for first, second in skeleton:
+            if first in present and second in present:
+                pen.line((present[first], present[second]), colour, width)
+        for place in places:
+            pen.circle(place, width + 1, colour, "black")
 
 
-def _draw_label(
-    picture: Image.Image, text: str, xyxy: np.ndarray, colour: Colour, size: int
-) -> None:
-    tag = _tag(" ".join(text.split()), colour, size)
-    left = min(round(float(xyxy[0])), picture.width - tag.width)
-    picture.paste(tag, (max(left, 0), max(round(float(xyxy[1])) - tag.height, 0)))
+def _draw_label(pixels: np.ndarray, tag: np.ndarray, xyxy: np.ndarray) -> None:
+    left, top = map(round, xyxy[:2].tolist())
+    left, top = max(min(left, pixels.shape[1] - tag.shape[1]), 0), max(top - len(tag), 0)
+    place = pixels[top : top + len(tag), left : left + tag.shape[1]]
+    place[:] = tag[: len(place), : place.shape[1]]
 
 
 @lru_cache(maxsize=512)
-def _tag(text: str, colour: Colour, size: int) -> Image.Image:
-    font, margin = _font(size), size // 4
-    tag = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + margin), colour)
-    ImageDraw.Draw(tag).text((margin, tag.height / 2), text, "black", font, anchor="lm")
-    return tag
+def _tag(text: str, colour: Colour, size: int) -> np.ndarray:
+    font, margin, line = _font(size), size // 4, " ".join(text.split())
+    tag = Image.new("RGB", (round(font.getlength(line)) + 2 * margin, size + margin), colour)
+    ImageDraw.Draw(tag).text((margin, tag.height / 2), line, "black", font, anchor="lm")
+    return np.asarray(tag)
 
 
 @lru_cache(maxsize=16)

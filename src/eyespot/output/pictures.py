@@ -25,8 +25,17 @@ def write_image(path: PathLike, image: np.ndarray, *, profile: bytes | None = No
     suffix = Path(path).suffix.lower()
     if suffix not in _OPTIONS:
         raise InputError(f"Cannot write {path}: a picture ends in one of {', '.join(_OPTIONS)}.")
+    if _OPTIONS[suffix] is _JPEG and image.shape[2:] == (3,) and image.dtype == np.uint8:
+        from eyespot.ops.repack import padded_rgb
+
+        # Pillow encodes this layout where it lies; its own copy takes longer than the encoding.
+        picture = Image.frombuffer(
+            "RGBX", image.shape[1::-1], padded_rgb(image), "raw", "RGBX", 0, 1
+        )
+    else:
+        picture = Image.fromarray(image)
     with replacing(path) as scratch:
-        Image.fromarray(image).save(scratch, icc_profile=profile, **_OPTIONS[suffix])
+        picture.save(scratch, icc_profile=profile, **_OPTIONS[suffix])
 
 
 def picture_suffix(suffix: str) -> str:
