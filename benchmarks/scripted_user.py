@@ -25,19 +25,15 @@ def answer(proposals, truth):
     return boxes, wrong.xyxy, work
 
 
-def teach(samples, folder, most, *, choose=True):
+def teach(samples, folder, most):
     """Label until the next picture would take the work past `most` boxes.
 
     The user waits for a new model after each picture that took work, and after every fourth.
-    Without `choose`, pictures come in the order that they have before there is a model.
     """
     pictures = [Sample(sample.path) for sample in samples]
     album = Album(folder, pictures, {}, ["object"], LabelFile(folder / "labels.json"))
     coach, total = Coach(album), Counter()
-    unchosen = coach.upcoming()
-    if not choose:
-        unchosen = iter(list(unchosen))
-    while upcoming := next(coach.upcoming() if choose else unchosen, None):
+    while upcoming := next(coach.upcoming(), None):
         index = upcoming[0]
         boxes, rejected, work = answer(coach.propose(index)[0], samples[index].labels)
         if total.total() + work.total() > most:

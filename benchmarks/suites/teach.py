@@ -29,13 +29,13 @@ def _ap50(detector, samples):
     return score([sample.labels for sample in samples], found)["ap50"]
 
 
-def scripted_user(choose=True):
+def scripted_user():
     rows = []
     for task in tasks():
         train, test = task.samples("train"), task.samples("test")
         boxes = sum(len(sample.labels) for sample in train)
         with tempfile.TemporaryDirectory() as folder:
-            coach, work = user.teach(train, Path(folder), boxes // 3, choose=choose)
+            coach, work = user.teach(train, Path(folder), boxes // 3)
         taught, full = _ap50(coach.finish().detector, test), _ap50(eyespot.train(train), test)
         counts = [work[kind] for kind in ("drawn", "corrected", "rejected")]
         pictures = f"{len(coach.album.labelled)} of {len(train)}"
@@ -45,14 +45,10 @@ def scripted_user(choose=True):
     taught, full = np.mean([row[6:8] for row in rows], 0).tolist()
     header = ["Task", "Pictures", "True boxes", "Drawn", "Corrected", "Rejected"]
     print_table(
-        "A scripted user" + ("" if choose else ", with pictures in a fixed order"),
+        "A scripted user",
         [*header, "AP50 taught", "AP50 all labels", "Share"],
         [*rows, ["**Sum or mean**", "", *totals, taught, full, taught / full]],
     )
-
-
-def unchosen():
-    scripted_user(choose=False)
 
 
 def weak():
@@ -205,4 +201,4 @@ def inputs():
     print_table("Moving to the next picture, median / slowest", header, rows)
 
 
-TABLES = [scripted_user, unchosen, weak, retraining, inputs]
+TABLES = [scripted_user, weak, retraining, inputs]

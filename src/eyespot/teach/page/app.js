@@ -41,7 +41,7 @@ function draw() {
   const tag = REASONS[reason] ?? (picture?.done ? (boxed ? "Finished" : "Nothing here") : "");
   Object.assign($("why"), { textContent: tag, hidden: !tag });
   $("hint").textContent = !picture ? "" : proposed
-    ? (picture.done ? "Dashed: found, but not labelled." : "Reject or correct wrong boxes.")
+    ? (picture.done ? "Dashed ones have no label." : "Reject or correct wrong boxes.")
     : boxed ? "Has every object its box?" : "Drag a box around each object.";
   $("done-text").textContent = !proposed ? "Done" : picture.done ? "Keep these labels" : `Accept ${proposed} and go on`;
   const usable = {

@@ -14,6 +14,7 @@ export class Stage {
   panning = false;
   drag = null;
   #image = null;
+  #width = 0;
   #view = { scale: 1, x: 0, y: 0, fitted: true };
   #root = $("stage");
 
@@ -150,6 +151,7 @@ export class Stage {
   draw() {
     if (!this.picture) return;
     const { drag } = this;
+    this.#width = this.#root.clientWidth;
     if (!this.all.includes(this.selected)) this.selected = null;
     this.#put($("picture"), [0, 0, ...this.picture.size]);
     $("picture").classList.toggle("close", this.#view.scale > 6);
@@ -176,7 +178,8 @@ export class Stage {
     const chip = element("div", { className: "chip" }, element("span", {}, (this.classes[box.class_id] ?? "") + remark));
     if (proposal) chip.append(button("accept", "Accept", "✓", () => picture.accept(box)));
     if (proposal || selected) chip.append(button("reject", proposal ? "Reject" : "Delete", "✕", () => picture.remove(box)));
-    const kinds = { box: true, proposal, selected, ignore: box.ignore, high: this.#onScreen(xyxy)[1] < 28 };
+    const [left, top] = this.#onScreen(xyxy), cramped = { high: top < 28, far: left > this.#width - 190 };
+    const kinds = { box: true, proposal, selected, ignore: box.ignore, ...cramped };
     const className = Object.keys(kinds).filter((kind) => kinds[kind]).join(" ");
     const view = element("div", { className }, chip, ...(selected ? [0, 1, 2, 3].map(() => element("i")) : []));
     view.style.setProperty("--colour", colourOf(box.class_id));
