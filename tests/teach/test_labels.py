@@ -81,6 +81,22 @@ def test_users_files_stay_and_their_test_split_is_not_taught(tmp_path):
         open_album(tmp_path, labels=tmp_path / "train.json")
 
 
+def test_the_users_later_edits_count_where_nothing_was_changed_here(folder):
+    def write_own(box):
+        samples = [eyespot.Sample(folder / f"lawn-00{n}.jpg", Detections(box)) for n in (0, 1)]
+        eyespot.write_coco(folder / "own.json", samples)
+
+    write_own(BOX)
+    label(open_album(folder), 0, [1, 2, 30, 40])
+    assert boxes_in(folder / "eyespot-labels.json")["lawn-001.jpg"] == [BOX]
+    write_own([5, 5, 60, 60])
+    wanted = {"lawn-000.jpg": [[1, 2, 30, 40]], "lawn-001.jpg": [[5, 5, 60, 60]]}
+    assert boxes_in(folder) == wanted
+    open_album(folder).name_class("cone", instead_of="object")
+    assert boxes_in(folder / "eyespot-labels.json") == wanted
+    assert {each.labels.class_name[0] for each in eyespot.read_dataset(folder)} == {"cone"}
+
+
 def test_damaged_labels_are_not_taken_for_none(folder):
     (folder / "labels.json").write_text('{"categories": [], "images": [')
     with pytest.raises(eyespot.LabelError, match=r"labels\.json"):

@@ -34,7 +34,7 @@ def _root(parent: Out[i32], pixel: int) -> int:
 
 
 @inline
-def _note(regions: _Forest, own: int, contrast: float, found: Out2[f32], count: int) -> int:
+def _note(regions: _Forest, own: int, contrast: f32, found: Out2[f32], count: int) -> int:
     if count == len(found):
         return count
     for edge in range(4):

@@ -62,7 +62,7 @@ class Album:
             # An emptied picture keeps its entry if the user's older labels would else come back.
             if not (done or len(boxes) or len(rejected) or index in self.at_start):
                 del labelled[index]
-            self.file.put(sample.name, labelled.get(index), self.classes)
+            self.file.save({sample.name: labelled.get(index)}, self.classes)
             self.labelled, self.edited = labelled, {**self.edited, index: self.version + 1}
             self.half_done = not done
             self._announce()
@@ -78,14 +78,11 @@ class Album:
         if not ((boxes.class_id >= 0) & (boxes.class_id < len(self.classes))).all():
             raise InputError("A box has a class that does not exist.")
         sample = copy.copy(before)
-        sample.labels = _with_details(self._named(boxes), before.labels)
+        sample.labels = _with_details(_named(boxes, self.classes), before.labels)
         # An object that was rejected and then boxed after all must not be taught both ways.
         sample.rejected = rejected[iou(rejected, boxes.xyxy).max(1, initial=0) < _SAME_OBJECT]
         sample.partial = not done
         return sample
-
-    def _named(self, boxes: Detections) -> Detections:
-        return boxes.replace(class_name=[self.classes[n] for n in boxes.class_id.tolist()])
 
     def name_class(self, name: str, instead_of: str | None = None) -> int:
         """Add a class, or rename one; gives its number."""
@@ -101,11 +98,14 @@ class Album:
                 raise ConflictError("This class was renamed in another tab.")
             kept = tuple(name if each == instead_of else each for each in self.classes)
             classes = kept if instead_of else (*kept, name)
-            self.file.put_classes(classes)
-            self.classes = classes
+            renamed = {
+                index: sample.with_labels(_named(sample.labels, classes))
+                for index, sample in self.labelled.items()
+                if instead_of and instead_of in sample.labels.class_name
+            }
+            self.file.save({sample.name: sample for sample in renamed.values()}, classes)
+            self.classes, self.labelled = classes, {**self.labelled, **renamed}
             if instead_of:
-                pairs = self.labelled.items()
-                self.labelled = {n: each.with_labels(self._named(each.labels)) for n, each in pairs}
                 self._announce()
             return classes.index(name)
 
@@ -125,6 +125,10 @@ def checked_name(name: str) -> str:
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise InputError(f"A class needs a name of 1 to {MAX_NAME} printable characters.")
     return name
+
+
+def _named(boxes: Detections, classes: Sequence[str]) -> Detections:
+    return boxes.replace(class_name=[classes[n] for n in boxes.class_id.tolist()])
 
 
 def _with_details(boxes: Detections, before: Detections) -> Detections:

@@ -3,12 +3,13 @@
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from eyespot.errors import InputError
 from eyespot.files import replacing
+from eyespot.io.dataset import Dataset
 from eyespot.io.documents import read_json
 from eyespot.io.labels.coco_writer import coco_document
 from eyespot.io.sample import Sample
@@ -52,12 +53,12 @@ class LabelFile:
         self._keypoint_names: Sequence[str] = ()
         self._image_ids, self._box_ids = itertools.count(1), itertools.count(1)
 
-    def hold(
-        self, samples: Iterable[Sample], classes: Sequence[str], keypoint_names: Sequence[str]
-    ) -> None:
-        """Take on the labels that are already there, without writing."""
-        self._keypoint_names = keypoint_names
-        self._rows.update((sample.name, self._text_of(sample, classes)) for sample in samples)
+    def hold(self, known: Dataset, classes: Sequence[str], made_here: Collection[str]) -> None:
+        """Take on the labels that are already there, without writing; others' are marked copies."""
+        self._keypoint_names = known.keypoint_names
+        for sample in known:
+            marks = {} if sample.name in made_here else {"copied": True}
+            self._rows[sample.name] = self._text_of(sample, classes, **marks)
 
     def hold_unread(self, read: Collection[object], classes: Sequence[str]) -> None:
         """Keep the earlier rows whose image ids were not `read`: their pictures may come back."""
@@ -68,9 +69,10 @@ class LabelFile:
             if (key := image["id"]) not in read:
                 self._rows[key] = self._text(image, boxes[key], self.earlier, classes)
 
-    def _text_of(self, sample: Sample, classes: Sequence[str]) -> tuple[str, str]:
+    def _text_of(self, sample: Sample, classes: Sequence[str], **marks: bool) -> tuple[str, str]:
         document = coco_document([sample], (), self.path.parent)
-        return self._text(document["images"][0], document["annotations"], document, classes)
+        image = {**document["images"][0], **marks}
+        return self._text(image, document["annotations"], document, classes)
 
     def _text(
         self, image: Document, boxes: list[Document], origin: Document, classes: Sequence[str]
@@ -91,19 +93,19 @@ class LabelFile:
         ]
         return json.dumps(image), json.dumps(rows)[1:-1]
 
-    def put(self, name: str, sample: Sample | None, classes: Sequence[str]) -> None:
-        """Save a picture's labels, or that it has none. A failure changes nothing."""
+    def save(self, changes: Mapping[str, Sample | None], classes: Sequence[str]) -> None:
+        """Write, with new labels or none for the named pictures. A failure changes nothing.
+
+        A class may have a new name, but keeps its place in the list.
+        """
         rows = dict(self._rows)
-        if sample is None:
-            rows.pop(name, None)
-        else:
-            rows[name] = self._text_of(sample, classes)
+        for name, sample in changes.items():
+            if sample is None:
+                rows.pop(name, None)
+            else:
+                rows[name] = self._text_of(sample, classes)
         self._write(rows.values(), classes)
         self._rows = rows
-
-    def put_classes(self, classes: Sequence[str]) -> None:
-        """Save new names; each class keeps its place in the list."""
-        self._write(self._rows.values(), classes)
 
     def _write(self, rows: Collection[tuple[str, str]], classes: Sequence[str]) -> None:
         head = coco_document([], classes, self.path.parent, keypoint_names=self._keypoint_names)

@@ -55,14 +55,16 @@ def open_album(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Left out [\d,]+ pictures? without labels")
         own = _own_labels(file)
-        known = _with_users_labels(own, path, file)
+        copies = {row["id"] for row in file.earlier.get("images", ()) if row.get("copied")}
+        made_here = {sample.name for sample in own if sample.image_id not in copies}
+        known = _with_users_labels(own, made_here, path, file)
         pictures = _pictures(path, known, frames)
     if path.is_dir() and not outside:
         pictures = _within(path, pictures)
     if not pictures:
         raise InputError(f"{source} holds no pictures.")
     names = tuple(dict.fromkeys([*known.class_names, *map(checked_name, classes)]) or usual_classes)
-    file.hold(known, names, known.keypoint_names)
+    file.hold(known, names, made_here)
     file.hold_unread({sample.image_id for sample in own}, names)
     have = {sample.name for sample in known}
     labelled = {index: sample for index, sample in enumerate(pictures) if sample.name in have}
@@ -84,8 +86,8 @@ def _own_labels(file: LabelFile) -> Dataset:
     return Dataset((), tuple(row["name"] for row in file.earlier.get("categories", ())))
 
 
-def _with_users_labels(own: Dataset, source: Path, file: LabelFile) -> Dataset:
-    """Add the pictures that only the user's own label files have."""
+def _with_users_labels(own: Dataset, made_here: set[str], source: Path, file: LabelFile) -> Dataset:
+    """The user's own label files speak for every picture that was not changed here."""
     if source == file.path or (source.is_file() and is_video(source)):
         return own
     try:
@@ -94,9 +96,9 @@ def _with_users_labels(own: Dataset, source: Path, file: LabelFile) -> Dataset:
         return own
     if not file.earlier:
         return theirs
-    taken = {sample.name for sample in own}
-    rest = tuple(sample for sample in theirs if sample.name not in taken)
-    return as_samples([own, replace(theirs, samples=rest, class_names=())])
+    rest = {sample.name: sample for sample in theirs if sample.name not in made_here}
+    ours = replace(own, samples=tuple(sample for sample in own if sample.name not in rest))
+    return as_samples([ours, replace(theirs, samples=tuple(rest.values()), class_names=())])
 
 
 def _pictures(source: Path, known: Dataset, frames: int) -> list[Sample]:

@@ -53,8 +53,8 @@ def bag_of(sample: Sample) -> Bag:
     planes = to_planes(shrink(sample.reduced(scale), width, height))
     boxes, colour, area, contrast = _regions(planes)
     extents, covered = sides(boxes), areas(boxes)
-    usable = (covered >= _SMALLEST**2) & (covered < _LARGEST_SHARE * width * height)
-    usable = np.flatnonzero(usable & (extents.max(1) < _LONGEST * extents.min(1)))
+    sized = (covered >= _SMALLEST**2) & (covered < _LARGEST_SHARE * width * height)
+    usable = np.flatnonzero(sized & (extents.max(1) < _LONGEST * extents.min(1)))
     salience = np.log((contrast + 1) * area**0.25 * (area / covered) ** 0.5)
     kept = usable[suppress(boxes[usable], salience[usable], overlap=0.75)[:_PLACES]]
     traits = np.column_stack([colour, np.log(covered), area / covered, np.log(contrast + 1)])

@@ -130,6 +130,9 @@ def _corrected(listings: Sequence[Listing], located: Sequence[list[Pair]]) -> li
     newer: list[Pair] = []
     for listing, own in zip(listings, located, strict=True):
         (newer if listing.corrects else pairs).extend(own)
+    # A mere copy of the user's labels gives way to them: they may have been edited since.
+    theirs = {sample.name for _, sample in pairs} if newer else set()
+    newer = [pair for pair in newer if not (pair[0].copied and pair[1].name in theirs)]
     replaced = {sample.name for _, sample in newer}
     return [pair for pair in pairs if not newer or pair[1].name not in replaced] + newer
 

@@ -113,6 +113,7 @@ def _entry(key: int | str, image: dict, videos: dict, place: str) -> Entry:
     size = stated_size(image.get("width"), image.get("height"))
     entry = Entry(place, picture, size=size, image_id=key)
     entry.partial = flag(image.get("partial"), "partial", place)
+    entry.copied = flag(image.get("copied"), "copied", place)
     if image.get("group") is not None:
         entry.group = str(image["group"])
     if image.get("rejected"):

@@ -56,6 +56,7 @@ class Entry:
     spare: Sample | None = None
     unboxed: bool = False
     partial: bool = False
+    copied: bool = False
 
 
 FRACTIONS = (1.0, 1.0)
