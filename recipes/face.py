@@ -34,7 +34,15 @@ def news_photos():
 
 def train(photos, **options):
     # Only the photos have side views, hands and clothes, so they count twice.
-    settings = {"colour": False, "mirror": True, "turns": 1, "tilt": 20, "min_size": 22, **options}
+    settings = {
+        "colour": False,
+        "mirror": True,
+        "turns": 1,
+        "tilt": 20,
+        "wear": 0.35,
+        "min_size": 20,
+        **options,
+    }
     detector = eyespot.train(
         crops() + 2 * photos, negatives=DATA / "backgrounds", verify=True, **settings
     )

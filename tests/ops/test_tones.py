@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eyespot.ops.tones import retouch, tone_curves
+from eyespot.ops.tones import add_grain, retouch, tone_curves
 
 
 @pytest.mark.kernels
@@ -13,3 +13,9 @@ def test_each_band_and_plane_follows_its_curve(width, mirror):
     exact = 255 * gain.T.repeat(2, 1)[..., None] * (planes / 255) ** gamma.repeat(2, 0)
     result = retouch(planes, tone_curves(gamma, gain), mirror=mirror)
     assert abs(result - (exact[..., ::-1] if mirror else exact)).max() < 1.5
+
+
+def test_grain_touches_only_its_band():
+    noisy = add_grain(np.full((2, 40, 30), 250, np.uint8), np.array([0, 9]), 0)
+    assert (noisy[:, :20] == 250).all()
+    assert (noisy[:, 20:].min(), noisy[:, 20:].max()) == (241, 255)

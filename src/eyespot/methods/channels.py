@@ -37,6 +37,7 @@ class Settings:
         mirror: whether a mirrored object is still one of its class.
         turns: 1 for upright objects, 2 if they may stand on their heads, 4 for any quarter turn.
         tilt: the degrees by which objects are turned, either way, in training.
+        wear: the share of examples that get noise, and a far lower or higher contrast.
         colour: False learns, and detects, in grey.
         effort: scales the number of examples and the size of the model.
         min_size, max_size: the model's default sizes, in pixels.
@@ -46,6 +47,7 @@ class Settings:
     mirror: bool | None = None
     turns: int | None = None
     tilt: float = 8.0
+    wear: float = 0.0
     colour: bool = True
     effort: float = 1.0
     min_size: float | None = None
@@ -54,6 +56,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not (16 <= self.window <= 64 and 0 <= self.tilt <= 180 and 0.05 <= self.effort <= 20):
             raise InputError("window must lie in 16..64, tilt in 0..180 and effort in 0.05..20.")
+        if not 0 <= self.wear <= 1:
+            raise InputError(f"wear must lie in 0..1, not {self.wear}.")
         if self.turns not in (None, 1, 2, 4):
             raise InputError(f"turns must be 1, 2 or 4, not {self.turns}.")
         Search(self.min_size, self.max_size)
@@ -71,7 +75,9 @@ def learn(
 ) -> WindowDetector:
     rng = np.random.default_rng(data.seed)
     symmetry, free = find_symmetry(data, features, rng), settings.mirror is None
-    jitter = Jitter(0, 0, 0.15, settings.tilt, 0.25, 0.05, mirror=settings.mirror is not False)
+    jitter = Jitter(
+        0, 0, 0.15, settings.tilt, 0.25, 0.05, settings.mirror is not False, settings.wear
+    )
     one_handed = symmetry.one_handed if free else ()
     poses = Poses(settings.window / CELL, jitter, settings.turns or symmetry.turns, one_handed)
     # A background may hold an object's mirror image, which mirroring would turn into the object.

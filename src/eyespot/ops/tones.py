@@ -1,4 +1,4 @@
-"""Changes of gamma, gain and white balance."""
+"""Changes of gamma, gain, contrast and white balance, and noise."""
 
 import numpy as np
 
@@ -10,9 +10,12 @@ _KNOTS = np.arange(17) * 16 / 255
 _BACKWARDS = tuple(range(LANES8 - 1, -1, -1))
 
 
-def tone_curves(gamma: np.ndarray, gain: np.ndarray) -> np.ndarray:
+def tone_curves(
+    gamma: np.ndarray, gain: np.ndarray, contrast: np.ndarray | float = 1.0
+) -> np.ndarray:
     """(..., 17) the new value at every sixteenth grey level."""
-    return (255 * gain[..., None] * _KNOTS ** gamma[..., None] + 0.5).clip(0, 255).astype(u8)
+    curves = 255 * gain[..., None] * _KNOTS ** gamma[..., None]
+    return ((curves - 128) * np.expand_dims(contrast, -1) + 128.5).clip(0, 255).astype(u8)
 
 
 @inline
@@ -50,3 +53,12 @@ def retouch(planes: np.ndarray, curves: np.ndarray, *, mirror: bool = False) -> 
     result = np.empty(planes.shape, u8)
     _retouch(np.ascontiguousarray(planes), curves, mirror, result)
     return result
+
+
+def add_grain(planes: np.ndarray, reach: np.ndarray, seed: int) -> np.ndarray:
+    """Add even noise of up to `reach` grey levels, one for each band of rows, in place."""
+    rng, bands = np.random.default_rng(seed), planes.reshape(len(planes), len(reach), -1)
+    for n in np.flatnonzero(reach):
+        noise = rng.integers(-reach[n], reach[n] + 1, bands.shape[2], np.int16)
+        bands[:, n] = (bands[:, n] + noise).clip(0, 255)
+    return planes

@@ -11,22 +11,35 @@ from eyespot.errors import TrainingError
 from eyespot.features.base import Features
 from eyespot.ops.boxes import centres
 from eyespot.ops.octaves import Octaves
-from eyespot.ops.tones import retouch, tone_curves
+from eyespot.ops.tones import add_grain, retouch, tone_curves
 from eyespot.ops.warp import placing
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.training_set import Picture, TrainingSet
 
 _TILES_AT_ONCE = 256
+_CONTRAST, _GRAIN = (-1.2, 1.0), 24
+
+
+class Lights(NamedTuple):
+    """For each of N bands of a picture: curves of tones, and the reach of added noise."""
+
+    tones: np.ndarray
+    grain: np.ndarray
+    seed: int
+
+    def apply(self, planes: np.ndarray, *, mirror: bool = False) -> np.ndarray:
+        relit = retouch(planes, self.tones, mirror=mirror)
+        return add_grain(relit, self.grain, self.seed) if self.grain.any() else relit
 
 
 class Changes(NamedTuple):
-    """For each of N cuts: x and y shift in cells, x and y zoom, angle, and curves of tones."""
+    """For each of N cuts: x and y shift in cells, x and y zoom, angle, and light."""
 
     shift: np.ndarray
     zoom: np.ndarray
     degrees: np.ndarray
-    tones: np.ndarray | None
+    lights: Lights | None
 
     def cut(
         self,
@@ -44,16 +57,16 @@ class Changes(NamedTuple):
         if offsets is not None:
             matrices[:, :, 2] -= (matrices[:, :, :2] * offsets[:, None]).sum(2)
         tiles = octaves.warp(matrices, *size)
-        if self.tones is None:
+        if self.lights is None:
             return tiles
-        return retouch(tiles.reshape(len(tiles), -1, size[0]), self.tones).reshape(tiles.shape)
+        return self.lights.apply(tiles.reshape(len(tiles), -1, size[0])).reshape(tiles.shape)
 
 
 @dataclass(frozen=True, eq=False)
 class _Retouched(Picture):
     """A picture in another light, and perhaps mirrored; only `planes` shows the change."""
 
-    tones: np.ndarray
+    lights: Lights
     mirrored: bool
     coarse: bool
 
@@ -66,7 +79,7 @@ class _Retouched(Picture):
         return [(min(low * (1 + self.coarse), high), high) for low, high in super().limits(sizes)]
 
     def planes(self, features: Features) -> np.ndarray:
-        return retouch(super().planes(features), self.tones, mirror=self.mirrored)
+        return self.lights.apply(super().planes(features), mirror=self.mirrored)
 
 
 def _mirror(boxes: np.ndarray, picture: Picture) -> np.ndarray:
@@ -83,6 +96,7 @@ class Jitter:
         scale, aspect, light: natural logarithms of ratios; `light` covers gamma and gain.
         tint: likewise, of the gain of red, green and blue apart.
         mirror: every second cut is mirrored left to right.
+        wear: the share of cuts that get a far lower or higher contrast, and that get noise.
     """
 
     shift: float = 0.5
@@ -92,6 +106,7 @@ class Jitter:
     light: float = 0.2
     tint: float = 0.0
     mirror: bool = True
+    wear: float = 0.0
 
     def draw(self, copy: np.ndarray, rng: np.random.Generator) -> Changes:
         """Changes for cuts with these copy numbers. Copy 0, and its mirror image, are exact."""
@@ -99,28 +114,34 @@ class Jitter:
         zoom = np.exp(self.scale * draws[:, 2:3] + self.aspect * draws[:, 3:4] * (0.5, -0.5))
         if self.mirror:
             zoom[copy % 2 == 1, 0] *= -1
-        tones = self._tones(draws[:, 5:]) if self.light or self.tint else None
-        return Changes(self.shift * draws[:, :2], zoom, self.degrees * draws[:, 4], tones)
+        lights = self._lights(draws[:, 5:], rng) if self.light or self.tint or self.wear else None
+        return Changes(self.shift * draws[:, :2], zoom, self.degrees * draws[:, 4], lights)
 
-    def _tones(self, draws: np.ndarray) -> np.ndarray:
+    def _lights(self, draws: np.ndarray, rng: np.random.Generator) -> Lights:
         gain = self.light * draws[:, 1:2] + (self.tint * draws[:, 2:] if self.tint else 0)
-        return tone_curves(np.exp(self.light * draws[:, :1]), np.exp(gain))
+        contrast, grain, seed = np.ones((len(draws), 1)), np.zeros(len(draws), int), 0
+        if self.wear:
+            faded, noisy = rng.random((2, len(draws))) < self.wear
+            contrast[faded, 0] = np.exp(rng.uniform(*_CONTRAST, faded.sum()))
+            grain[noisy] = rng.random(noisy.sum()) * _GRAIN * contrast[noisy, 0].clip(0, 1)
+            seed = int(rng.integers(2**62))
+        tones = tone_curves(np.exp(self.light * draws[:, :1]), np.exp(gain), contrast)
+        return Lights(tones, grain, seed)
 
     def vary(self, data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
         """The whole pictures lit and mirrored at random, as a source of fresh negatives.
 
         Were only the objects changed, a model would learn that an odd light means an object.
         """
-        tones, pictures = self._tones(rng.uniform(-1, 1, (len(data), 5))), []
-        for picture, curves in zip(data, tones, strict=True):
+        pictures = []
+        for picture in data:
+            lights = self._lights(rng.uniform(-1, 1, (1, 5)), rng)
             labels, mirrored = picture.labels, self.mirror and rng.random() < 0.5
             if mirrored:
                 labels = labels.replace(xyxy=_mirror(labels.xyxy, picture), keypoints=None)
             same = picture.background, picture.factor, picture.cache
             pictures.append(
-                _Retouched(
-                    picture.sample, labels, *same, curves[None], mirrored, rng.random() < 0.5
-                )
+                _Retouched(picture.sample, labels, *same, lights, mirrored, rng.random() < 0.5)
             )
         return replace(data, pictures=tuple(pictures))
 
