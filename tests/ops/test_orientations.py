@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from eyespot.ops.orientations import Pooling, Voting, pool_orientations, pool_pictures
+from eyespot.ops.orientations import Pooling, pool_pictures
+from eyespot.ops.votes import Voting
 
 pytestmark = pytest.mark.kernels
 MARGIN = 80
@@ -16,10 +17,8 @@ def plain_votes(planes, voting):
     best = (dx * dx + dy * dy).argmax(0)[None]
     dx, dy = (np.take_along_axis(each, best, 0)[0].astype(float) for each in (dx, dy))
     length = np.hypot(dx, dy)
-    if not voting.beyond:
-        length *= np.pad(np.ones(planes.shape[1:]), MARGIN)
     position = np.arctan2(dy, dx) * voting.bins / (np.pi * (1 + voting.signed))
-    position = position - 0.5 if voting.interpolate else np.floor(position + 0.4999)
+    position -= 0.5
     distance = (position - np.arange(voting.bins)[:, None, None]) % voting.bins
     return length * (1 - np.minimum(distance, voting.bins - distance)).clip(0)
 
@@ -30,7 +29,7 @@ def test_agrees_with_the_definition(seed):
     width, height = random.choice([1, 2, 15, 16, 17, 33, 70], 2)
     planes = random.integers(0, 256, (random.choice([1, 3]), 2, height, width), np.uint8)
     gamma = ("none", "sqrt", "log")[seed % 3]
-    voting = Voting(int(random.choice([4, 9, 12, 18])), seed % 2 == 0, True, gamma, seed % 5 > 0)
+    voting = Voting(int(random.choice([4, 9, 12, 18])), seed % 2 == 0, gamma)
     stride = tuple(int(step) for step in random.choice([1, 3, 4, 8], 2))
     across, down = (random.random((random.integers(1, 4), random.integers(1, 17))) for _ in "xy")
     across[across < 0.3], down[down < 0.3] = 0, 0
@@ -44,13 +43,4 @@ def test_agrees_with_the_definition(seed):
             block = votes[:, y : y + down.shape[1], x : x + across.shape[1]]
             expected = np.einsum("byx,ix,jy->ijb", block, across, down).reshape(-1, voting.bins)
             ours = found[picture, row, :, : voting.bins, column]
-            np.testing.assert_allclose(ours, expected, atol=0.025 * expected.max() + 1e-4)
-
-
-@pytest.mark.parametrize(("dx", "dy", "expected"), [(3, 0, 0), (0, 3, 4), (-3, 0, 9), (3, -1, 17)])
-def test_the_nearest_bin_takes_a_whole_vote(dx, dy, expected):
-    y, x = np.mgrid[:12, :12]
-    ramp = (128 + dx * x + dy * y).astype(np.uint8)[None]
-    flat = Pooling(np.ones((1, 4)), np.ones((1, 4)), (4, 4))
-    found = pool_orientations(ramp, Voting(18, True, False), flat, (4, 4), (1, 1)).ravel()
-    np.testing.assert_allclose(found, np.eye(18)[expected] * 32 * np.hypot(dx, dy), rtol=1e-5)
+            np.testing.assert_allclose(ours, expected, atol=0.004 * expected.max() + 1e-4)

@@ -7,7 +7,8 @@ import numpy as np
 from eyespot._native.jit import In3, Out, Out2, f32, kernel, u8
 from eyespot._native.simd import load, store
 from eyespot.features.sift import store_descriptor
-from eyespot.ops.orientations import Pooling, Voting, pool_orientations
+from eyespot.ops.orientations import Pooling, pool_orientations
+from eyespot.ops.votes import Voting
 
 _FAINT = 16.0
 

@@ -13,7 +13,7 @@ from eyespot.features.hog_blocks import Blocks
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.ops.grey import to_grey, to_planes
 from eyespot.ops.lab import to_lab
-from eyespot.ops.orientations import GAMMAS, Voting
+from eyespot.ops.votes import GAMMAS, Voting
 
 _CHOICES: dict[str, Sequence[object]] = {
     "cell_size": range(2, 65),

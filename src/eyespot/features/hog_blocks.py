@@ -10,7 +10,8 @@ from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, kernel
 from eyespot._native.simd import LANES32, fma, load, store
 from eyespot._native.threads import scratch
-from eyespot.ops.orientations import Pooling, Voting, pool_pictures
+from eyespot.ops.orientations import Pooling, pool_pictures
+from eyespot.ops.votes import Voting
 
 Pair = tuple[int, int]
 

@@ -1,7 +1,8 @@
 """Viola, Jones and Snow (2003): boosted rectangles over a frame and its motion.
 
-A picture with no frame before it, such as the first of a shot, goes to a second model that the
-same trainer made from single frames.
+The same trainer also makes a model of single frames. The two vote on each box, since a moving
+object leaves a trace where it was, which blurs its place. Where there is no frame before, as at the
+start of a shot, the second works alone.
 """
 
 import logging
@@ -17,18 +18,26 @@ from eyespot.features.channels import Channels
 from eyespot.features.motion import MotionChannels
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.methods import channels
-from eyespot.methods.channels import Settings as Settings
 from eyespot.scanning.request import Request
 from eyespot.scanning.training_set import Picture
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.storage import require
 
+_EVEN_VOTES = 0.1
+
 log = logging.getLogger("eyespot")
+
+
+@dataclass(frozen=True)
+class Settings(channels.Settings):
+    """Those of `channels`. Frames repeat each other, so their objects need less effort."""
+
+    effort: float = 0.4
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MotionDetector(Detector, kind="motion-detector"):
-    """`detect` uses `still`; `detect_moving`, and so every stream, uses `moving`."""
+    """`detect` uses `still`; `detect_moving`, and so every stream, uses both."""
 
     moving: WindowDetector
     still: WindowDetector
@@ -58,19 +67,19 @@ class MotionDetector(Detector, kind="motion-detector"):
         if np.array_equal(now, before):
             return self.detect(now, **options)
         fields = {"method": self.method, "class_names": self.class_names}
-        pair = _Pair(**fields, threshold=self.threshold, moving=self.moving, before=before)
+        pair = _Pair(**fields, threshold=self.threshold, models=self, before=before)
         return pair.detect(now, **options)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Pair(Detector):
-    """The moving model as a detector of single pictures: those that follow `before`."""
+    """Both models as a detector of single pictures: those that follow `before`."""
 
-    moving: WindowDetector
+    models: MotionDetector
     before: np.ndarray
 
     def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
-        return self.moving.reduction(size, search)
+        return self.models.reduction(size, search)
 
     def find_within(
         self, pixels: np.ndarray, rows: slice, columns: slice, search: Search
@@ -79,8 +88,17 @@ class _Pair(Detector):
         return Detector.find_within(part, pixels, rows, columns, search)
 
     def find(self, pixels: np.ndarray, search: Search) -> Detections:
-        planes = self.moving.features.planes(pixels, self.before)
-        return self.moving.calibrated(self.moving.search(planes, search))
+        moving, still = self.models.moving, self.models.still
+        found = Detections.concatenate(
+            [
+                each.search(each.features.planes(pixels, self.before), search)
+                for each in (moving, still)
+            ]
+        )
+        if len(found):
+            vote = replace(moving.suppression, sharpness=_EVEN_VOTES)
+            found = vote.refine(None, found) if found.corners is None else vote.merge(found)
+        return moving.calibrated(found)
 
 
 def _follows_a_frame(picture: Picture) -> bool:

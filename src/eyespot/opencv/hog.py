@@ -17,8 +17,8 @@ from eyespot.opencv.hog_files import read_fields, write_fields
 from eyespot.opencv.hog_windows import Windows
 from eyespot.ops.grey import to_planes
 from eyespot.ops.grouping import Groups, clip_rectangles, group_rectangles
-from eyespot.ops.orientations import Voting
 from eyespot.ops.resize import resize
+from eyespot.ops.votes import Voting
 
 MAX_SIDE = 4096
 """The most pixels in a window's side, a stride or a padding."""

@@ -1,4 +1,4 @@
-"""Histograms of gradient orientation, pooled over a grid: the first half of every kind of HOG.
+"""Histograms of gradient orientation, pooled over a grid: the first half of HOG.
 
 Nothing is scattered. A pixel's vote is spread over one dense vector per bin, and since the
 pooling weights are separable, the votes are summed down the columns and then across them.
@@ -12,33 +12,11 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, i32, i64, inline, kernel, u8
-from eyespot._native.simd import LANES32, Vector, convert, fma, item, load, put, store, take, where
+from eyespot._native.simd import LANES32, Vector, fma, item, load, put, store, take
 from eyespot._native.threads import scratch
-from eyespot.ops.direction import turns
+from eyespot.ops.votes import GAMMAS, NINE, Job, Voting, Work, line_at, mirrored, read_line, vote
 
-GAMMAS = ("none", "sqrt", "log")
-
-_NINE = 9
-"""Bins are summed nine at a time, as one vector of eight registers and one of one."""
 _TWO, _THREE, _FOUR, _FIVE, _SIX, _SEVEN, _EIGHT = (n * LANES32 for n in range(2, 9))
-_LOGARITHMS = np.log1p(np.arange(256, dtype=f32))
-
-
-class Voting(NamedTuple):
-    """How a pixel votes. Its gradient is that of its strongest channel.
-
-    Attributes:
-        signed: the bins cover the whole circle, not half of it.
-        interpolate: share a vote between two bins, the first of which begins at angle 0.
-            Otherwise the nearest bin takes it, and the first is centred on angle 0.
-        beyond: pixels outside the picture mirror those inside. Otherwise they do not vote.
-    """
-
-    bins: int
-    signed: bool = False
-    interpolate: bool = True
-    gamma: str = "none"
-    beyond: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,132 +57,13 @@ class _Weights(NamedTuple):
     down_stops: In[i64]
 
 
-class _Job(NamedTuple):
-    pictures: int
-    planes: int
-    width: int
-    height: int
-    reverse: bool
-    left: int
-    top: int
-    rows: int
-    length: int
-    late_ties: int
-    bins: int
-    signed: bool
-    interpolate: bool
-    gamma: int
-    beyond: bool
-
-
-class _Work(NamedTuple):
-    lines: Out[f32]
-    votes: Out[f32]
-    sums: Out[f32]
-    phases: Out[f32]
-
-
-@inline
-def _mirrored(index: int, size: int) -> int:
-    while size > 1 and not 0 <= index < size:
-        index = -index if index < 0 else 2 * size - 2 - index
-    return index if size > 1 else 0
-
-
-@inline
-def _compressed(pixels: Vector, gamma: int) -> Vector:
-    if gamma == 2:
-        return simd.gather(_LOGARITHMS, convert(pixels, i32))
-    values = convert(convert(pixels, i32), f32)
-    return simd.sqrt(values) if gamma else values
-
-
-@inline
-def _line_at(job: _Job, slot: int) -> int:
-    """Where the first plane of a line starts. A vector's room lies between planes."""
-    return slot * job.planes * (job.length + LANES32) + LANES32
-
-
-@inline
-def _read_line(source: In[u8], job: _Job, picture: int, y: int, lines: Out[f32], at: int) -> None:
-    """One row of each plane as floats, with a pixel more at either end."""
-    first = min(max(-job.left, -1), job.length + 1)
-    inside = max(min(job.width - job.left, job.length + 1), first)
-    for plane in range(job.planes):
-        chosen = job.planes - 1 - plane if job.reverse else plane
-        row = ((chosen * job.pictures + picture) * job.height + y) * job.width
-        x = max(first, 0)
-        while x < min(inside, job.length) and row + job.left + x + LANES32 <= len(source):
-            store(lines, at + x, _compressed(load(source, row + job.left + x, LANES32), job.gamma))
-            x += LANES32
-        for begin, end in ((-1, max(first, 0)), (min(x, inside), job.length + 1)):
-            for edge in range(begin, end):
-                pixel = load(source, row + _mirrored(job.left + edge, job.width), 1)
-                store(lines, at + edge, _compressed(pixel, job.gamma))
-        at += job.length + LANES32
-
-
-@inline
-def _gradient(lines: Out[f32], at: int, line_size: int) -> tuple[Vector, Vector, Vector]:
-    dx = load(lines, at + 1, LANES32) - load(lines, at - 1, LANES32)
-    dy = load(lines, at + line_size, LANES32) - load(lines, at - line_size, LANES32)
-    return dx, dy, dx * dx + dy * dy
-
-
-@inline
-def _strongest(lines: Out[f32], job: _Job, at: int, late: Vector) -> tuple[Vector, Vector, Vector]:
-    """The best plane's gradient and its squared length. A tie goes to the last where `late`."""
-    plane_size = job.length + LANES32
-    dx, dy, energy = _gradient(lines, at, job.planes * plane_size)
-    for plane in range(1, job.planes):
-        other = _gradient(lines, at + plane * plane_size, job.planes * plane_size)
-        wins = simd.reinterpret(other[2], i32) + late > simd.reinterpret(energy, i32)
-        dx, dy = where(wins, other[0], dx), where(wins, other[1], dy)
-        energy = simd.maximum(other[2], energy)
-    return dx, dy, energy
-
-
-@inline
-def _vote(work: _Work, job: _Job, x: int, y: int, rows: int, nines: int) -> None:
-    """Fill `votes` with a vector per row and bin, for a strip of rows and one vector of columns."""
-    column = simd.iota(i32, LANES32) + x
-    late = where(column >= job.late_ties, i32(1), i32(0))
-    within = (column >= -job.left) & (column < job.width - job.left)
-    circle = f32(job.bins if job.signed else 2 * job.bins)
-    shift, bins = f32(-0.5 if job.interpolate else 0.4999), f32(job.bins)
-    size = nines * _NINE * LANES32
-    # Two short loops let the processor overlap the long chains of several rows.
-    for row in range(rows):
-        dx, dy, energy = _strongest(work.lines, job, _line_at(job, row + 1) + x, late)
-        if not job.beyond:
-            energy = where(within & (0 <= y + row < job.height), energy, 0.0)
-        store(work.votes, row * size, simd.sqrt(energy))
-        store(work.votes, row * size + LANES32, fma(turns(dx, dy), circle, shift))
-    for row in range(rows):
-        lower = load(work.votes, row * size, LANES32)
-        position = load(work.votes, row * size + LANES32, LANES32)
-        whole = simd.floor(position)
-        upper = lower * (position - whole) if job.interpolate else simd.splat(f32(0), LANES32)
-        lower -= upper
-        whole = where(whole >= bins, whole - bins, whole)
-        whole = where(whole < 0.0, whole + bins, whole)
-        before = whole == bins - f32(1)
-        for nine in range(nines):
-            for index in range(_NINE):
-                here = whole == f32(index)
-                share = where(here, lower, where(before, upper, 0.0))
-                store(work.votes, row * size + (nine * _NINE + index) * LANES32, share)
-                before = here
-            whole -= f32(_NINE)
-
-
 @inline
 def _add_to(sums: Out[f32], at: int, values: Vector, fresh: bool) -> None:
     store(sums, at, values if fresh else values + load(sums, at, LANES32))
 
 
 @inline
-def _sum_down(work: _Work, weights: _Weights, job: _Job, x: int, strip: int, nines: int) -> None:
+def _sum_down(work: Work, weights: _Weights, job: Job, x: int, strip: int, nines: int) -> None:
     """Add a strip's votes to the column sums of each row of blocks that covers it."""
     depth, pitch = len(weights.down_starts) // weights.cells_y, job.length
     for age in range(max(strip - job.rows + 1, 0), min(depth, strip + 1)):
@@ -215,10 +74,10 @@ def _sum_down(work: _Work, weights: _Weights, job: _Job, x: int, strip: int, nin
                 eight, ninth = simd.splat(f32(0), _EIGHT), simd.splat(f32(0), LANES32)
                 for row in range(item(weights.down_starts, which), item(weights.down_stops, which)):
                     weight = item(weights.down, which * weights.step_y + row)
-                    at = (row * nines + nine) * _NINE * LANES32
+                    at = (row * nines + nine) * NINE * LANES32
                     eight = fma(load(work.votes, at, _EIGHT), weight, eight)
                     ninth = fma(load(work.votes, at + _EIGHT, LANES32), weight, ninth)
-                at = ((slot * weights.cells_y + cell) * nines + nine) * _NINE * pitch + x
+                at = ((slot * weights.cells_y + cell) * nines + nine) * NINE * pitch + x
                 _add_to(work.sums, at, take(eight, 0, 1, LANES32), fresh)
                 _add_to(work.sums, at + pitch, take(eight, LANES32, 1, LANES32), fresh)
                 _add_to(work.sums, at + 2 * pitch, take(eight, _TWO, 1, LANES32), fresh)
@@ -245,7 +104,7 @@ def _quarters(sums: Out[f32], at: int) -> tuple[Vector, Vector, Vector, Vector]:
 
 
 @inline
-def _deal(work: _Work, start: int, count: int, step: int, pitch: int) -> None:
+def _deal(work: Work, start: int, count: int, step: int, pitch: int) -> None:
     """`phases[p * pitch + i] = sums[start + i * step + p]`, so that blocks lie in the lanes."""
     if step == 8:
         for i in range(0, count, LANES32):
@@ -270,7 +129,7 @@ def _deal(work: _Work, start: int, count: int, step: int, pitch: int) -> None:
 
 @inline
 def _sum_across(
-    work: _Work, weights: _Weights, slot: int, count: int, target: Out[f32], at: int
+    work: Work, weights: _Weights, slot: int, count: int, target: Out[f32], at: int
 ) -> None:
     """Finish a row of blocks. The rows of all bins lie end to end, so no lane is wasted."""
     step, span = weights.step_x, len(weights.across) // weights.cells_x
@@ -289,22 +148,22 @@ def _sum_across(
 
 
 @kernel
-def _pool(source: In[u8], job: _Job, weights: _Weights, work: _Work, target: Out[f32]) -> None:
-    step, nines = weights.step_y, (job.bins + _NINE - 1) // _NINE
+def _pool(source: In[u8], job: Job, weights: _Weights, work: Work, target: Out[f32]) -> None:
+    step, nines = weights.step_y, (job.bins + NINE - 1) // NINE
     depth = len(weights.down_starts) // weights.cells_y
-    count = weights.cells_y * nines * _NINE * job.length // weights.step_x
-    kept = _line_at(job, step) - LANES32
+    count = weights.cells_y * nines * NINE * job.length // weights.step_x
+    kept = line_at(job, step) - LANES32
     for picture in range(job.pictures):
         for strip in range(job.rows + depth - 1):
             y = job.top + strip * step
             if strip:
-                for i in range(0, _line_at(job, 2), LANES32):
+                for i in range(0, line_at(job, 2), LANES32):
                     store(work.lines, i, load(work.lines, kept + i, LANES32))
             for slot in range(2 if strip else 0, step + 2):
-                row = _mirrored(y + slot - 1, job.height)
-                _read_line(source, job, picture, row, work.lines, _line_at(job, slot))
+                row = mirrored(y + slot - 1, job.height)
+                read_line(source, job, picture, row, work.lines, line_at(job, slot))
             for x in range(0, job.length, LANES32):
-                _vote(work, job, x, y, step, nines)
+                vote(work, job, x, step, nines)
                 _sum_down(work, weights, job, x, strip, nines)
             done = strip - depth + 1
             if done >= 0:
@@ -337,9 +196,9 @@ def pool_pictures(
 ) -> Histograms:
     """Pool (planes, pictures, height, width) bytes over a grid of columns and rows of blocks.
 
-    The first block's top left pixel is at `origin`, which may lie outside the picture. Of equally
-    strong planes the first wins, or the last in the columns from `late_ties` on; `reverse` counts
-    the planes backwards.
+    The first block's top left pixel is at `origin`, and pixels outside a picture mirror those
+    inside. Of equally strong planes the first wins, or the last in the columns from `late_ties` on;
+    `reverse` counts the planes backwards.
     """
     depth, pictures, height, width = planes.shape
     weights, (columns, rows) = pooling._prepared, grid
@@ -348,15 +207,14 @@ def pool_pictures(
     step_x, step_y, cells_x, cells_y = weights[:4]
     length = (columns - 1) * step_x + pooling.across.shape[1]
     length += -length % int(np.lcm(LANES32, step_x))
-    bins, pitch = voting.bins + -voting.bins % _NINE, length // step_x
-    job = _Job(
+    bins, pitch = voting.bins + -voting.bins % NINE, length // step_x
+    job = Job(
         *(pictures, depth, width, height, reverse, *origin, rows, length),
         length if late_ties is None else late_ties,
-        *(voting.bins, voting.signed, voting.interpolate),
-        *(GAMMAS.index(voting.gamma), voting.beyond),
+        *(voting.bins, voting.signed, GAMMAS.index(voting.gamma)),
     )
     phase = cells_y * bins * pitch + pitch + _FOUR
-    work = _Work(
+    work = Work(
         scratch("gradient lines", (step_y + 2) * depth * (length + LANES32) + LANES32, f32),
         scratch("gradient votes", step_y * bins * LANES32, f32),
         scratch("gradient sums", len(weights.down_starts) * bins * length + _EIGHT, f32),

@@ -1,0 +1,182 @@
+"""HOG beside OpenCV and scikit-image, and the built-in weights and `person` model on INRIA."""
+
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from skimage.feature import hog as skimage_hog
+
+import eyespot
+from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.suites.cascades import untuned
+from eyespot.opencv import HOGDescriptor
+from eyespot.ops.boxes import around, centres, sides
+from eyespot.ops.suppress import suppress
+
+
+@cache
+def inria_test():
+    return eyespot.read_dataset(DATA / "inria-person" / "test.json")
+
+
+def bgr(sample):
+    return np.ascontiguousarray(sample.image[..., ::-1])
+
+
+def both():
+    """OpenCV's class and ours, each with OpenCV's weights."""
+    pair = cv2.HOGDescriptor(), HOGDescriptor()
+    for each in pair:
+        each.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
+    return pair
+
+
+def scan(descriptor, image):
+    """The setting in which OpenCV's weights reach their published miss rate."""
+    return descriptor.detectMultiScale(image, -0.5, (8, 8), (16, 16), 1.05, 0)
+
+
+def people(boxes, scores):
+    """Windows as detections: cut to the person, then suppressed."""
+    boxes, scores = np.reshape(boxes, (-1, 4)), np.ravel(scores)
+    xyxy = np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]].astype(float)
+    xyxy = around(centres(xyxy), sides(xyxy) * 0.75)
+    kept = suppress(xyxy, scores, overlap=0.3, inside=0.65)
+    return eyespot.Detections(xyxy[kept], scores[kept])
+
+
+def miss_rate(found):
+    return score([sample.labels for sample in inria_test()], found, aspect=0.41)["miss_rate"]
+
+
+def agreement():
+    values, scores = [], []
+    for image in map(bgr, inria_test()[::6]):
+        values.append(abs(np.subtract(*(each.compute(image, (64, 64)) for each in both()))).max())
+        scores.append(abs(np.subtract(*(each.detect(image, -99)[1] for each in both()))).max())
+    row = len(values), f"{max(values):.4f}", f"{max(scores):.4f}"
+    print_table("Largest difference from OpenCV", ("Pictures", "Value", "Window's score"), [row])
+
+
+def speed():
+    images, rows = [bgr(sample) for sample in inria_test()[::36]], []
+    for stride in (8, 4):
+
+        def run(descriptor, stride=stride):
+            return lambda: [descriptor.detectMultiScale(i, 0, (stride, stride)) for i in images]
+
+        peer, ours = race(*map(run, both()), repeats=2 if stride == 8 else 1) / len(images) * 1e3
+        rows.append((stride, f"{peer:.1f}", f"{ours:.1f}", f"{peer / ours:.1f}"))
+    print_table("detectMultiScale", ("Stride", "OpenCV, ms", "eyespot, ms", "Times as fast"), rows)
+
+
+def crops():
+    image, rng, peer = bgr(inria_test()[0]), np.random.default_rng(0), cv2.HOGDescriptor()
+    corners = rng.integers(0, np.subtract(image.shape[:2], (128, 64)), (10_000, 2))
+    colour, rows = np.stack([image[y : y + 128, x : x + 64] for y, x in corners]), []
+    for name, batch in (("colour", colour), ("grey", colour[..., 1].copy())):
+        options = {"cells_per_block": (2, 2), "channel_axis": -1 if batch.ndim == 4 else None}
+        ours, opencv, skimage = race(
+            lambda b=batch: eyespot.hog_descriptors(b, bgr=True),
+            lambda b=batch: [peer.compute(crop) for crop in b],
+            lambda b=batch, o=options: [
+                skimage_hog(crop, transform_sqrt=True, **o) for crop in b[:200]
+            ],
+            repeats=2,
+        ) * (1, 1, 50)
+        rows.append((name, ours, opencv, skimage, f"{opencv / ours:.1f}", f"{skimage / ours:.0f}"))
+    header = (
+        "10,000 crops",
+        "eyespot, s",
+        "OpenCV",
+        "scikit-image",
+        "Over OpenCV",
+        "Over scikit-image",
+    )
+    print_table("Descriptors", header, rows)
+
+
+def weights():
+    """Both sets run in our class, which `agreement` shows to give OpenCV's scores."""
+    descriptor, rows = HOGDescriptor(), []
+    for name, source in (("OpenCV's", cv2.HOGDescriptor), ("eyespot's", HOGDescriptor)):
+        descriptor.setSVMDetector(source.getDefaultPeopleDetector())
+        raw = [scan(descriptor, bgr(sample)) for sample in inria_test()]
+        rows.append((name, miss_rate([people(*each) for each in raw])))
+    print_table("getDefaultPeopleDetector", ("Weights", "Miss rate"), rows)
+
+
+def person():
+    detector, rows = eyespot.load("person"), []
+    for size in (None, 60):
+        found = [detector.detect(s.image, min_size=size, min_confidence=0) for s in inria_test()]
+        rows.append((size or "default", miss_rate(found)))
+    print_table("person on INRIA", ("min_size", "Miss rate"), rows)
+
+
+def person_speed():
+    detector, peer, samples = eyespot.load("person"), both()[0], inria_test()[::12]
+    images, reversed_ = [sample.image for sample in samples], list(map(bgr, samples))
+    detector.detect(images[0])
+    theirs, ours = race(
+        lambda: [scan(peer, image) for image in reversed_],
+        lambda: [detector.detect(image, min_size=60) for image in images],
+        repeats=2,
+    ) * (1e3 / len(images))
+    row = f"{theirs:.1f}", f"{ours:.2f}", f"{theirs / ours:.1f}"
+    print_table("person, min_size=60", ("OpenCV's HOG, ms", "person, ms", "Times as fast"), [row])
+
+
+def inputs():
+    (peer, ours), detector, rows = both(), eyespot.load("person"), []
+    crowd = np.tile(cv2.resize(bgr(inria_test()[0]), (160, 160)), (3, 4, 1))
+    for name, image, _ in untuned():
+        name, image = ("640x480, crowded", crowd) if "faces" in name else (name, image)
+        # OpenCV reads outside a picture that is smaller than its window.
+        name, image = ("64x128 grey", np.vstack([image] * 2)) if len(image) < 128 else (name, image)
+        times = race(
+            lambda i=image: peer.detectMultiScale(i),
+            lambda i=image: ours.detectMultiScale(i),
+            lambda i=image: detector.detect(i, min_size=60, bgr=True),
+            repeats=20 if image.size < 1e5 else 3 if image.size < 1e6 else 1,
+        )
+        ratios = (f"{times[0] / each:.1f}" for each in times[1:])
+        rows.append((name.split(", from")[0], *(f"{1e3 * each:.2f}" for each in times), *ratios))
+    header = "Input", "OpenCV, ms", "eyespot.opencv", "person", "Times as fast", "person's"
+    print_table("People in untuned inputs", header, rows)
+
+
+_PEER_COMMAND = """
+import sys, cv2
+cv2.setNumThreads(1)
+hog = cv2.HOGDescriptor()
+hog.setSVMDetector(hog.getDefaultPeopleDetector())
+for path in sys.argv[1:]:
+    print(hog.detectMultiScale(cv2.imread(path)))
+"""
+
+
+def command():
+    def seconds(*arguments):
+        run = [sys.executable, *map(str, arguments)]
+        return f"{timed(lambda: subprocess.run(run, check=True, capture_output=True))[1]:.2f}"
+
+    paths, rows = [sample.path for sample in inria_test()[::7]], []
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder) / "classifier.safetensors"
+        eyespot.train_classifier(DATA / "categories", method="window").save(model)
+        ours = ("-m", "eyespot", "detect", "person"), ("-m", "eyespot", "classify", model)
+        for start in ours:
+            seconds(*start, paths[0])
+        for count in (1, 40):
+            runs = (seconds(*start, *paths[:count]) for start in (("-c", _PEER_COMMAND), *ours))
+            rows.append((count, *runs))
+    header = "JPEGs", "An OpenCV script, s", "eyespot detect person", "eyespot classify"
+    print_table("Whole processes", header, rows)
+
+
+TABLES = [agreement, speed, crops, weights, person, person_speed, inputs, command]

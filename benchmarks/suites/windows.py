@@ -1,0 +1,128 @@
+"""The window methods side by side, motion and context on video, and whole pictures."""
+
+import time
+import warnings
+from functools import cache
+
+import numpy as np
+
+import eyespot
+from benchmarks.common import DATA, print_table, score
+from benchmarks.suites.hog import inria_test, miss_rate
+from benchmarks.user_tasks import tasks
+from eyespot.features.descriptors import DESCRIPTORS
+from eyespot.io.class_folders import read_class_folders
+from eyespot.learn.estimators import ESTIMATORS
+
+METHODS = ("channels", "hog", "wavelets", "window", "haar", "lbp")
+SMALLEST_WALKER = 28
+_VIDEO_HEADER = "Model", "Miss rate", "With boxes as drawn", "AP50", "Detection, ms"
+
+
+def processor_time(call):
+    """The call's result and its seconds of processor time, which other work disturbs the least."""
+    start = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        result = call()
+    return result, time.process_time() - start
+
+
+def _run(detector, samples, **options):
+    """The detections, and milliseconds for each picture without its decoding."""
+    detector.detect(samples[0].image, **options)
+    runs = [
+        processor_time(
+            lambda image=sample.image: detector.detect(image, min_confidence=0, **options)
+        )
+        for sample in samples
+    ]
+    return [found for found, _ in runs], 1e3 * np.mean([seconds for _, seconds in runs])
+
+
+def inria(methods=METHODS):
+    data, rows = DATA / "inria-person" / "train.json", []
+    for method in methods:
+        options = {"method": method, "mine_from": "empty"}
+        detector, seconds = processor_time(lambda o=options: eyespot.train(data, **o))
+        found, each = _run(detector, inria_test(), min_size=60)
+        rows.append((method, miss_rate(found), f"{seconds:.0f}", f"{each:.1f}"))
+    print_table("INRIA, min_size=60", ("Method", "Miss rate", "Training, s", "Detection, ms"), rows)
+
+
+def user_tasks(methods=METHODS):
+    rows = []
+    for method in methods:
+        results = []
+        for _, train, test in tasks():
+            detector, seconds = processor_time(lambda d=train, m=method: eyespot.train(d, method=m))
+            found, each = _run(detector, test)
+            figures = score([sample.labels for sample in test], found)
+            results.append((figures["ap50"], figures["ap"], seconds, each))
+        ap50, ap, seconds, each = np.mean(results, 0)
+        rows.append((method, ap50, ap, f"{seconds:.1f}", f"{each:.1f}"))
+    print_table(
+        "Means of nine tasks", ("Method", "AP50", "AP", "Training, s", "Detection, ms"), rows
+    )
+
+
+@cache
+def _halves():
+    frames = eyespot.read_dataset(DATA / "pedestrian-video" / "pets2009-s2l1.json")
+    return frames[: len(frames) // 2], frames[len(frames) // 2 :]
+
+
+def _video_row(name, frames, found, each):
+    labels = [frame.labels for frame in frames]
+    figures, standard = score(labels, found), score(labels, found, aspect=0.41)
+    return name, standard["miss_rate"], figures["miss_rate"], figures["ap50"], f"{each:.1f}"
+
+
+def motion():
+    (first, second), rows = _halves(), []
+    detector, seconds = processor_time(lambda: eyespot.train(first, method="motion"))
+    rows.append(_video_row("single frames", second, *_run(detector, second)))
+    runs = [
+        processor_time(
+            lambda pair=(frame.image, frame.previous.image): detector.detect_moving(
+                *pair, min_confidence=0
+            )
+        )
+        for frame in second
+    ]
+    each = 1e3 * np.mean([seconds for _, seconds in runs])
+    rows.append(_video_row("with motion", second, [found for found, _ in runs], each))
+    title = f"PETS 2009, second half; both trained in {seconds:.0f} s"
+    print_table(title, _VIDEO_HEADER, rows)
+
+
+def context():
+    (first, second), person = _halves(), eyespot.load("person")
+    options = {"method": "context", "detector": person, "min_size": SMALLEST_WALKER}
+    rescored, seconds = processor_time(lambda: eyespot.train(first[::2], **options))
+    rows = [
+        _video_row(name, second, *_run(detector, second, min_size=SMALLEST_WALKER))
+        for name, detector in (("person", person), ("with context", rescored))
+    ]
+    title = f"PETS 2009, second half; context learned in {seconds:.0f} s"
+    print_table(title, _VIDEO_HEADER, rows)
+
+
+def whole_pictures():
+    test, rows = read_class_folders(DATA / "categories", "test"), []
+    pictures = [(name, sample.image) for name, own in test.items() for sample in own]
+    pairs = [(name, "svm") for name in DESCRIPTORS] + [("hog", name) for name in ESTIMATORS]
+    for descriptor, classifier in dict.fromkeys(pairs):
+        options = {"method": "window", "descriptor": descriptor, "classifier": classifier}
+        model, seconds = processor_time(
+            lambda o=options: eyespot.train_classifier(DATA / "categories", **o)
+        )
+        right, total = processor_time(
+            lambda m=model: [m.classify(image).class_name == name for name, image in pictures]
+        )
+        each = f"{1e3 * total / len(pictures):.2f}"
+        rows.append((descriptor, classifier, float(np.mean(right)), f"{seconds:.1f}", each))
+    header = "Descriptor", "Classifier", "Accuracy", "Training, s", "A picture, ms"
+    print_table("Categories", header, rows)
+
+
+TABLES = [inria, user_tasks, motion, context, whole_pictures]

@@ -1,0 +1,77 @@
+"""Make the built-in person model, from the project's root: python -m recipes.person
+
+INRIA leaves many people unlabelled, so its pictures of people are usually no source of negatives.
+They hold the hardest ones, though: legs, torsos, and gaps in a crowd. Two first models therefore
+mark the likeliest unlabelled people to be ignored, and the last one learns from all the rest.
+The first of them, a HOG template, also gives a second opinion of its candidates.
+"""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+import eyespot
+from benchmarks.common import DATA
+from eyespot import Detections, Sample
+from eyespot.dense.second_opinion import SecondOpinion
+from eyespot.detector import TrainingRecord
+from eyespot.ops.boxes import areas, intersections, iou
+from eyespot.ops.grey import to_grey
+from eyespot.scanning.sizes import SizeRange
+from recipes import hog_people
+
+MODEL = "src/eyespot/models/person.safetensors"
+# The training pictures are reduced, so fine detail shows only where mining enlarges them.
+UPRIGHT = {"window": 40, "mirror": True, "turns": 1, "tilt": 3, "min_size": 26}
+
+
+def unlabelled(detector, samples):
+    """The best detections apart from any label, by picture: one a picture on average."""
+    found = []
+    for sample in samples:
+        own, labels = (
+            detector.detect(sample.path, min_size=32, min_confidence=0),
+            sample.labels.xyxy,
+        )
+        apart = iou(own.xyxy, labels).max(1) < 0.3
+        found.append(own[apart & (intersections(own.xyxy, labels).max(1) < 0.7 * areas(own.xyxy))])
+    floor = np.sort(Detections.concatenate(found).confidence)[-len(samples)]
+    return [own[own.confidence >= floor] for own in found]
+
+
+def with_doubts_ignored(samples, detectors):
+    people = [sample for sample in samples if len(sample.labels)]
+    marked = [sample for sample in samples if not len(sample.labels)]
+    for sample, *found in zip(people, *(unlabelled(d, people) for d in detectors), strict=True):
+        doubts = [own.replace(ignore=True, confidence=1.0) for own in found]
+        marked.append(sample.with_labels(Detections.concatenate([sample.labels, *doubts])))
+    return marked
+
+
+def train(samples, first_models):
+    marked = with_doubts_ignored(samples, first_models)
+    # Many cameras that watch people have no colour.
+    grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]
+    return eyespot.train(marked + grey, verify=True, **UPRIGHT)
+
+
+def finish(detector, template):
+    neutral = template.calibration.midpoint
+    opinion = SecondOpinion(template.features, template.scorers[0], 4.0, neutral, floor=0.0)
+    return replace(
+        detector,
+        refiners=(*detector.refiners, opinion),
+        sizes=(SizeRange(56, 1e6, floor=56),),
+        levels_per_octave=8,
+        # Its held-back figures were taken before these changes.
+        training=TrainingRecord(detector.training.fingerprints),
+    )
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    inria = eyespot.read_dataset(DATA / "inria-person" / "train.json")
+    quick = eyespot.train(inria, mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50})
+    template = hog_people.train()
+    finish(train(inria, [template, quick]), template).save(MODEL)
