@@ -19,7 +19,7 @@ _LAYERS = ((4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 2, 48))
 _SIDE, _SPAN, _HIDDEN = 48, 1.35, 64
 _MOST_BYTES = 200_000_000
 _LESSONS_PER_POSE, _SURVIVORS_PER_PICTURE, _MOST_PASSES = 2, 20, 8
-_OBJECT_CELLS = 5.5, 12
+_FEWEST_CELLS, _MOST_CELLS = 5.5, 12
 
 
 class VerifierTrainer:
@@ -48,7 +48,8 @@ class VerifierTrainer:
         def work(picture: Picture, rng: np.random.Generator) -> list[Lessons]:
             # Objects come both coarser and finer than the crop, as they do in pictures.
             sized = (
-                replace(self.poses, size=size) for size in rng.uniform(*_OBJECT_CELLS, batches)
+                replace(self.poses, size=size)
+                for size in rng.uniform(_FEWEST_CELLS, _MOST_CELLS, batches)
             )
             return [
                 near_objects(posed, self.crop, _LESSONS_PER_POSE, 0.8, rng)

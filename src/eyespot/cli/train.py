@@ -93,8 +93,8 @@ def command(
     _check_output(output)
     eyespot.set_threads(threads)
     options, started = {**_settings(settings or []), "seed": seed}, time.perf_counter()
-    costs = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
-    of_detectors = {
+    costs: dict[str, Any] = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
+    of_detectors: dict[str, Any] = {
         "classes": classes and [name.strip() for name in classes.split(",") if name.strip()],
         "single_class": single_class,
         "negatives": negatives or None,

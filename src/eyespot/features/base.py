@@ -1,6 +1,7 @@
 """What turns a picture into a map of cells, at any scale."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from eyespot.ops.grey import to_planes
 from eyespot.ops.octaves import Octaves
 from eyespot.ops.warp import placing
 from eyespot.storage import Stored
+
+_SPARE = 64
 
 
 class Features(Stored):
@@ -61,11 +64,32 @@ class Features(Stored):
         return Source(self, planes)
 
 
+class Stack(NamedTuple):
+    """Levels end to end, with spare room after; `table` has each one's start and shape."""
+
+    cells: np.ndarray
+    table: np.ndarray
+
+    @classmethod
+    def empty(cls, shapes: list[tuple[int, int, int]]) -> "Stack":
+        rows, end = [], 0
+        for channels, height, width in shapes:
+            rows.append((end, channels, height, width))
+            end += channels * height * width
+        return cls(np.empty(end + _SPARE, np.uint8), np.array(rows, np.int64))
+
+    def level(self, number: int) -> np.ndarray:
+        start, *shape = self.table[number]
+        return self.cells[start : start + math.prod(shape)].reshape(shape)
+
+
 class Source:
     """One picture's features. This one resizes and computes; a subclass may know a shorter way."""
 
     WORTH_THREADS = 50_000
     """The pixels in the finest level from which a scan gains by using threads."""
+    GROUP_PIXELS = 0
+    """Levels are scanned together up to this many pixels, to share the cost of a call."""
 
     def __init__(self, features: Features, planes: np.ndarray) -> None:
         self.features = features
@@ -83,6 +107,14 @@ class Source:
         scaled = self.scaled(scale)
         x, y = (cells * self.features.cell for cells in pad)
         return self.features.compute(_with_edges(scaled, x, y) if x or y else scaled)
+
+    def stack(self, scales: list[float], pad: tuple[int, int]) -> Stack:
+        """Several planar levels of bytes in one array."""
+        levels = [self.level(scale, pad) for scale in scales]
+        stack = Stack.empty([level.shape for level in levels])
+        for number, level in enumerate(levels):
+            stack.level(number)[:] = level
+        return stack
 
     def steps(self, scale: float) -> tuple[float, float]:
         """The width and height of that level's cells, in the picture's pixels."""

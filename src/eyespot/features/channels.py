@@ -6,14 +6,15 @@ a sampling of the nearest map.
 
 import math
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from eyespot._native.jit import In2, In3, Out, Out2, Out3, f64, i32, inline, kernel, u8
+from eyespot._native.jit import In, In2, In3, Out, Out2, f64, i32, i64, inline, kernel, u8
 from eyespot._native.simd import LANES8, average, item, load, put, store
-from eyespot._native.threads import parallel_map, scratch, thread_count
+from eyespot._native.threads import parallel_map, thread_count
 from eyespot._native.tiles import transpose_tiles
-from eyespot.features.base import Features, Source
+from eyespot.features.base import Features, Source, Stack
 from eyespot.ops.channel_map import CHANNELS, empty_map, fill_map
 from eyespot.ops.grey import to_grey, to_planes
 
@@ -55,29 +56,32 @@ def _sample_row(
 
 
 @kernel
-def _sample_level(
+def _sample_levels(
     source: In3[u8],
     blocks: int,
-    left: float,
-    top: float,
-    step: float,
+    pad_x: int,
+    pad_y: int,
+    steps: In[f64],
+    table: In2[i64],
     columns: Out[i32],
     staged: Out[u8],
-    target: Out3[u8],
+    target: Out[u8],
 ) -> None:
     """Fill planes of at least a vector's worth of cells, in chunks that stay in the cache."""
-    width, count = target.shape[2], target.shape[1] * target.shape[2]
-    _plan_columns(columns, width, left, step, blocks)
-    for chunk in range(0, count, _CHUNK):
-        start, end = min(chunk, count - LANES8), min(chunk + _CHUNK, count)
-        for y in range(start // width, (end - 1) // width + 1):
-            first, last = max(start - y * width, 0), min(end - y * width, width)
-            at = (y * width + first - start) * CHANNELS
-            _sample_row(source, top + (y + 0.5) * step, columns, first, last, staged, at)
-        for block in range(start, end, LANES8):
-            cell = min(block, end - LANES8)
-            rows = (cell - start) * CHANNELS, 16, 256
-            transpose_tiles(staged, rows, target, (cell, count, 16), _TILES)
+    for n in range(len(table)):
+        step, width, count = steps[n], table[n, 3], table[n, 2] * table[n, 3]
+        _plan_columns(columns, width, -pad_x * step, step, blocks)
+        for chunk in range(0, count, _CHUNK):
+            start, end = min(chunk, count - LANES8), min(chunk + _CHUNK, count)
+            for y in range(start // width, (end - 1) // width + 1):
+                first, last = max(start - y * width, 0), min(end - y * width, width)
+                at = (y * width + first - start) * CHANNELS
+                middle = (y + 0.5) * step - pad_y * step
+                _sample_row(source, middle, columns, first, last, staged, at)
+            for block in range(start, end, LANES8):
+                cell = min(block, end - LANES8)
+                rows = (cell - start) * CHANNELS, 16, 256
+                transpose_tiles(staged, rows, target, (table[n, 0] + cell, count, 16), _TILES)
 
 
 @kernel
@@ -133,6 +137,7 @@ class ChannelSource(Source):
     """Levels are planar; windows are (N, rows, columns, 16), each cell's channels together."""
 
     WORTH_THREADS = 1_000_000
+    GROUP_PIXELS = 600_000
 
     def __init__(self, features: Features, planes: np.ndarray) -> None:
         super().__init__(features, planes)
@@ -156,16 +161,30 @@ class ChannelSource(Source):
     def steps(self, scale: float) -> tuple[float, float]:
         return CELL / scale, CELL / scale
 
+    def stack(self, scales: list[float], pad: tuple[int, int]) -> Stack:
+        steps, width, height = (
+            [CELL / scale for scale in scales],
+            self.octaves.width,
+            self.octaves.height,
+        )
+        shapes = [
+            (
+                CHANNELS,
+                max(math.ceil(height / step) + 2 * pad[1], 8),
+                max(math.ceil(width / step) + 2 * pad[0], 8),
+            )
+            for step in steps
+        ]
+        stack, done = Stack.empty(shapes), 0
+        work = np.empty(2 * max(shape[2] for shape in shapes), i32), np.empty(_CHUNK * CHANNELS, u8)
+        for octave, run in groupby(steps, _octave):
+            own = np.array([step / 2.0**octave for step in run])
+            table, done = stack.table[done : done + len(own)], done + len(own)
+            _sample_levels(*self._map(octave), *pad, own, table, *work, stack.cells)
+        return stack
+
     def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
-        step, octaves = CELL / scale, self.octaves
-        width = max(math.ceil(octaves.width / step) + 2 * pad[0], 8)
-        height = max(math.ceil(octaves.height / step) + 2 * pad[1], 8)
-        octave = _octave(step)
-        step /= 2.0**octave
-        cells = np.empty((CHANNELS, height, width), u8)
-        work = np.empty(2 * width, i32), scratch("staged cells", _CHUNK * CHANNELS, u8)
-        _sample_level(*self._map(octave), -pad[0] * step, -pad[1] * step, step, *work, cells)
-        return cells
+        return ChannelSource.stack(self, [scale], pad).level(0)
 
     def windows(self, regions: np.ndarray, rows: int, columns: int) -> np.ndarray:
         cells = np.empty((len(regions), rows * columns * CHANNELS), u8)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot.features.base import Features
+from eyespot.features.base import Features, Source
 from eyespot.features.channels import Channels, ChannelSource
 from eyespot.ops.motion_map import CHANNELS, motion_map
 
@@ -46,6 +46,8 @@ class _BothSource(_MotionSource):
     def prepare(self, scales: list[float]) -> None:
         self._looks.prepare(scales)
         super().prepare(scales)
+
+    stack = Source.stack
 
     def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
         return np.concatenate([self._looks.level(scale, pad), super().level(scale, pad)])

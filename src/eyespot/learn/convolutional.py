@@ -84,7 +84,8 @@ class Convolutional:
 
     def _network(self, sample: np.ndarray) -> Network:
         """The network in bytes. Typical rows show how large its activations get."""
-        modules, layers, peaks = list(self._model.eval()), [], []
+        modules, peaks = list(self._model.eval()), []
+        layers: list[tuple[np.ndarray, np.ndarray, int]] = []
         with self._one_thread(), self._torch.no_grad():
             values = self._batch(sample)
             for convolution, norm in zip(modules[:-1:3], modules[1::3], strict=True):

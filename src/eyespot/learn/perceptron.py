@@ -107,7 +107,7 @@ class Perceptron:
         order = np.concatenate([rng.permutation(len(rows)) for _ in range(epochs)])
         batch, slopes = (
             np.empty((_BATCH, rows.shape[1]), f32),
-            _weights(*own.inner.shape, len(own.outer_bias)),
+            _weights(len(own.inner), len(own.outer), len(own.outer_bias)),
         )
         keep = ((rng.random(batch.size // CELL + steps) > _DROPOUT) / (1 - _DROPOUT)).astype(f32)
         parts = slice(own.inner.size), slice(own.inner.size, None)
@@ -124,7 +124,13 @@ class Perceptron:
             pace = min((step + 1) / 20, 1) * (1 - step / steps)
             unbiased = pace * (1 - 0.99 ** (step + 1)) ** 0.5
             for part, state, rate, decay in zip(parts, moments, _RATES, (_DECAY, 0), strict=True):
-                _adam(own.flat[part], slopes.flat[part], state, rate * unbiased, decay * pace)
+                _adam(
+                    own.flat[part],
+                    slopes.flat[part],
+                    state,
+                    f32(rate * unbiased),
+                    f32(decay * pace),
+                )
 
     def _network(self, sample: np.ndarray) -> Network:
         """The network in bytes. Typical rows show how large its activations get."""

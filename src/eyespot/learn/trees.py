@@ -275,9 +275,8 @@ def fit_trees(positives: np.ndarray, negatives: np.ndarray, count: int, **option
     examples = np.zeros((first + len(negatives), max(width, _BLOCK)), u8)
     examples[:first, :width] = positives.reshape(-1, width)
     examples[first:, :width] = negatives.reshape(-1, width)
-    trees = fit_trees_among(
-        examples, *np.split(np.arange(len(examples)), [first]), count, **options
-    )
+    rows = np.arange(len(examples))
+    trees = fit_trees_among(examples, rows[:first], rows[first:], count, **options)
     # Padding never splits anything, but may be named by a node that no split would help.
     trees.thresholds[trees.features >= width], trees.features[trees.features >= width] = 255, 0
     return trees

@@ -44,7 +44,7 @@ def find_groups(data: TrainingSet) -> np.ndarray:
             likeness = thumbnails[:row] @ thumbnails[row]
             close = np.flatnonzero(likeness > _ALIKE)
             close = close[np.argsort(-likeness[close])[:4]]
-            linked = [i for i in close if _near_duplicates(picture, data[i], likeness[i])]
+            linked = [i for i in close.tolist() if _near_duplicates(picture, data[i], likeness[i])]
             if picture.sample.group is not None:
                 linked.append(named.setdefault(picture.sample.group, row))
             for other in linked:
@@ -59,7 +59,7 @@ def hold_back(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, .
     )
     groups, rng = find_groups(data), np.random.default_rng(data.seed)
     notes: tuple[str, ...] = ()
-    labelled = counts.any(1)
+    labelled = counts.sum(1) > 0
     main = np.bincount(groups, counts.sum(1)).argmax()
     run = np.flatnonzero(groups == main)
     if counts[run].sum() > (1 - _SHARE / 2) * counts.sum() and labelled[run].sum() > 1:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eyespot.features.base import Source
+from eyespot.features.base import Source, Stack
 
 
 class Pyramid:
@@ -32,6 +32,26 @@ class Pyramid:
         if cells is None:
             cells = self._maps[index] = self.source.level(self.scale(index), self.pad)
         return cells
+
+    def stack(self, indices: list[int]) -> Stack:
+        """Several levels in one array, kept until the first is released."""
+        key = indices[0], len(indices)
+        if key not in self.shared:
+            self.shared[key] = self.source.stack([self.scale(index) for index in indices], self.pad)
+        return self.shared[key]
+
+    def groups(self, indices: list[int]) -> list[list[int]]:
+        """Rising indices, in runs that are small enough to be scanned together."""
+        groups: list[list[int]] = []
+        room = 0.0
+        for index in indices:
+            pixels = self.width * self.height * self.scale(index) ** 2
+            if pixels > room:
+                groups.append([])
+                room = self.source.GROUP_PIXELS
+            groups[-1].append(index)
+            room -= pixels
+        return groups
 
     def release(self, index: int) -> None:
         """Free a level's memory."""

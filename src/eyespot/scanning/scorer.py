@@ -73,6 +73,8 @@ class Hits:
     def join(cls, groups: Sequence["Hits"]) -> "Hits":
         if not groups:
             return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+        if len(groups) == 1:
+            return groups[0]
         columns = zip(*(vars(group).values() for group in groups), strict=True)
         return cls(*(np.concatenate(each) for each in columns if each[0] is not None))
 
@@ -105,6 +107,11 @@ class Scorer(Stored):
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
         """The windows of one level that pass, if any. The map may be smaller than the window."""
         raise NotImplementedError
+
+    def scan_group(self, pyramid: Pyramid, group: list[int], wanted: range) -> list[Hits]:
+        """`scan` for the wanted levels of a group."""
+        found = (self.scan(pyramid, index) for index in group if index in wanted)
+        return [hits for hits in found if hits is not None]
 
     def boxes(self, pyramid: Pyramid, hits: Hits, *, whole: bool = False) -> np.ndarray:
         """(N, 4) the objects' boxes in the picture, or the whole windows."""

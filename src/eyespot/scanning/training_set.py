@@ -63,7 +63,8 @@ class Picture:
 
     def planes(self, features: Features) -> np.ndarray:
         before = self.sample.previous if features.moving else None
-        return features.planes(self.pixels, before and self.cache.read(before, self.factor))
+        previous = self.cache.read(before, self.factor) if before else None
+        return features.planes(self.pixels, previous)
 
     def limits(self, sizes: Sequence[SizeRange]) -> list[tuple[float, float]]:
         """Each range's smallest and largest size in this picture."""

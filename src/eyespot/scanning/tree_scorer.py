@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, In2, Out, Out2, i8, i16, i32, inline, kernel, u8, u32
+from eyespot._native.jit import In, In2, Out, Out2, i8, i16, i32, i64, inline, kernel, u8, u32
 from eyespot._native.simd import LANES8, LANES32, Vector, convert, item, load, put, where
 from eyespot._native.threads import scratch
 from eyespot.features.base import Features
@@ -92,34 +92,38 @@ def _group(cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, group: 
 @kernel
 def _scan(
     cells: In[u8],
-    plane: int,
-    width: int,
-    rows: int,
-    columns: int,
+    table: In2[i64],
+    tall: int,
+    wide: int,
     cascade: _Cascade,
     offsets: Out[i32],
     hits: Out2[i32],
 ) -> int:
     """Rows run on into each other, so a few lanes straddle the edge; their hits are dropped."""
-    for n in range(len(offsets)):
-        place = item(cascade.places, n) * plane + item(cascade.places, len(offsets) + n) * width
-        put(offsets, n, place + item(cascade.places, 2 * len(offsets) + n))
-    count, found = (rows - 1) * width + columns, 0
-    for block in range(0, count, LANES8):
-        at = max(min(block, count - LANES8), 0)
-        score, alive = simd.splat(i16(0), LANES8), -1
-        for group in range(len(cascade.floors)):
-            score += convert(_group(cells, at, offsets, cascade, group), i16)
-            alive &= simd.bits(score >= item(cascade.floors, group))
-            if not alive:
-                break
-        while alive:
-            lane = simd.lowest_bit(alive)
-            alive &= alive - 1
-            if block <= at + lane < count and (at + lane) % width < columns:
-                hits[found, 0], hits[found, 1] = (at + lane) // width, (at + lane) % width
-                hits[found, 2] = simd.lane(score, lane)
-                found += 1
+    places, nodes, found = cascade.places, len(offsets), 0
+    for level in range(len(table)):
+        start, height, width = table[level, 0], table[level, 2], table[level, 3]
+        for n in range(nodes):
+            row = item(places, n) * height + item(places, nodes + n)
+            put(offsets, n, row * width + item(places, 2 * nodes + n))
+        count = (
+            (height - tall) * width + width - wide + 1 if height >= tall and width >= wide else 0
+        )
+        for block in range(0, count, LANES8):
+            score, alive = simd.splat(i16(0), LANES8), -1
+            for group in range(len(cascade.floors)):
+                score += convert(_group(cells, start + block, offsets, cascade, group), i16)
+                alive &= simd.bits(score >= item(cascade.floors, group))
+                if not alive:
+                    break
+            while alive:
+                lane = simd.lowest_bit(alive)
+                alive &= alive - 1
+                row, column = divmod(block + lane, width)
+                if block + lane < count and column + wide <= width:
+                    hits[found, 0], hits[found, 1], hits[found, 2] = level, row, column
+                    hits[found, 3] = simd.lane(score, lane)
+                    found += 1
     return found
 
 
@@ -165,21 +169,23 @@ class TreeScorer(Scorer, kind="tree-scorer"):
         return _Cascade(places, heaps.ravel().astype(u32) * u32(0x01010101), floors, size)
 
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
-        cells, cascade = pyramid[index], self._cascade
-        channels, height, width = cells.shape
-        rows, columns = height - self.window.rows + 1, width - self.window.columns + 1
-        if rows < 1 or columns < 1:
-            return None
-        if channels != self.channels or cells.size >= 2**31:
-            require(False, f"the trees cannot read a map of shape {cells.shape}")
-        flat = cells.ravel() if rows * columns >= LANES8 else np.append(cells, np.zeros(LANES8, u8))
-        offsets = np.empty(cascade.places.shape[1], i32)
-        hits = scratch("tree hits", 3 * rows * columns, i32).reshape(-1, 3)
-        count = _scan(flat, height * width, width, rows, columns, cascade, offsets, hits)
+        return next(iter(self.scan_group(pyramid, [index], range(index, index + 1))), None)
+
+    def scan_group(self, pyramid: Pyramid, group: list[int], wanted: range) -> list[Hits]:
+        own = [index for index in group if index in wanted]
+        if not own:
+            return []
+        (cells, table), first, window = pyramid.stack(group), group.index(own[0]), self.window
+        if table[0, 1] != self.channels or len(cells) >= 2**31:
+            require(False, f"the trees cannot read a map of shape {table[0, 1:]}")
+        offsets = np.empty(self._cascade.places.shape[1], i32)
+        hits = scratch("tree hits", len(cells) // self.channels * 4, i32).reshape(-1, 4)
+        table = table[first : first + len(own)]
+        count = _scan(cells, table, window.rows, window.columns, self._cascade, offsets, hits)
         if not count:
-            return None
-        row, column, score = hits[:count].T.copy()
-        return Hits(np.full(count, index), row, column, score / UNIT)
+            return []
+        level, row, column, score = hits[:count].T.copy()
+        return [Hits(np.array(own)[level], row, column, score / UNIT)]
 
     def describe(self, pyramid: Pyramid, hits: Hits) -> Any:
         if not self.interleaved:

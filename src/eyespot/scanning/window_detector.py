@@ -118,22 +118,21 @@ class WindowDetector(Detector, kind="window-detector"):
         indices = sorted({index for each in levels for index in each})
         keep = keep or any(scorer.reads_other_levels for scorer in self.scorers)
 
-        def scan_level(index: int) -> list[Hits | None]:
+        def scan_group(group: list[int]) -> list[list[Hits]]:
             pairs = zip(self.scorers, levels, strict=True)
-            hits = [scorer.scan(pyramid, index) if index in own else None for scorer, own in pairs]
-            if not keep:
+            hits = [scorer.scan_group(pyramid, group, own) for scorer, own in pairs]
+            for index in () if keep else group:
                 pyramid.release(index)
             return hits
 
         finest = pyramid.width * pyramid.height * pyramid.scale(min(indices, default=0)) ** 2
         if finest * len(self.scorers) > pyramid.source.WORTH_THREADS and thread_count() > 1:
             pyramid.source.prepare([pyramid.scale(index) for index in indices])
-            found = parallel_map(scan_level, indices)
+            found = parallel_map(scan_group, pyramid.groups(indices))
         else:
-            found = [scan_level(index) for index in indices]
+            found = list(map(scan_group, pyramid.groups(indices)))
         return [
-            Hits.join([hits for level in found if (hits := level[n]) is not None])
-            for n in range(len(self.scorers))
+            Hits.join([hits for group in found for hits in group[n]]) for n in range(len(levels))
         ]
 
     def candidates(self, pyramid: Pyramid, limits: Limits) -> Detections:
