@@ -7,6 +7,8 @@ import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
+from time import process_time
+from timeit import timeit
 
 import cv2
 import numpy as np
@@ -159,12 +161,16 @@ def attributes():
 
 
 def enrolment():
+    """The first round only loads the libraries and the kernels."""
     data, rows = packed("faces-train"), []
-    for count in (10, 500, 5000):
+    for count in (10, 10, 500, 5000):
         images, people = data["images"][:count], np.arange(count) // (2 if count < 100 else 25)
         jobs = (faces, people), (eigenfaces, people), (attribute_method, np.arange(count) % 2)
-        rows.append([count, *(timed(partial(train, method, images, y))[1] for method, y in jobs)])
-    print_table("Training, s", ["Pictures", "`faces`", "`eigenfaces`", "`attributes`"], rows)
+        calls = (partial(train, method, images, labels) for method, labels in jobs)
+        rows.append([count, *(timeit(call, timer=process_time, number=1) for call in calls)])
+    print_table(
+        "Training, CPU seconds", ["Pictures", "`faces`", "`eigenfaces`", "`attributes`"], rows[1:]
+    )
 
 
 def inputs():

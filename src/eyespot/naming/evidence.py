@@ -4,7 +4,7 @@ import numpy as np
 
 from eyespot._native.threads import serial_libraries
 from eyespot.errors import InputError
-from eyespot.faces.templates import RIDGE, stranger_scores
+from eyespot.faces.templates import solve_ridge, stranger_scores
 
 MAX_FACES = 10_000
 
@@ -25,8 +25,7 @@ class Likeness:
         self._known = known
         with serial_libraries():
             self._products = vectors @ vectors[known].T
-            ridge = RIDGE * np.eye(len(known), dtype=np.float32)
-            self._inverse = np.linalg.inv(self._products[known] + ridge)
+        self._inverse = solve_ridge(self._products[known], np.eye(len(known), dtype=np.float32))
 
     def odds(self, shares: np.ndarray, strangers: np.ndarray | None = None) -> np.ndarray:
         """(N, names) how much likelier each face is under each name than as a stranger's.
