@@ -1,0 +1,1 @@
+from docs.cascades import prepare as prepare
