@@ -6,8 +6,9 @@ import pytest
 from cast import made_up_cast, made_up_face, write_film, write_photos
 
 import eyespot
+from eyespot.naming.appearance import Appearance
 from eyespot.naming.photos import _matched, name_photos
-from eyespot.naming.video import name_video
+from eyespot.naming.video import name_video, spread_names
 from eyespot.ops.boxes import centres
 
 EXTRAS = {f"extra {n}": [made_up_face(n, 0)] for n in range(20, 26)}
@@ -31,6 +32,14 @@ def test_a_film_is_named_from_its_script(cli, tmp_path):
     assert [row["class_name"] for row in rows] == [n for f in frames for n in f.class_name]
     assert sum(1 for _ in eyespot.read_video(drawn)) == len(frames)
     assert "is an input" in cli("name", video, *texts, "-o", script, "--overwrite")[2]
+
+
+def test_a_stranger_does_not_get_the_only_name_left():
+    looks = [Appearance() for _ in range(3)]
+    for look, direction in zip(looks, (0, 0, 1), strict=True):
+        look.face[direction] = 1
+    chances = spread_names(looks, np.array([[1.0, 0], [0, 0], [0, 0]]))
+    assert (chances > 0.6).tolist() == [[True, False], [True, False], [False, False]]
 
 
 def test_captioned_photos_are_named(cli, tmp_path):

@@ -8,7 +8,9 @@ from paint import blob, write_blob_video
 
 import eyespot
 from eyespot import ColorTracker, InputError
+from eyespot.io.video import Frame
 from eyespot.ops.boxes import centres, paired_iou
+from eyespot.tracking.following import follow
 
 BOX = [24, 36, 56, 84]
 
@@ -36,6 +38,16 @@ def test_it_says_when_it_is_lost_and_finds_the_object_again():
         assert tracker.controls is None
     found = tracker.update(blob(420, 300, shape=shape)[0])
     np.testing.assert_allclose(centres(found.xyxy)[0], (420, 300), atol=3)
+
+
+def test_a_detector_takes_up_an_object_whose_colour_has_changed():
+    def detect(image):
+        places = np.argwhere(image.max(2) > 225)[:, ::-1]
+        return eyespot.Detections([*places.min(0), *places.max(0) + 1])
+
+    images = [blob(40, 60)[0], *(blob(x, 60, colour=(40, 250, 40))[0] for x in (80, 90))]
+    steps = list(follow((Frame(n, n, image) for n, image in enumerate(images)), detect))
+    assert [s.controls.x * np.sqrt(32 * 48) for s in steps] == pytest.approx([0, 40, 50], abs=2)
 
 
 def test_a_twin_at_a_distance_does_not_take_the_track():

@@ -49,7 +49,8 @@ def who_speaks(cues: Sequence[Cue], script: Sequence[Speech] = ()) -> list[Turn]
             speeches = [script[index] for index in speech_of[own[places]]]
             turns += _turns(cue, places / len(said), speeches, len(said))
         placed += len(turns) > before
-    if not turns or (script and placed < 0.1 * len(cues)):
+    # Either file may cover only a scene of the other.
+    if not turns or placed < 0.1 * min(len(cues), len(script)):
         raise LabelError(
             "The script and the subtitles do not match. Are they of one film, in one language?"
             if script

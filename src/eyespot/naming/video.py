@@ -149,7 +149,8 @@ def spread_names(
     faces = _unit(np.array([each.face for each in looks]))
     vectors = np.c_[faces, clothes * dressed * clothing**0.5].astype(np.float32)
     heard = _VOTE ** (2 * votes / np.maximum(votes.sum(1, keepdims=True), 2))
-    prior = heard * (1 - _NAMELESS) / (_NAMELESS * votes.shape[1])
+    # At most even odds: in a small cast, being unlike the others must not earn a name.
+    prior = heard * min((1 - _NAMELESS) / (_NAMELESS * votes.shape[1]), 1)
     chances = votes / np.maximum(votes.sum(1, keepdims=True), 1)
     for _ in range(_ROUNDS):
         # Where a track was heard to speak, it stays an example of what is now believed of it.

@@ -5,7 +5,7 @@ Each frame is read only at a coarse grid of points near the object.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,7 +80,7 @@ class ColorTracker:
         self._bgr = bgr
         pixels = self._pixels(frame)
         left, top, right, bottom = _checked_box(xyxy, pixels)
-        self._x, self._y = self._origin = (left + right) / 2, (top + bottom) / 2
+        self._x, self._y = (left + right) / 2, (top + bottom) / 2
         self._width, self._height = self._first_size = right - left, bottom - top
         self._speed, self._roll, self._confidence = (0.0, 0.0), 0.0, 1.0
         self._frame_size = pixels.shape[:2]
@@ -101,7 +101,14 @@ class ColorTracker:
             (self._x - self._first.x) / self._width,
             (self._y - self._first.y) / self._height,
         )
+        self._origin = self._x, self._y, math.sqrt(self._width * self._height)
         self.lost = False
+
+    def restarted(self, frame: ImageLike, xyxy: ArrayLike) -> Self:
+        """A tracker that learns the colours afresh from a box; its controls keep their zero."""
+        fresh = type(self)(frame, xyxy, bgr=self._bgr)
+        fresh._origin = self._origin
+        return fresh
 
     def update(self, frame: ImageLike) -> Detections:
         """The object in the next frame, with `angle` and `corners`; no row while it is lost."""
@@ -147,9 +154,11 @@ class ColorTracker:
         """The object's pose relative to the first frame, or None while it is lost."""
         if self.lost:
             return None
-        size = math.sqrt(math.prod(self._first_size))
-        x, y = (self._x - self._origin[0]) / size, (self._y - self._origin[1]) / size
-        return Controls(x, y, math.log2(self._scale), math.degrees(self._roll))
+        x, y, size = self._origin
+        nearness = math.log2(math.sqrt(self._width * self._height) / size)
+        return Controls(
+            (self._x - x) / size, (self._y - y) / size, nearness, math.degrees(self._roll)
+        )
 
     @property
     def _scale(self) -> float:

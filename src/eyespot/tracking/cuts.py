@@ -52,7 +52,7 @@ def _summary(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Black bars would make any two shots of a letterboxed film look alike.
     lit = samples[..., 1] > _BLACK
     across, down = (lit.any(axis).reshape(side, _BLOCK).all(1) for axis in (1, 0))
-    inside = across[:, None] & down
+    inside = np.outer(across, down)
     picture, layout = (
         (blocks[inside] if inside.any() else blocks) / _BLOCK**2,
         np.zeros(blocks.shape),
