@@ -6,6 +6,7 @@ from PIL import Image
 from eyespot import Detections, Sample
 from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import match
+from eyespot.io.labels.coco_writer import write_coco
 from eyespot.scenes import make_scene
 
 SIZE = (160, 120)
@@ -48,3 +49,12 @@ def write_classes(folder, seeds):
             (folder / name).mkdir(parents=True, exist_ok=True)
             Image.fromarray(sample.image).crop(box.tolist()).save(folder / name / f"{seed}-{n}.png")
     return folder
+
+
+def write_dataset(folder, seeds):
+    folder.mkdir()
+    samples = []
+    for seed, scene in zip(seeds, scenes(seeds), strict=True):
+        Image.fromarray(scene.image).save(folder / f"{seed}.png")
+        samples.append(Sample(folder / f"{seed}.png", scene.labels))
+    write_coco(folder / "labels.json", samples, ["toadstool"])

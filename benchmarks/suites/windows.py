@@ -53,7 +53,7 @@ def user_tasks(methods=METHODS):
     rows = []
     for method in methods:
         results = []
-        for _, train, test in tasks():
+        for _, train, test in list(tasks())[::3]:
             detector, seconds = processor_time(lambda d=train, m=method: eyespot.train(d, method=m))
             found, each = _run(detector, test)
             figures = score([sample.labels for sample in test], found)
@@ -61,7 +61,7 @@ def user_tasks(methods=METHODS):
         ap50, ap, seconds, each = np.mean(results, 0)
         rows.append((method, ap50, ap, f"{seconds:.1f}", f"{each:.1f}"))
     print_table(
-        "Means of nine tasks", ("Method", "AP50", "AP", "Training, s", "Detection, ms"), rows
+        "Means of every third task", ("Method", "AP50", "AP", "Training, s", "Detection, ms"), rows
     )
 
 

@@ -46,7 +46,7 @@ class Settings(Plan):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (isinstance(self.cost, int | float) and 0 < self.cost < math.inf):
+        if not 0 < self.cost < math.inf:
             raise InputError(f"cost must be a positive number, not {self.cost}.")
         cell = self.features.cell
         if self.window is not None:
