@@ -20,7 +20,7 @@ from eyespot.storage import require, require_array
 FLOOR = -1.05
 """The lowest score reported: just beyond the SVM's margin."""
 
-_PRUNING_AIM = -1.0
+_PRUNING_AIM = -1.04
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -34,7 +34,7 @@ _MOST_OVERHANG = PADDING - TILE_ROWS + 1
 _FIRST, _PARTS, _WIDTH, _HEIGHT = range(4)
 # The most that placing the parts is hoped to add to the folded root's score, at a peak of that
 # score and anywhere else, in units of the summed lengths of their filters. It adds 0.12 ± 0.05.
-_HOPE_AT_PEAKS, _HOPE_ELSEWHERE = 0.3, 0.14
+_HOPE_AT_PEAKS, _HOPE_ELSEWHERE = 0.27, 0.22
 _LEAST_KEPT = 8
 # Where too many roots pass, the limit is raised by bisection.
 _WIDEST_RISE, _TRIALS = 16, 14
