@@ -95,7 +95,7 @@ def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: str) -> Dete
     def figures_at(size: float) -> tuple[np.ndarray, list[np.ndarray]]:
         points, masks = [], []
         for picture in data.where(lambda picture: picture.objects.keypoints is not None):
-            figures = labelled_points(picture.objects.moved(scale=picture.factor).keypoints)
+            figures = labelled_points(np.asarray(picture.objects.keypoints)) * picture.factor
             for piece in pieces(foreground(picture.sample.image, background), size):
                 if len(own := piece.figures_on(figures)) == 1:
                     points.append(own[0])
@@ -169,7 +169,7 @@ def _assemble(data: TrainingSet, body: Body, trees: list[PoseTree]) -> PoseDetec
         class_names=data.class_names,
         features=_FEATURES,
         scorers=tuple(trees),
-        sizes=(SizeRange(*np.multiply(boxes, gain).tolist(), floor=float(floor)),),
+        sizes=(SizeRange(*np.append(np.multiply(boxes, gain), floor).tolist()),),
         levels_per_octave=6,
         overhang=0.5,
         suppression=Consensus(overlap=0.4, inside=0.8),

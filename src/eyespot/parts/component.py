@@ -1,7 +1,7 @@
 """One view of a deformable object: a root filter, with parts on springs at twice the resolution."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Component(Stored, kind="deformable-component"):
         require_array(self.anchors, "the anchors", np.int64, (count, 2), below=2 * LONGEST_ROOT)
         require_array(self.springs, "the springs", np.float32, (count, 4))
         require((self.springs[:, ::2] >= 0).all(), "a spring pushes outward")
-        numbers = [
+        numbers: list[Any] = [
             self.root,
             self.parts,
             self.springs,

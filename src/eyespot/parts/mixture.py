@@ -123,7 +123,9 @@ class Mixture(Scorer, kind="deformable-mixture"):
             roots, scores, moves = search.above(*maps, pyramid.scale(index), FLOOR)
             payload = np.zeros((len(scores), 1 + 2 * self._part_count), int)
             payload[:, 0], payload[:, 1 : 1 + moves.shape[1]] = number, moves
-            groups.append(Hits(np.full(len(scores), index), *roots.T[::-1], scores, payload))
+            groups.append(
+                Hits(np.full(len(scores), index), roots[:, 1], roots[:, 0], scores, payload)
+            )
         return Hits.join(groups)
 
     def filter_boxes(self, pyramid: Pyramid, hits: Hits) -> np.ndarray:

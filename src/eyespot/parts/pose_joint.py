@@ -96,7 +96,8 @@ class JointLearner:
         better = np.concatenate(true)[np.arange(len(worse)) % len(true)]
         margins = np.r_[losses, np.full(len(worse) - len(losses), _MARGIN)].clip(_LEAST_MARGIN)
         differences = make_examples(
-            *(np.hstack([better[name], worse[name]]) for name in ("cells", "starts")),
+            np.hstack([better["cells"], worse["cells"]]),
+            np.hstack([better["starts"], worse["starts"]]),
             np.hstack([better["values"], -worse["values"]]),
             np.hstack([better["indices"], worse["indices"]]),
         )

@@ -70,11 +70,11 @@ def _puppet(rng: np.random.Generator, noise: float, spread: float, size: tuple[i
         )
         radius = height * width / 2 * rng.uniform(0.9, 1.1)
         ends = (0.6, 0.7) if kind == "head" else (0, 0.85) if kind == "neck" else (0, 1)
-        for share in np.linspace(*ends, 24):
+        for share in np.linspace(ends[0], ends[1], 24):
             middle = points[parent] + (points[-1] - points[parent]) * share - 0.5
             pen.ellipse([*(middle - radius), *(middle + radius)], 255)
         pen.line([*points[parent], *points[-1]], 255, int(radius))
-    pixels = np.where(rng.random(size[::-1]) < noise, ~np.asarray(picture), picture)
+    pixels = np.where(rng.random(size[::-1]) < noise, ~np.asarray(picture), np.asarray(picture))
     keypoints = np.pad(points, ((0, 0), (0, 1)), constant_values=1)[None]
     return Sample(
         pixels, Detections(bounds_of(keypoints[..., :2]), class_name="person", keypoints=keypoints)

@@ -34,7 +34,7 @@ def make_graph(name: str, points: np.ndarray, k: int = 2) -> Graph:
 
     def parents(part: int, earlier: list[int]) -> list[int]:
         nearest = sorted(earlier, key=lambda other: looseness[part, other])
-        choices = ([], earlier[:1], nearest[:1], earlier[:k], nearest[:k], earlier)
+        choices = (earlier[:0], earlier[:1], nearest[:1], earlier[:k], nearest[:k], earlier)
         return choices[GRAPHS.index(name)]
 
     return tuple((part, tuple(parents(part, order[:rank]))) for rank, part in enumerate(order))

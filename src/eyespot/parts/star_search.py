@@ -120,7 +120,7 @@ def promising(
     room = len(stars.table) * (_LEAST_KEPT + int(share * size)) + 1
     places = scratch("promising roots", 4 * room, f32).reshape(-1, 4)
     scores = scratch("folded root scores", size, f32)
-    return places[: _promising(cells, stars, scale, aim, share, scores, places)]
+    return places[: _promising(cells, stars, scale, f32(aim), share, scores, places)]
 
 
 def place_parts(
@@ -138,7 +138,7 @@ def place_parts(
     the parts that are left are unlikely to lift it to `aim`.
     """
     scores, found = np.empty(len(roots), f32), np.empty((len(roots), 3 + 2 * stars.most_parts), i64)
-    count = _place(cells, finer, stars, scale, roots, aim, floor, scores, found)
+    count = _place(cells, finer, stars, scale, roots, f32(aim), f32(floor), scores, found)
     return scores[:count], found[:count].copy()
 
 
