@@ -166,7 +166,7 @@ class HaarSearch:
         halves = np.split(weights, [split])
         fullest = max(half.reshape(-1, LANES).sum(0).max() for half in halves)
         whole = np.rint(weights * ((65535 - len(weights) / LANES) / fullest)).astype(u16)
-        masses = f32([whole[:split].sum(), whole[split:].sum()])
+        masses = np.array([whole[:split].sum(), whole[split:].sum()], f32)
         size = -(-len(chosen) // thread_count())
 
         def work(start: int) -> None:
@@ -195,7 +195,7 @@ class HaarSearch:
         sample = self._table.take(np.concatenate(drawn), 1)
         self._screen(sample, _SAMPLE, np.repeat(masses, _SAMPLE), chosen, found)
         best = _highest(found[:, 0], max(_SECOND_ROUND, self._shortlist))
-        chosen, found = chosen[best], found[best] * f32([1, 1, 0.4])
+        chosen, found = chosen[best], found[best] * np.array([1, 1, 0.4], f32)
         placed = np.zeros(self._table.shape[1])
         placed[self._places] = weights
         self._screen(self._table, self._split, placed, chosen, found)

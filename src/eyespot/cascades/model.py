@@ -167,6 +167,8 @@ class Cascade(Stored, kind="cascade"):
     def chain(cls, cascades: Sequence[Self]) -> Self:
         """The stages of all, in order."""
         names = "children", "leaves", "tree_sizes", "stage_sizes", "thresholds"
-        joined = {name: np.concatenate([getattr(c, name) for c in cascades]) for name in names}
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(c, name) for c in cascades]) for name in names
+        }
         tests = type(cascades[0].tests).join([cascade.tests for cascade in cascades])
         return replace(cascades[0], tests=tests, **joined)

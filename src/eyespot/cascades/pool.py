@@ -53,7 +53,7 @@ def haar_pool(window: tuple[int, int]) -> HaarTests:
         for n, place in enumerate(marked, 1):
             own[:, n] = np.c_[cells[:, :2] + cells[:, 2:] * place, cells[:, 2:]]
         rectangles.append(own)
-        weights.append(np.tile(f32([-1, weight, weight * (len(marked) - 1)]), (len(cells), 1)))
+        weights.append(np.full((len(cells), 3), (-1, weight, weight * (len(marked) - 1)), f32))
     count = sum(map(len, weights))
     return HaarTests(
         np.concatenate(rectangles),

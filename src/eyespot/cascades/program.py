@@ -173,7 +173,7 @@ def _inside_first(tests: HaarTests, corners: np.ndarray) -> np.ndarray:
     """(nodes, 3): whether each rectangle lies within its feature's first."""
     upright = np.where(tests.tilted[:, None, None], corners @ [[1, -1], [1, 1]], corners)
     starts, ends = upright[:, ::4], upright[:, 3::4]
-    return ((starts >= starts[:, :1]) & (ends <= ends[:, :1])).all(-1)
+    return np.asarray(((starts >= starts[:, :1]) & (ends <= ends[:, :1])).all(-1))
 
 
 def _packing(

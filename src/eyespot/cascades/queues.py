@@ -36,7 +36,7 @@ _QUARTER, _SECOND = LANES // 4, 16 % LANES
 
 
 @inline
-def _zip(a: Vector, b: Vector, unit: type, orders: tuple[Any, Any]) -> tuple[Vector, Vector]:
+def _zip(a: Vector, b: Vector, unit: type, orders: tuple[Any, ...]) -> tuple[Vector, Vector]:
     a, b = reinterpret(a, unit), reinterpret(b, unit)
     return shuffle(a, b, orders[0]), shuffle(a, b, orders[1])
 

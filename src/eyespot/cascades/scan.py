@@ -229,14 +229,19 @@ def _memory(program: Program) -> tuple[_Rows, Work]:
         stages, stride = len(program.thresholds), program.stride
         rows = _Rows(
             scratch("cascade pixels", 3 * stride, u8),
-            *scratch("cascade sums", 2 * (program.height + 1) * stride, i32).reshape(2, -1),
+            scratch("cascade sums", (program.height + 1) * stride, i32),
+            scratch("cascade squares", (program.height + 1) * stride, i32),
             scratch("cascade tilted sums", 5 * stride, i32),
             np.empty(TILE_HEIGHT, u8),
         )
+        blocks, alive, thin_blocks, thin_alive = np.empty((4, BATCH + TILE_WIDTH), i64)
         work = Work(
             scratch("cascade table", 2 * program.coarse_at, i16),
             scratch("cascade gains", program.packed_at + LANES, f32),
-            *np.empty((4, BATCH + TILE_WIDTH), i64),
+            blocks,
+            alive,
+            thin_blocks,
+            thin_alive,
             np.zeros(stages + 1, i32),
             np.zeros(stages * QUEUE, i32),
             np.zeros(stages, i64),
@@ -276,7 +281,7 @@ def scan(program: Program, grey: np.ndarray, levels: np.ndarray, *, skip: bool) 
     hits, scores, passed = parts[0]
     if shares > 1:
         hits, scores = (np.concatenate([part[column] for part in parts]) for column in (0, 1))
-        passed = sum(part[2] for part in parts)
+        passed = np.sum([part[2] for part in parts], 0)
     if passed[-1] > MAX_HITS:
         raise InputError(
             f"The cascade accepts more than {MAX_HITS:,} windows of this picture. Raise the "

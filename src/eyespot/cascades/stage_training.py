@@ -28,7 +28,7 @@ def _leaves(masses: np.ndarray, boosting: str, count: int) -> np.ndarray:
     # A stump says yes on one side and no on the other. Its vote is the paper's alpha / 2.
     purity = yes - no
     says_yes = purity == purity.max() if len(masses) == 2 else purity > 0
-    error = max(np.where(says_yes, no, yes).sum(), 1e-10)
+    error = max(no[says_yes].sum() + yes[~says_yes].sum(), 1e-10)
     return np.where(says_yes, 0.5, -0.5) * math.log((1 - error) / error)
 
 
@@ -100,6 +100,6 @@ def train_stage(
         hit_rate, false_rate = ((part >= threshold).mean() for part in np.split(scores, [count]))
         if false_rate <= settings.stage_false_rate or len(trees) == settings.max_trees:
             break
-    rounded = np.nextafter(f32([threshold]), f32(-np.inf))
+    rounded = np.nextafter(np.full(1, threshold, f32), f32(-np.inf))
     stage = replace(Cascade.chain(trees), stage_sizes=_ONE * len(trees), thresholds=rounded)
     return stage, float(hit_rate), float(false_rate)

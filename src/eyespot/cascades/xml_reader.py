@@ -66,9 +66,9 @@ def _integers(values: object) -> np.ndarray:
 def _haar_tests(features: Iterable["Element"], thresholds: object) -> HaarTests:
     rows, tilted = [], []
     for feature in features:
-        rectangles = [_numbers(each, 5) for each in _child(feature, "rects")]
-        require(1 <= len(rectangles) <= 3, "a feature must have 1 to 3 rectangles")
-        rows.append(rectangles + [[0.0] * 5] * (3 - len(rectangles)))
+        own = [_numbers(each, 5) for each in _child(feature, "rects")]
+        require(1 <= len(own) <= 3, "a feature must have 1 to 3 rectangles")
+        rows.append(own + [[0.0] * 5] * (3 - len(own)))
         tilted.append(any(each.tag == "tilted" and _numbers(each, 1)[0] for each in feature))
     table = np.array(rows).reshape(-1, 3, 5)
     rectangles, weights = _integers(table[..., :4]), table[..., 4].astype(np.float32)

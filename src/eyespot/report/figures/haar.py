@@ -76,7 +76,7 @@ def _draw_stages(part: SubFigure, scorer: CascadeScorer) -> None:
         panels[1].plot(stages, 100 * passed, ".-", color=_ACCENT, label="negatives")
         panels[1].set(ylim=(0, 104))
         panels[1].set_title("% that each stage passes, held back", size=9)
-        panels[1].legend(frameon=False, fontsize=8, loc="lower right")
+        panels[1].legend(frameon=False, fontsize=8, loc=(0.6, 0.62))
         panels[2].semilogy(stages, overall, ".-", color=_ACCENT)
         panels[2].set_title("Share of background windows left", size=9)
     for axes in panels:
