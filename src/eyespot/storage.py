@@ -11,7 +11,8 @@ import json
 import pkgutil
 import zlib
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from types import NoneType, UnionType
+from typing import Any, ClassVar, TypeVar, get_args, get_origin
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -23,7 +24,7 @@ from eyespot.files import PathLike, replacing
 FORMAT_VERSION = 1
 _METHODS = "eyespot.methods"
 _KINDS: dict[str, type["Stored"]] = {}
-_SCALARS: dict[Any, tuple[type, ...]] = {int: (int,), float: (int, float), str: (str,)}
+_PLAIN = (int, float, str, bool, tuple, np.ndarray, NoneType)
 
 T = TypeVar("T", bound="Stored")
 
@@ -166,10 +167,22 @@ def _decode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     cls: Any = _class_of(value["kind"], value["fields"].get("method"))
     members = {key: _decode(member, tensors) for key, member in value["fields"].items()}
     for field in dataclasses.fields(cls):
-        if field.name in members and field.type in _SCALARS:
-            fits = isinstance(members[field.name], _SCALARS[field.type])
-            require(fits, f"{field.name} has the wrong type")
+        if field.name in members:
+            require(_fits(members[field.name], field.type), f"{field.name} has the wrong type")
     return cls(**members)
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    """Whether a decoded value suits a field. What cannot be judged here is left to its class."""
+    origin, members = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return any(_fits(value, member) for member in members)
+    if origin is tuple and isinstance(value, tuple):
+        members = members[:1] * len(value) if members[-1] is ... else members
+        return len(members) == len(value) and all(map(_fits, value, members))
+    kind = origin or annotation
+    judged = kind in _PLAIN or (isinstance(kind, type) and issubclass(kind, Stored))
+    return not judged or isinstance(value, {float: (int, float), bool: int}.get(kind, kind))
 
 
 def _class_of(kind: str, method: Any) -> type[Stored]:

@@ -1,5 +1,7 @@
 """The `eyespot` command. Each subcommand is the `command` of the module with its name."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -70,6 +72,8 @@ def run(arguments: list[str] | None = None) -> None:
     # The work is spread by eyespot's own pool; a second one would only slow the start.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Collecting Numba's many objects at exit takes longer than finding a face.
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else arguments
     logger, handler = logging.getLogger("eyespot"), logging.StreamHandler(sys.stderr)
     logger.addHandler(handler)

@@ -143,8 +143,11 @@ class WindowDetector(Detector, kind="window-detector"):
 
     def _search_view(self, picture: Octaves, view: View, limits: Limits) -> Detections:
         # Starting from a reduced copy changes no level, and spares turning or copying the rest.
-        slack = 2 if any(scorer.reads_other_levels for scorer in self.scorers) else 1
-        octave = max(math.floor(math.log2(view.low / max(self._native_sizes) / slack) - 0.2), 0)
+        finer = any(s.reads_other_levels for s in self.scorers) or (
+            self.refiners and not view.angle
+        )
+        reduction = view.low / max(self._native_sizes) / (2 if finer else 1)
+        octave = max(math.floor(math.log2(reduction) - 0.2), 0)
         factor = 2**octave
         own = [(max(low, view.low) / factor, min(high, view.high) / factor) for low, high in limits]
         pyramid = self.pyramid(view.cut(picture, octave))
