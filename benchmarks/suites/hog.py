@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -13,6 +13,7 @@ from skimage.feature import hog as skimage_hog
 import eyespot
 from benchmarks.common import DATA, print_table, race, score, timed
 from benchmarks.suites.cascades import untuned
+from eyespot._native.threads import parallel_map
 from eyespot.opencv import HOGDescriptor
 from eyespot.ops.boxes import around, centres, sides
 from eyespot.ops.suppress import suppress
@@ -58,7 +59,7 @@ def agreement():
     for image in map(bgr, inria_test()[::6]):
         values.append(abs(np.subtract(*(each.compute(image, (64, 64)) for each in both()))).max())
         scores.append(abs(np.subtract(*(each.detect(image, -99)[1] for each in both()))).max())
-    row = len(values), f"{max(values):.4f}", f"{max(scores):.4f}"
+    row = len(values), f"{max(values):.0e}", f"{max(scores):.0e}"
     print_table("Largest difference from OpenCV", ("Pictures", "Value", "Window's score"), [row])
 
 
@@ -110,6 +111,18 @@ def weights():
     print_table("getDefaultPeopleDetector", ("Weights", "Miss rate"), rows)
 
 
+def training():
+    eyespot.set_threads(2)
+    data, rows = DATA / "inria-person" / "train.json", []
+    detector, seconds = timed(lambda: eyespot.train(data, method="hog", mine_from="empty"))
+    for size in (None, 60):
+        find = partial(detector.detect, min_size=size, min_confidence=0)
+        found = parallel_map(find, [sample.path for sample in inria_test()])
+        rows.append((size or "default", miss_rate(found)))
+    eyespot.set_threads(None)
+    print_table(f"hog, trained in {seconds:.0f} s on two threads", ("min_size", "Miss rate"), rows)
+
+
 def person():
     detector, rows = eyespot.load("person"), []
     for size in (None, 60):
@@ -138,6 +151,7 @@ def inputs():
         name, image = ("640x480, crowded", crowd) if "faces" in name else (name, image)
         # OpenCV reads outside a picture that is smaller than its window.
         name, image = ("64x128 grey", np.vstack([image] * 2)) if len(image) < 128 else (name, image)
+        detector.detect(image, min_size=60)  # Large pictures load further kernels.
         times = race(
             lambda i=image: peer.detectMultiScale(i),
             lambda i=image: ours.detectMultiScale(i),
@@ -179,4 +193,4 @@ def command():
     print_table("Whole processes", header, rows)
 
 
-TABLES = [agreement, speed, crops, weights, person, person_speed, inputs, command]
+TABLES = [agreement, speed, crops, weights, training, person, person_speed, inputs, command]

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from eyespot import InputError, ModelError
+from eyespot import InputError, ModelError, read_dataset
 from eyespot.opencv.hog import HOGDescriptor
+from eyespot.ops.boxes import centres
 
 cv2 = pytest.importorskip("cv2")
 
@@ -160,3 +161,23 @@ def test_keywords_and_a_missing_file():
     hog = HOGDescriptor(**sizes, _cellSize=(4, 4), _nbins=9)
     assert (hog.getDescriptorSize(), hog.gammaCorrection, hog.svmDetector) == (144, False, ())
     assert not hog.load("no such file.xml")
+
+
+@pytest.mark.parametrize(
+    ("settings", "weights"),
+    [
+        ((), HOGDescriptor.getDefaultPeopleDetector),
+        (SETTINGS[1], HOGDescriptor.getDaimlerPeopleDetector),
+    ],
+)
+def test_the_built_in_weights_find_people_at_the_default_settings(data, settings, weights):
+    hog, found, wanted = HOGDescriptor(*settings), 0, 0
+    hog.setSVMDetector(weights())
+    for sample in read_dataset(data / "inria-person" / "test.json")[::24]:
+        boxes = np.reshape(
+            hog.detectMultiScale(sample.image[..., ::-1], padding=(16, 16))[0], (-1, 4)
+        )
+        apart = abs(centres(sample.labels.xyxy)[:, None] - boxes[:, :2] - boxes[:, 2:] / 2).max(2)
+        found += (apart.min(1, initial=1e9) < sample.labels.size / 3).sum()
+        wanted += len(sample.labels)
+    assert found > 0.6 * wanted

@@ -104,15 +104,13 @@ class Trainer:
             one_handed = find_symmetry(self.data, Channels(), self.rng).one_handed
             self.mirrored = ~np.isin(self.classes, one_handed)
         self.suppression = replace(choose_suppression(self.data), vote=0.5, sharpness=2.0)
-        self.sizes, self.mined_sizes = [], []
+        self.sizes = []
         given = Search(self.plan.min_size, self.plan.max_size)
         for n, shape in enumerate(class_shapes(self.data)):
-            # Enlarged pictures cost the most and give the fewest false alarms.
             sizes = self.data.size_range(n)
             least = min(shape.small, self.windows[n].size * self.features.cell)
             sizes = replace(sizes, floor=max(sizes.floor, least / 2)).within(given)
             self.sizes.append(sizes)
-            self.mined_sizes.append(replace(sizes, floor=max(sizes.floor, least * 0.8)))
 
     def train(self) -> WindowDetector:
         return train_calibrated(self.data, self._fit)
@@ -139,7 +137,7 @@ class Trainer:
                 features=self.features,
                 class_names=data.class_names,
                 scorers=tuple(parallel_map(scorer, self.classes)),
-                sizes=tuple(self.mined_sizes),
+                sizes=tuple(self.sizes),
                 suppression=self.suppression,
             )
 
@@ -148,7 +146,7 @@ class Trainer:
         detector, self.negatives = bootstrap(
             data, self.negatives, refit, rounds=rounds, count=count, keep=keep, rng=rng
         )
-        return replace(detector, sizes=tuple(self.sizes))
+        return detector
 
     def _positives(self, data: TrainingSet, n: int) -> np.ndarray:
         window, shift = self.windows[n], min(_SHIFT_PIXELS / self.features.cell, 1)

@@ -260,6 +260,8 @@ class HOGDescriptor:
 
         factors = self._scales(width, height, scale)
         corners, parts = zip(*parallel_map(scan, factors), strict=True)
+        if not any(map(len, parts)):
+            return (), ()
         scales, scores = np.repeat(factors, list(map(len, parts))), np.concatenate(parts)
         boxes = np.c_[np.concatenate(corners), np.tile(self.winSize, (len(scores), 1))]
         boxes = np.rint(boxes * scales[:, None])

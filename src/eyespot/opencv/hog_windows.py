@@ -28,8 +28,11 @@ class Placement:
 
     def corners(self, index: np.ndarray) -> np.ndarray:
         """(N, 2) top left pixels of the windows with these indices, counted by rows."""
-        rows, columns = np.divmod(index, max(self.counts[0], 1))
-        return np.stack([columns, rows], 1) * self.stride - self.padding
+        corners = np.empty((len(index), 2), np.int64)
+        if len(index):
+            np.divmod(index, self.counts[0], out=(corners[:, 1], corners[:, 0]))
+            corners = corners * self.stride - self.padding
+        return corners
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ Nothing is scattered. A pixel's vote is spread over one dense vector per bin, an
 pooling weights are separable, the votes are summed down the columns and then across them.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -206,7 +207,7 @@ def pool_pictures(
         raise ValueError(f"cannot pool {planes.shape} over a grid of {grid}")
     step_x, step_y, cells_x, cells_y = weights[:4]
     length = (columns - 1) * step_x + pooling.across.shape[1]
-    length += -length % int(np.lcm(LANES32, step_x))
+    length += -length % math.lcm(LANES32, step_x)
     bins, pitch = voting.bins + -voting.bins % NINE, length // step_x
     job = Job(
         *(pictures, depth, width, height, reverse, *origin, rows, length),
