@@ -53,7 +53,8 @@ def user_tasks(methods=METHODS):
     rows = []
     for method in methods:
         results = []
-        for _, train, test in list(tasks())[::3]:
+        for task in list(tasks())[::3]:
+            train, test = task.samples("train"), task.samples("test")
             detector, seconds = processor_time(lambda d=train, m=method: eyespot.train(d, method=m))
             found, each = _run(detector, test)
             figures = score([sample.labels for sample in test], found)
@@ -108,7 +109,7 @@ def context():
 
 
 def whole_pictures():
-    test, rows = read_class_folders(DATA / "categories", "test"), []
+    test, rows = read_class_folders(DATA / "categories" / "test"), []
     pictures = [(name, sample.image) for name, own in test.items() for sample in own]
     pairs = [(name, "svm") for name in DESCRIPTORS] + [("hog", name) for name in ESTIMATORS]
     for descriptor, classifier in dict.fromkeys(pairs):

@@ -66,7 +66,7 @@ class MotionDetector(Detector, kind="motion-detector"):
         # Videos repeat frames, and a repeat says nothing of motion.
         if np.array_equal(now, before):
             return self.detect(now, **options)
-        fields = {"method": self.method, "class_names": self.class_names}
+        fields: dict[str, Any] = {"method": self.method, "class_names": self.class_names}
         pair = _Pair(**fields, threshold=self.threshold, models=self, before=before)
         return pair.detect(now, **options)
 

@@ -68,7 +68,7 @@ def _sum_down(work: Work, weights: _Weights, job: Job, x: int, strip: int, nines
     """Add a strip's votes to the column sums of each row of blocks that covers it."""
     depth, pitch = len(weights.down_starts) // weights.cells_y, job.length
     for age in range(max(strip - job.rows + 1, 0), min(depth, strip + 1)):
-        slot, fresh = i32(strip - age) % i32(depth), age == 0
+        slot, fresh = int(i32(strip - age) % i32(depth)), age == 0
         for cell in range(weights.cells_y):
             which = age * weights.cells_y + cell
             for nine in range(nines):
