@@ -1,0 +1,1 @@
+from docs.training import prepare as prepare

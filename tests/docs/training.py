@@ -1,0 +1,7 @@
+from labels.making import cone_scene, write_cones
+from things import write
+
+
+def prepare(folder):
+    write_cones(folder / "cones")
+    write(folder / "photo.jpg", cone_scene(99)[0])
