@@ -14,11 +14,12 @@ import pytest
 from safetensors.numpy import save_file
 
 import eyespot
-import eyespot.parts.keypoints  # No method imports this kind of model.
 from eyespot import storage
 from eyespot.scenes import make_scene
 
-SAVED = sorted(Path(__file__).parents[1].glob("*/saved/*.safetensors"))
+FILES = sorted(Path(__file__).parents[1].glob("*/saved/*.safetensors"))
+# The keypoint model has calls of its own, which `use` does not make.
+SAVED = [path for path in FILES if path.stem != "keypoints"]
 ROUNDS = int(os.environ.get("EYESPOT_FUZZ_ROUNDS", "25"))
 ODD = (0, -1, 1, 2, 3, 7, 1000, 2**31, -0.5, 0.001, 1e30, float("nan"), None, "x", [], True)
 

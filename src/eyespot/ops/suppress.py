@@ -52,7 +52,7 @@ def claim(
         table[5, :count] = classes
     owner, fit = np.zeros(count + LANES32, i32), np.zeros(count + LANES32, f32)
     owner[:count] = -1
-    _claim(table, count, overlap, inside if inside < 1 else 2.0, owner, fit)
+    _claim(table, count, f32(overlap), f32(inside if inside < 1 else 2.0), owner, fit)
     return owner[:count], fit[:count]
 
 
