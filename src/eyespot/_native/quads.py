@@ -39,7 +39,7 @@ def add_quads(_: Any, sums: Any, a: Any, b: Any) -> Any:
             name = "x86.avx512.pmaddubs.w.512" if count == 64 else "x86.avx2.pmadd.ub.sw"
             pairs = _call_named(builder, name, words, *args[1:])
         else:
-            pairs = _pair_sums(builder, *args[1:], 16)
+            pairs = _pair_sums(builder, args[1], args[2], 16)
         return builder.add(args[0], _pair_sums(builder, pairs, words([1] * words.count), 32))
 
     return sums(sums, a, b), emit

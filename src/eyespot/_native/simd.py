@@ -366,14 +366,18 @@ def take(_: Any, vec: Any, start: Any, step: Any, lanes: Any) -> Any:
 def join(_: Any, a: Any, b: Any) -> Any:
     """The lanes of `a`, then those of `b`."""
     order = range(2 * a.lanes)
-    return Vec(a.dtype, len(order))(a, a), lambda _, builder, __, args: pick(builder, *args, order)
+    return Vec(a.dtype, len(order))(a, a), lambda _, builder, __, args: pick(
+        builder, args[0], args[1], order
+    )
 
 
 @_operation
 def interleave(_: Any, a: Any, b: Any) -> Any:
     """`a[0], b[0], a[1], b[1]` and so on."""
     order = [i // 2 + i % 2 * a.lanes for i in range(2 * a.lanes)]
-    return Vec(a.dtype, len(order))(a, a), lambda _, builder, __, args: pick(builder, *args, order)
+    return Vec(a.dtype, len(order))(a, a), lambda _, builder, __, args: pick(
+        builder, args[0], args[1], order
+    )
 
 
 def _select_lanes(builder: Any, source: Any, indices: list[Any]) -> Any:

@@ -69,7 +69,7 @@ class Background(Stored, kind="background"):
         source = scratch("background pixels", len(colour), u8)
         source[: pixels.size] = pixels.ravel()
         raw = _bordered(height, width)
-        _differs(source, colour, f32(tolerance), self._gain(pixels), width, height, raw.ravel())
+        _differs(source, colour, tolerance, f32(self._gain(pixels)), width, height, raw.ravel())
         return _by_majority(raw)
 
     def silhouette(self, image: ImageLike) -> np.ndarray:
