@@ -2,11 +2,15 @@
 
 import importlib.util
 import os
+import tempfile
 import time
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+
+import eyespot
 
 DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
@@ -49,9 +53,25 @@ def race(*calls, repeats=5):
     return np.min([[timed(call)[1] for call in calls] for _ in range(repeats)], axis=0)
 
 
+@cache
+def kept_models():
+    """If EYESPOT_BENCHMARK_MODELS names a folder, trained models stay there between runs."""
+    return Path(os.environ.get("EYESPOT_BENCHMARK_MODELS") or tempfile.mkdtemp())
+
+
+def trained(name, data, **options):
+    """The model, and the seconds of processor time that its training took."""
+    model, note = (kept_models() / f"{name}.{suffix}" for suffix in ("safetensors", "txt"))
+    if not note.exists():
+        start = time.process_time()
+        eyespot.train(data, **options).save(model)
+        note.write_text(f"{time.process_time() - start:.0f}")
+    return eyespot.load(model), note.read_text()
+
+
 def print_table(title, header, rows):
     """Print a Markdown table, as the docs hold it."""
     print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         print("| " + " | ".join(cells) + " |", flush=True)

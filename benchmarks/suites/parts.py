@@ -1,23 +1,17 @@
-"""Deformable part models, voting, poses and spatial models.
+"""Deformable part models, voting, poses and spatial models."""
 
-If EYESPOT_BENCHMARK_MODELS names a folder, trained models are kept there between runs.
-"""
-
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.common import DATA, kept_models, print_table, race, score, timed, trained
 from benchmarks.face_data import packed
 from benchmarks.suites.cascades import untuned
 from benchmarks.suites.hog import both, inria_test, miss_rate, scan
@@ -39,21 +33,6 @@ def mat(name):
 @cache
 def read(folder, split):
     return eyespot.read_dataset(DATA / folder / f"{split}.json")
-
-
-@cache
-def kept_models():
-    return Path(os.environ.get("EYESPOT_BENCHMARK_MODELS") or tempfile.mkdtemp())
-
-
-def trained(name, data, **options):
-    """The model, and the seconds of processor time that its training took."""
-    model, note = (kept_models() / f"{name}.{suffix}" for suffix in ("safetensors", "txt"))
-    if not note.exists():
-        start = time.process_time()
-        eyespot.train(data, **options).save(model)
-        note.write_text(f"{time.process_time() - start:.0f}")
-    return eyespot.load(model), note.read_text()
 
 
 def run(detector, samples):
