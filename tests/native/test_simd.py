@@ -3,8 +3,16 @@ import pytest
 
 from eyespot._native import simd
 from eyespot._native.jit import In, Out, Out2, f32, i16, i32, kernel, u8, u16
-from eyespot._native.simd import LANES8, LANES16, LANES32, convert, load, store
-from eyespot._native.tiles import gather_pairs, transpose_tiles
+from eyespot._native.simd import (
+    LANES8,
+    LANES16,
+    LANES32,
+    convert,
+    gather_pairs,
+    load,
+    store,
+    transpose_tiles,
+)
 
 pytestmark = pytest.mark.kernels
 rng = np.random.default_rng(0)

@@ -47,7 +47,7 @@ def _file_digest(path: str) -> bytes:
 def _toolchain() -> bytes:
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     settings = config.BOUNDSCHECK, int(config.OPT), VECTOR_BYTES
-    layer = sorted(Path(__file__).parent.glob("*.py"))
+    layer = sorted(Path(__file__).parent.rglob("*.py"))
     return repr((versions, settings)).encode() + b"".join(_file_digest(str(p)) for p in layer)
 
 

@@ -12,6 +12,8 @@ import numpy as np
 
 from eyespot.errors import InputError
 
+_WORTH_STRIPS = 500_000
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -80,6 +82,15 @@ def parallel_map(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     if len(tasks) < 2:
         return [function(task) for task in tasks]
     return list(parallel_stream(function, tasks, ahead=len(tasks)))
+
+
+def in_strips(work: Callable[[int, int], object], count: int, pixels: int) -> None:
+    """`work(start, end)` over all of `range(count)`; shared out if that covers many pixels."""
+    strips = thread_count() if pixels > _WORTH_STRIPS else 1
+    if strips == 1:
+        work(0, count)
+    else:
+        parallel_map(lambda n: work(count * n // strips, count * (n + 1) // strips), range(strips))
 
 
 def parallel_stream(

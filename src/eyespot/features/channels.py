@@ -11,9 +11,8 @@ from itertools import groupby
 import numpy as np
 
 from eyespot._native.jit import In, In2, In3, Out, Out2, f64, i32, i64, inline, kernel, u8
-from eyespot._native.simd import LANES8, average, item, load, put, store
+from eyespot._native.simd import LANES8, average, item, load, put, store, transpose_tiles
 from eyespot._native.threads import parallel_map, thread_count
-from eyespot._native.tiles import transpose_tiles
 from eyespot.features.base import Features, Source, Stack
 from eyespot.ops.channel_map import CHANNELS, empty_map, fill_map
 from eyespot.ops.grey import to_grey, to_planes

@@ -13,8 +13,7 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, i8, i32, inline, kernel, u8
-from eyespot._native.quads import add_quads
-from eyespot._native.simd import LANES8, LANES32, Vector, convert, item, load, store
+from eyespot._native.simd import LANES8, LANES32, Vector, add_quads, convert, item, load, store
 from eyespot.storage import Stored, require, require_array
 
 LARGEST = 127

@@ -19,10 +19,20 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In3, Out, Out3, f32, i16, i32, inline, kernel, u8
-from eyespot._native.simd import LANES8, LANES16, Vector, convert, item, load, put, store, where
+from eyespot._native.simd import (
+    LANES8,
+    LANES16,
+    Vector,
+    convert,
+    item,
+    load,
+    put,
+    store,
+    transpose_tiles,
+    where,
+)
 from eyespot._native.simd import multiply_high as high
 from eyespot._native.threads import scratch
-from eyespot._native.tiles import transpose_tiles
 
 CHANNELS = 16
 _SUMS, _WIDE_MAGNITUDE, _WIDE_BRIGHTNESS, _KEPT = 12, 12, 13, 14

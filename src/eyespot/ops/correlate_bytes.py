@@ -11,8 +11,7 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, In3, Out3, f32, i8, i32, i64, inline, kernel, u8
-from eyespot._native.quads import add_quads
-from eyespot._native.simd import LANES8, LANES32, Vector, load
+from eyespot._native.simd import LANES8, LANES32, Vector, add_quads, load
 
 DEPTH = 32
 TILE_ROWS, TILE_COLUMNS = 8, LANES8 // DEPTH

@@ -8,9 +8,8 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, Out3, i64, inline, kernel, u8
-from eyespot._native.simd import LANES8, Vector, average, load, store
+from eyespot._native.simd import LANES8, Vector, average, load, store, transpose_tiles
 from eyespot._native.threads import scratch
-from eyespot._native.tiles import transpose_tiles
 from eyespot.ops.octaves import halve
 
 CHANNELS = 16

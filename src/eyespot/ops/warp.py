@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, f32, i32, inline, kernel, u8, u16
-from eyespot._native.simd import Vector, convert
-from eyespot._native.tiles import gather_pairs
+from eyespot._native.simd import Vector, convert, gather_pairs
 from eyespot.ops.resize import BLOCK, store_bytes
 
 

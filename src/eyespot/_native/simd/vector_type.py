@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 INDEX = ir.IntType(32)
 
@@ -43,6 +43,24 @@ class _VecModel(models.PrimitiveModel):
         super().__init__(manager, vec, ir.VectorType(element, vec.lanes))
 
 
+def operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function for kernels from one that gives its signature and emits its code."""
+    return intrinsic(prefer_literal=True)(typer)  # type: ignore[no-any-return]
+
+
+def constant(given: Any) -> int:
+    if not isinstance(given, types.IntegerLiteral):
+        raise TypeError("a lane count must be a literal or a module-level constant")
+    return int(given.literal_value)
+
+
+def call_named(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    """Call the LLVM intrinsic of exactly that name."""
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return builder.call(function, operands)
+
+
 def common_type(*operands: Any) -> Vec | None:
     """The one vector type among the operands, if the others are scalars that suit it."""
     vectors = {operand for operand in operands if isinstance(operand, Vec)}
@@ -67,12 +85,10 @@ def broadcast(context: Any, builder: Any, value: Any, given: Any, vec: Vec) -> A
     return pick(builder, first, first, [0] * vec.lanes)
 
 
-def call_llvm(builder: Any, name: str, vec: Vec, operands: list[Any], result: Any = None) -> Any:
+def call_llvm(builder: Any, name: str, vec: Vec, operands: list[Any]) -> Any:
     """Call `llvm.<name>` in its form for this vector type."""
     suffix = f"v{vec.lanes}{'f' if vec.floating else 'i'}{vec.dtype.bitwidth}"
-    kind = ir.FunctionType(result or operands[0].type, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
-    return builder.call(function, operands)
+    return call_named(builder, f"{name}.{suffix}", operands[0].type, *operands)
 
 
 def compare(builder: Any, vec: Vec, symbol: str, a: Any, b: Any) -> Any:
