@@ -16,6 +16,7 @@ from skimage import data as samples
 
 import eyespot
 from benchmarks.common import DATA, print_table, race
+from benchmarks.untuned import Feature
 from eyespot.batch import blurring
 from eyespot.batch.inputs import Inputs
 from eyespot.batch.job import Job
@@ -28,7 +29,7 @@ from eyespot.output.redaction import enlarged
 
 MODEL = os.environ.get("EYESPOT_BENCHMARK_MODEL", "face")
 VIDEO = DATA / "pedestrian-video" / "pets2009-s2l1.mp4"
-SIZES = {"64x64": (64, 64), "640x480": (640, 480), "4K": (3840, 2160), "48 MP": (8000, 6000)}
+BOXES = 20
 
 
 @contextmanager
@@ -49,8 +50,91 @@ def photo(size):
     return Image.fromarray(samples.astronaut()).resize(size, Image.Resampling.BILINEAR)
 
 
+def per_picture(prepare):
+    """`prepare(picture)`, worked out on the first call for each picture."""
+    known = {}
+
+    def prepared(picture):
+        if id(picture) not in known:
+            known[id(picture)] = prepare(picture)
+        return known[id(picture)]
+
+    return prepared
+
+
+def read_feature(place, name, suffix, **options):
+    @per_picture
+    def file(picture):
+        Image.fromarray(picture).save(path := f"{place.name}/{id(picture)}{suffix}", **options)
+        return path
+
+    return Feature(
+        f"Read a {name} file",
+        lambda picture: eyespot.read_image(file(picture)),
+        "OpenCV",
+        lambda picture: cv2.imread(file(picture), cv2.IMREAD_COLOR_RGB),
+    )
+
+
+@per_picture
+def objects(picture):
+    random = np.random.default_rng(0)
+    corners = random.random((BOXES, 2)) * picture.shape[1::-1] * 0.8
+    boxes = np.c_[corners, corners + len(picture) / 8]
+    return eyespot.Detections(boxes, random.uniform(0.5, 1, BOXES), 0, "face")
+
+
+def colour_copy(picture):
+    return picture.copy() if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+
+
+def draw_with_opencv(picture):
+    copy, found, green = colour_copy(picture), objects(picture), (0, 255, 0)
+    width = max(2, round(max(picture.shape) / 500))
+    for box, confidence in zip(found.xyxy.astype(int).tolist(), found.confidence, strict=True):
+        cv2.rectangle(copy, box[:2], box[2:], green, width)
+        text = f"face {confidence:.2f}"
+        cv2.putText(copy, text, box[:2], 0, (1 + width) / 8, green, width // 2, cv2.LINE_AA)
+
+
+def hide_with_opencv(picture):
+    copy = colour_copy(picture)
+    for left, top, right, bottom in fills(picture):
+        colour = cv2.mean(copy[top:bottom, left:right])
+        cv2.rectangle(copy, (left, top), (right, bottom), colour, cv2.FILLED)
+
+
+fills = per_picture(lambda picture: enlarged(objects(picture)).xyxy.clip(0).astype(int).tolist())
+
+
+def features():
+    place = tempfile.TemporaryDirectory()  # It lasts as long as the features that refer to it.
+    yield read_feature(place, "JPEG", ".jpg", quality=90)
+    yield read_feature(place, "PNG", ".png", compress_level=2)
+    yield Feature(
+        f"Draw {BOXES} labelled boxes",
+        lambda picture: eyespot.annotate(picture, objects(picture)),
+        "OpenCV",
+        draw_with_opencv,
+        ["detect", MODEL, "{picture}", "--annotate", "{folder}"],
+    )
+    yield Feature(
+        f"Hide {BOXES} boxes",
+        lambda picture: eyespot.redact(picture, objects(picture)),
+        "OpenCV",
+        hide_with_opencv,
+        ["detect", MODEL, "{picture}", "--blur", "{folder}"],
+    )
+    yield Feature(
+        "Save a JPEG file",
+        lambda picture: write_image(f"{place.name}/ours.jpg", picture),
+        "OpenCV",
+        lambda picture: cv2.imwrite(f"{place.name}/b.jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 92]),
+    )
+
+
 def reading():
-    """Decoding, beside OpenCV giving the same upright RGB."""
+    """The kinds of input that `features` leaves out, beside OpenCV giving the same upright RGB."""
     rows = []
 
     def row(name, ours, theirs, repeats):
@@ -71,19 +155,13 @@ def reading():
             pass
 
     with scratch() as folder:
-        for name, size in SIZES.items():
-            photo(size).save(folder / "a.jpg", quality=90)
-            picture(f"JPEG, {name}", folder / "a.jpg")
+        photo((8000, 6000)).save(folder / "a.jpg", quality=90)
         picture("JPEG, 48 MP, at a quarter", folder / "a.jpg", 0.25, cv2.IMREAD_REDUCED_COLOR_4)
         (exif := Image.Exif())[0x0112] = 6
         photo((4000, 3000)).save(folder / "a.jpg", quality=90, exif=exif)
         picture("JPEG, 12 MP, stored sideways", folder / "a.jpg")
-        photo(SIZES["4K"]).convert("L").save(folder / "a.jpg", quality=90)
-        picture("JPEG, 4K, grey", folder / "a.jpg", flags=cv2.IMREAD_GRAYSCALE)
-        photo(SIZES["640x480"]).save(folder / "a.png")
-        picture("PNG, 640x480", folder / "a.png")
     row("H.264, 768x576, 200 frames", frames, capture, 3)
-    bgr = np.array(photo(SIZES["640x480"]))
+    bgr = np.array(photo((640, 480)))
     row(
         "BGR array, 640x480",
         lambda: as_pixels(bgr, bgr=True),
@@ -91,34 +169,6 @@ def reading():
         30,
     )
     print_table("Reading", ["Input", "eyespot, ms", "OpenCV, ms", "Times as fast"], rows)
-
-
-def inputs():
-    """Writing a drawn copy with 20 labelled boxes, beside the same steps in OpenCV."""
-    rows, random = [], np.random.default_rng(0)
-    pictures = {name: np.array(photo(size)) for name, size in SIZES.items()}
-    pictures["640x480, noise"] = random.integers(0, 256, (480, 640, 3), np.uint8)
-    pictures["640x480, flat"] = np.full((480, 640, 3), 128, np.uint8)
-    with scratch() as folder:
-        for name, image in pictures.items():
-            corners = random.random((20, 2)) * image.shape[1::-1] * 0.8
-            found = eyespot.Detections(np.c_[corners, corners + len(image) / 8], 0.9, 0, "face")
-
-            def ours(image=image, found=found):
-                write_image(folder / "a.jpg", eyespot.annotate(image, found))
-
-            def theirs(image=image, found=found):
-                copy = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-                for left, top, right, bottom in found.xyxy.astype(int).tolist():
-                    cv2.rectangle(copy, (left, top), (right, bottom), (0, 255, 0), 2)
-                    cv2.putText(copy, "face 0.90", (left, top), 0, 0.5, (0, 255, 0), 1, cv2.LINE_AA)
-                cv2.imwrite(str(folder / "b.jpg"), copy, [cv2.IMWRITE_JPEG_QUALITY, 92])
-
-            seconds = race(ours, theirs, repeats=2 if image.size > 10**7 else 15)
-            rows.append([name, *(f"{1000 * s:.2f}" for s in seconds), seconds[1] / seconds[0]])
-    print_table(
-        "Drawing and saving", ["Picture", "eyespot, ms", "OpenCV, ms", "Times as fast"], rows
-    )
 
 
 def start_up():
@@ -233,4 +283,4 @@ def blur():
     print_table("Blurring fddb/test.json", header, rows)
 
 
-TABLES = [reading, inputs, start_up, folder, memory, video_memory, blur]
+TABLES = [reading, start_up, folder, memory, video_memory, blur]
