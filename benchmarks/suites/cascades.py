@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ from skimage import data as samples
 
 import eyespot
 from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.untuned import Feature
 from eyespot.cascades import loading
 from eyespot.cascades.xml_writer import write_cascade_xml
 from eyespot.opencv import CascadeClassifier
@@ -107,38 +109,6 @@ def agreement():
     print_table("Agreement with OpenCV", ("Cascades", "Calls", "Identical", "Raw windows"), rows)
 
 
-def untuned():
-    photo, rng = samples.astronaut()[..., ::-1], np.random.default_rng(0)
-    grey = cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY)
-    yield (
-        "64x64 grey",
-        cv2.resize(grey[30:220, 130:320], (64, 64), interpolation=cv2.INTER_AREA),
-        24,
-    )
-    yield "640x480 grey", cv2.resize(grey, (640, 480)), 24
-    yield "640x480 colour", cv2.resize(photo, (640, 480)), 24
-    yield "640x480 noise", rng.integers(0, 256, (480, 640), np.uint8), 24
-    yield "640x480 flat", np.full((480, 640), 128, np.uint8), 24
-    yield "640x480, 192 faces", np.tile(cv2.resize(grey[50:180, 160:290], (40, 40)), (12, 16)), 24
-    yield "4K colour", np.tile(photo, (5, 8, 1))[:2160, :3840].copy(), 24
-    yield "48 MP colour, from 200 pixels", cv2.resize(photo, (8000, 6000)), 200
-
-
-def inputs():
-    (peer, ours), detector, rows = both(FACE), eyespot.load(FACE), []
-    ours.detectMultiScale(np.zeros((30, 30, 3), np.uint8))
-    for name, image, least in untuned():
-        times = race(
-            lambda i=image, n=least: peer.detectMultiScale(i, minSize=(n, n)),
-            lambda i=image, n=least: ours.detectMultiScale(i, minSize=(n, n)),
-            lambda i=image, n=least: detector.detect(i, min_size=n, bgr=True),
-            repeats=3 if image.size < 1e6 else 1,
-        )
-        rows.append((name, *(f"{1e3 * t:.2f}" for t in times), f"{times[0] / times[1]:.1f}"))
-    header = "Input", "OpenCV, ms", "eyespot.opencv", "Detector.detect", "Times as fast"
-    print_table("frontalface_default on untuned inputs", header, rows)
-
-
 _PEER_COMMAND = """
 import sys, cv2
 cv2.setNumThreads(1)
@@ -161,4 +131,26 @@ def command():
     print_table("Whole processes", ("JPEGs", "An OpenCV script, s", "eyespot detect, s"), rows)
 
 
-TABLES = [agreement, speed, regions, loading_time, inputs, command]
+def _features_of(kind, path):
+    (peer, ours), detector = both(path), eyespot.load(path)
+
+    def least(picture):
+        return 200 if picture.size > 1e8 else 24
+
+    def scan(classifier, picture):
+        return classifier.detectMultiScale(picture, minSize=(least(picture),) * 2)
+
+    def detect(picture):
+        return detector.detect(picture, min_size=least(picture), bgr=True)
+
+    name, rival = f"{kind} cascade (48 MP from 200 pixels)", ("OpenCV", partial(scan, peer))
+    yield Feature(name, detect, *rival, ("detect", path, "{picture}"))
+    yield Feature(f"{name}, `eyespot.opencv`", partial(scan, ours), *rival)
+
+
+def features():
+    yield from _features_of("Haar", FACE)
+    yield from _features_of("LBP", next(p for p in PUBLISHED if p.stem == "lbpcascade_frontalface"))
+
+
+TABLES = [agreement, speed, regions, loading_time, command]

@@ -1,20 +1,17 @@
 """Deformable part models, voting, poses and spatial models."""
 
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 
-import cv2
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, kept_models, print_table, race, score, timed, trained
+from benchmarks.common import DATA, kept_models, print_table, race, score, trained
 from benchmarks.face_data import packed
-from benchmarks.suites.cascades import untuned
 from benchmarks.suites.hog import both, inria_test, miss_rate, scan
+from benchmarks.untuned import Feature
 from eyespot.methods.dpm import exhaustive, load_mat
 from eyespot.ops.boxes import around, centres, iou, sides
 from eyespot.parts.keypoints import KeypointModel
@@ -235,52 +232,27 @@ def graphs():
     print_table("Five landmarks; errors are shares of the eye distance", header, rows)
 
 
-def inputs():
-    peer, rows = both()[0], []
-    models = (
-        load_mat(mat("inriaperson")),
-        cars_model("voting")[0],
-        pose_model()[0],
-        rectangles_model(),
-    )
-    crowd = np.tile(cv2.resize(inria_test()[0].image, (160, 160)), (3, 4, 1))
-    for name, image, _ in untuned():
-        name, image = ("640x480, crowded", crowd) if "faces" in name else (name, image)
-        # OpenCV reads outside a picture that is smaller than its window.
-        name, image = ("64x128 grey", np.vstack([image] * 2)) if len(image) < 128 else (name, image)
-        # Large pictures are searched for large objects, but by the DPM for all that the peer seeks.
-        least = max(image.shape) / 20 if image.size > 1e6 else None
-        calls = [peer.detectMultiScale, models[0].detect]
-        calls += [lambda i, m=model, s=least: m.detect(i, min_size=s) for model in models[1:]]
-        times = milliseconds([image], *calls, repeats=1 if least else 3)
-        rows.append((name.split(", from")[0], *(f"{each:.1f}" for each in times)))
-    header = "Input", "OpenCV's HOG", "`dpm`", "`voting`", "`pose`", "Rectangles"
-    print_table("Untuned inputs, ms", header, rows)
+def _on_large_objects(detector):
+    """The default sizes, but from 400 pixels in the largest picture, which would take too long."""
+    return lambda picture: detector.detect(picture, min_size=400 if picture.size > 1e8 else None)
 
 
-def command():
-    pose_model(), cars_model("voting")
-    models = (
-        mat("inriaperson"),
-        *(kept_models() / f"{n}.safetensors" for n in ("cars-voting", "pose-joint")),
-    )
-    rows = []
-    for name, model, data in zip(
-        ("`.mat`", "`voting`", "`pose`"),
-        models,
-        (inria_test(), read(CARS, "test"), read("pose", "test")),
-        strict=True,
+def features():
+    peer, person = both()[0], mat("inriaperson")
+
+    def opencv_hog(picture):
+        # OpenCV reads outside a picture that is lower than its window, unless it pads it.
+        return peer.detectMultiScale(picture, padding=(0, 32 * (len(picture) < 128)))
+
+    command = "detect", person, "{picture}"
+    yield Feature("`dpm`, INRIA", load_mat(person).detect, "OpenCV's HOG", opencv_hog, command, 1e7)
+    for name, file, model in (
+        ("`voting`", "cars-voting", cars_model("voting")[0]),
+        ("`pose`", "pose-joint", pose_model()[0]),
+        ("`pose`, rectangles", "rectangles-1.0", rectangles_model()),
     ):
-        lines = [
-            [sys.executable, "-m", "eyespot", "detect", model, *(s.path for s in data[:count])]
-            for count in (1, 1, 40)
-        ]
-        seconds = [
-            timed(lambda line=line: subprocess.run(line, check=True, capture_output=True))[1]
-            for line in lines
-        ]
-        rows.append((name, *(f"{each:.2f}" for each in seconds[1:])))
-    print_table("`eyespot detect`, the whole process", ("Model", "1 JPEG, s", "40 JPEGs, s"), rows)
+        command = "detect", kept_models() / f"{file}.safetensors", "{picture}"
+        yield Feature(f"{name} (48 MP from 400 pixels)", _on_large_objects(model), command=command)
 
 
 TABLES = [
@@ -294,6 +266,4 @@ TABLES = [
     rectangles,
     pedestrians,
     graphs,
-    inputs,
-    command,
 ]
