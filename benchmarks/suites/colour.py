@@ -1,11 +1,17 @@
 """Skin segmentation and colour tracking, beside OpenCV's back-projection and CamShift."""
 
+import tempfile
+from itertools import cycle, islice
+from pathlib import Path
+from time import process_time
+
 import cv2
 import numpy as np
-from PIL import Image
 
 import eyespot
 from benchmarks.common import DATA, print_table, race
+from benchmarks.suites.instances import opencv_rgb
+from benchmarks.untuned import Feature
 from eyespot.io.masks import pair_masks, read_mask
 from eyespot.ops.boxes import paired_iou
 
@@ -118,33 +124,57 @@ def camshift():
     print_table("CAMSHIFT", ["Sequence", "Overlap", "OpenCV's", "ms a frame", "OpenCV's"], rows)
 
 
-def untuned_pictures():
-    """Pictures of many sizes and kinds, each with a green patch in the middle to follow."""
-    from skimage.data import astronaut
-
-    photo, random = Image.fromarray(astronaut()), np.random.default_rng(0)
-    sizes = {"64x64": (64, 64), "640x480": (640, 480), "4K": (3840, 2160), "48 MP": (8000, 6000)}
-    pictures = {name: np.array(photo.resize(size, 2)) for name, size in sizes.items()}
-    pictures["640x480 grey"] = np.array(photo.resize((640, 480)).convert("L").convert("RGB"))
-    pictures["640x480 noise"] = random.integers(0, 256, (480, 640, 3), np.uint8)
-    pictures["640x480 flat"] = np.full((480, 640, 3), 128, np.uint8)
-    pictures["640x480 crowded"] = np.tile(np.asarray(photo.resize((80, 80))), (6, 8, 1))
-    for name, picture in pictures.items():
-        box = (np.tile(picture.shape[1::-1], 2) * (0.45, 0.45, 0.55, 0.55)).astype(int)
-        picture[box[1] : box[3], box[0] : box[2]] = 0, 200, 0
-        yield name, picture, box
+def training_sizes():
+    """The skin photos, repeated. The first round only loads the libraries and the kernels."""
+    pairs, rows = pair_masks(DATA / "skin/train/images", DATA / "skin/train/masks"), []
+    for count in (10, 10, 500, 5000):
+        with tempfile.TemporaryDirectory() as images, tempfile.TemporaryDirectory() as masks:
+            for n, pair in enumerate(islice(cycle(pairs), count)):
+                for folder, path in zip((images, masks), pair, strict=True):
+                    Path(folder, f"{n}{path.suffix}").symlink_to(path.resolve())
+            start = process_time()
+            eyespot.train_segmenter(images, masks)
+            rows.append([count, process_time() - start])
+    print_table("Training a segmenter", ["Pictures", "CPU seconds"], rows[1:])
 
 
-def inputs():
-    model, peer, rows = eyespot.load_segmenter("skin"), opencv_skin(), []
-    for name, picture, box in untuned_pictures():
-        ours, theirs = eyespot.ColorTracker(picture, box), OpenCvCamShift(picture, box)
-        calls = model.probability, peer, model.segment, ours.update, theirs.update
-        repeats = 3 if picture.size > 1e7 else 20
-        seconds = race(*(lambda c=c, p=picture: c(p) for c in calls), repeats=repeats)
-        rows.append([name, *(1000 * seconds)])
-    header = ["Input", "`probability`", "OpenCV", "`segment`", "`ColorTracker`", "OpenCV"]
-    print_table("Colour on untuned inputs, ms", header, rows)
+def following(kind):
+    """A tracker's `update`, on a copy of each picture that has a green patch in the middle."""
+    held = [None, None, None]
+
+    def update(picture):
+        if held[0] is not picture:
+            frame = opencv_rgb(picture).copy()
+            box = (np.tile(frame.shape[1::-1], 2) * (0.45, 0.45, 0.55, 0.55)).astype(int)
+            frame[box[1] : box[3], box[0] : box[2]] = 0, 200, 0
+            held[:] = picture, frame, kind(frame, box)
+        return held[2].update(held[1])
+
+    return update
 
 
-TABLES = [skin, skin_tones, camshift, inputs]
+def features():
+    model, back_project = eyespot.load_segmenter("skin"), opencv_skin()
+
+    def filtered(picture):
+        rgb = opencv_rgb(picture)
+        return cv2.ximgproc.dtFilter(rgb, back_project(rgb), 10, 30, cv2.ximgproc.DTF_RF, 2) > 127
+
+    command = "segment", "skin", "{picture}", "--output", "{folder}"
+    yield Feature(
+        "Skin, `probability`",
+        model.probability,
+        "OpenCV's `calcBackProject`",
+        lambda picture: back_project(opencv_rgb(picture)),
+        (*command, "--probability", "--no-field"),
+    )
+    yield Feature("Skin, `segment`", model.segment, "The same, and `dtFilter`", filtered, command)
+    yield Feature(
+        "`ColorTracker`",
+        following(eyespot.ColorTracker),
+        "OpenCV's CamShift",
+        following(OpenCvCamShift),
+    )
+
+
+TABLES = [skin, skin_tones, training_sizes, camshift]

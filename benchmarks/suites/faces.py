@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from time import process_time
 from timeit import timeit
@@ -18,15 +18,20 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.common import DATA, kept_models, print_table, race, timed
 from benchmarks.face_data import packed
-from benchmarks.suites.colour import untuned_pictures
+from benchmarks.suites.face_detection import yunet
+from benchmarks.suites.instances import opencv_rgb, reduced
+from benchmarks.untuned import Feature
 from eyespot.faces.alignment import subjects
-from eyespot.faces.landmarks import find_landmarks
+from eyespot.faces.landmarks import MEAN, find_landmarks
 from eyespot.methods import attributes as attribute_method
 from eyespot.methods import eigenfaces, faces
 from eyespot.ops.boxes import around, iou
 from tests.cast import made_up_cast, write_cast, write_film, write_photos
+
+HOG = cv2.HOGDescriptor((64, 64), (16, 16), (8, 8), (8, 8), 9)
+NETWORK = cache(yunet)
 
 
 def points_in(image, box):
@@ -93,17 +98,39 @@ def answers(model, images):
     return names[[r.class_id for r in results]], names[likeliest]
 
 
+def yunet_rows(picture):
+    """Each face's box, five points and score, largest first."""
+    NETWORK().setInputSize(picture.shape[1::-1])
+    rows = NETWORK().detect(cv2.cvtColor(opencv_rgb(picture), cv2.COLOR_RGB2BGR))[1]
+    return [] if rows is None else sorted(rows, key=lambda row: -row[2] * row[3])
+
+
+def aligned_hog(picture, row):
+    """HOG of the face that YuNet's points frame, or of the whole picture without a row."""
+    if row is None:
+        return HOG.compute(cv2.resize(picture, (64, 64), interpolation=cv2.INTER_AREA))
+    wanted = np.c_[MEAN.real, MEAN.imag] - 24
+    matrix, _ = cv2.estimateAffinePartial2D(row[4:14].reshape(5, 2), wanted, method=cv2.LMEDS)
+    return HOG.compute(cv2.warpAffine(picture, matrix, (64, 64), borderMode=cv2.BORDER_REPLICATE))
+
+
+def subject_hog(picture):
+    return aligned_hog(picture, next(iter(yunet_rows(picture)), None))
+
+
+def lda():
+    return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5)
+
+
 def recognition():
-    hog, rows = cv2.HOGDescriptor((64, 64), (16, 16), (8, 8), (8, 8), 9), []
+    rows = []
     peers = {
         "PCA and nearest neighbour (scikit-learn)": (
             np.ravel,
             lambda: make_pipeline(PCA(50, random_state=0), KNeighborsClassifier(1)),
         ),
-        "HOG (OpenCV) and LDA": (
-            lambda image: hog.compute(cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)),
-            lambda: LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5),
-        ),
+        "HOG (OpenCV) and LDA": (partial(aligned_hog, row=None), lda),
+        "The same, aligned by YuNet": (subject_hog, lda),
     }
     for name, images, labels, known in splits():
         tried, truth = images[~known], labels[~known]
@@ -173,23 +200,33 @@ def enrolment():
     )
 
 
-def inputs():
+def features():
+    """`classify` passes over faces under 3% of a large picture, so its peer reduces the picture."""
     _, images, labels, known = next(splits())
-    model, detector, rows = train(faces, images[known], labels[known]), eyespot.load("face"), []
-    for name, picture, _ in untuned_pictures():
-        box = np.tile(picture.shape[1::-1], 2) * (0.34, 0.12, 0.54, 0.32)
-        calls = (
-            partial(find_landmarks, faces=box),
+    images, labels = images[known], labels[known]
+    peer = lda().fit([aligned_hog(image, None) for image in images], labels)
+    peer_name, models = "YuNet, HOG and LDA", {}
+    yield Feature("`find_landmarks`", find_landmarks, "YuNet", yunet_rows, peer_pixels=9e6)
+    for method, classes in (faces, labels), (eigenfaces, labels), (attribute_method, labels % 2):
+        model = train(method, images, classes)
+        model.save(path := kept_models() / f"orl-{model.method}.safetensors")
+        models[model.method] = model, path
+        yield Feature(
+            f"`{model.method}`, `classify`",
             model.classify,
-            model.name_faces,
-            detector.detect,
+            peer_name,
+            lambda picture: peer.predict([subject_hog(reduced(picture, 640 * 480))]),
+            ("classify", path, "{picture}"),
         )
-        seconds = race(
-            *(partial(call, picture) for call in calls), repeats=2 if picture.size > 1e7 else 5
-        )
-        rows.append([name, *(1000 * seconds)])
-    header = ["Input", "Landmarks of a box", "`classify`", "`name_faces`", "`detect` alone"]
-    print_table("Faces on untuned inputs, ms", header, rows)
+    model, path = models["faces"]
+    yield Feature(
+        "`faces`, `name_faces`",
+        model.name_faces,
+        peer_name,
+        lambda picture: [peer.predict([aligned_hog(picture, row)]) for row in yunet_rows(picture)],
+        ("classify", path, "{picture}", "--faces"),
+        peer_pixels=9e6,
+    )
 
 
 def commands():
@@ -200,7 +237,6 @@ def commands():
         write_photos(folder, cast, count=100)
         write_cast(cast, folder / "people")
         lines = (
-            "segment skin photos/000.jpg",
             "segment skin photos --output masks --overwrite",
             "track film.mp4",
             "train people --method faces --output people.safetensors",
@@ -214,4 +250,4 @@ def commands():
     print_table("Commands, s", ["`eyespot`", "Seconds"], rows)
 
 
-TABLES = [landmarks, recognition, strangers, attributes, enrolment, inputs, commands]
+TABLES = [landmarks, recognition, strangers, attributes, enrolment, commands]

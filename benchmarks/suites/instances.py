@@ -2,11 +2,8 @@
 
 import csv
 import resource
-import subprocess
-import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.common import DATA, kept_models, print_table, race, timed, trained
+from benchmarks.untuned import Feature
 from eyespot.features.sift import sift
 from eyespot.ops.transforms import project
 
@@ -55,45 +53,20 @@ def write_fillers(folder, count):
         crop.save(folder / f"filler{n:05}.jpg", quality=85)
 
 
-def untuned_pictures():
-    """Pictures that no setting was chosen on, with their titles. Large ones are mosaics."""
-    paths = sorted((DATA / "inria-person").rglob("*.jpg"))[::4]
-    tiles = [np.asarray(Image.open(p).convert("RGB").resize((640, 480))) for p in paths[:169]]
-    mosaic = np.reshape(tiles, (13, 13, 480, 640, 3)).swapaxes(1, 2).reshape(6240, 8320, 3)
-    covers = [cv2.resize(grey(path), (128, 160)) for path in REFERENCES[:15]]
-    yield "64x64", tiles[0][200:264, 300:364].copy()
-    yield "640x480 colour", tiles[0]
-    yield "640x480 grey", tiles[0][..., 1].copy()
-    yield "640x480 noise", np.random.default_rng(0).integers(0, 256, (480, 640), np.uint8)
-    yield "640x480 flat", np.full((480, 640), 128, np.uint8)
-    yield (
-        "640x480, 15 covers",
-        np.reshape(covers, (3, 5, 160, 128)).swapaxes(1, 2).reshape(480, 640),
-    )
-    yield "4K colour", mosaic[:2160, :3840].copy()
-    yield "48 MP colour", mosaic[:6000, :8000].copy()
+def opencv_grey(picture):
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
-def run_command(*arguments):
-    """The seconds that the command takes in a new process."""
-    command = [sys.executable, "-m", "eyespot", *map(str, arguments)]
-    return race(lambda: subprocess.run(command, check=True, capture_output=True), repeats=2)[0]
+def opencv_rgb(picture):
+    return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 
 
-def detector_inputs(title, detector, peer, largest):
-    """Times on untuned pictures; the peer is spared those of over `largest` pixels."""
-    rows = []
-    with tempfile.TemporaryDirectory() as name:
-        model, file = Path(name) / "model.safetensors", Path(name) / "picture.jpg"
-        detector.save(model)
-        for kind, picture in untuned_pictures():
-            Image.fromarray(picture).save(file, quality=90)
-            ours = race(partial(detector.detect, picture), repeats=2)[0]
-            shades = picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-            theirs = 1e3 * timed(partial(peer, shades))[1] if shades.size <= largest else "not run"
-            command = run_command("detect", model, file)
-            rows.append([kind, len(detector.detect(picture)), 1e3 * ours, theirs, command])
-    print_table(title, ["Picture", "Found", "eyespot ms", "OpenCV ms", "Whole command, s"], rows)
+def reduced(picture, area):
+    """At most that many pixels, for a peer whose job eyespot does at that size."""
+    scale = (area / picture.shape[0] / picture.shape[1]) ** 0.5
+    if scale >= 1:
+        return picture
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
 def root_sift(picture):
@@ -242,9 +215,17 @@ def many_objects():
     )
 
 
-def inputs():
-    detector = eyespot.train(REFERENCES[:80], method="instances")
-    detector_inputs("80 objects, untuned inputs", detector, OpenCvRecogniser(REFERENCES[:80]), 9e6)
+def features():
+    """Both sides reduce a picture to 4 megapixels."""
+    detector, _ = trained("covers", REFERENCES[:20], method="instances")
+    peer = OpenCvRecogniser(REFERENCES[:20])
+    yield Feature(
+        "`instances`, 20 objects",
+        detector.detect,
+        "OpenCV's SIFT, FLANN and MAGSAC",
+        lambda picture: peer(reduced(opencv_grey(picture), 4e6)),
+        ("detect", kept_models() / "covers.safetensors", "{picture}"),
+    )
 
 
-TABLES = [sift_speed, sift_matches, covers, many_objects, inputs]
+TABLES = [sift_speed, sift_matches, covers, many_objects]

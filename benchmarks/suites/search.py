@@ -1,5 +1,7 @@
 """Bag of words beside OpenCV with scikit-learn, and visual search."""
 
+import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
@@ -12,19 +14,24 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.svm import LinearSVC
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.common import DATA, kept_models, print_table, race, timed
 from benchmarks.suites.instances import (
     COVERS,
     REFERENCES,
+    OpenCvRecogniser,
     grey,
+    opencv_grey,
+    opencv_rgb,
     peak_megabytes,
-    run_command,
-    untuned_pictures,
+    reduced,
     write_fillers,
 )
-from eyespot.search.index import WAYS
+from benchmarks.untuned import Feature
+from eyespot.features.words import AREA
+from eyespot.search.ranking import QUERY_AREA
 
 CATEGORIES = DATA / "categories"
+LAYOUT = cv2.HOGDescriptor((100, 100), (20, 20), (20, 20), (10, 10), 4)
 
 
 def labelled(split):
@@ -32,12 +39,11 @@ def labelled(split):
     return paths, np.array([path.parent.name for path in paths])
 
 
-def opencv_bag_of_words():
+def train_opencv_words(paths, names):
     """Dense RootSIFT at step 6, 400 words, a three-level pyramid and a linear SVM."""
     sift = cv2.SIFT_create()
 
-    def describe(path):
-        picture = grey(path)
+    def describe(picture):
         places = (
             np.mgrid[8 : picture.shape[0] - 8 : 6, 8 : picture.shape[1] - 8 : 6].reshape(2, -1).T
         )
@@ -52,13 +58,16 @@ def opencv_bag_of_words():
         levels = (counts.reshape(n, 4 // n, n, 4 // n, 400).sum((1, 3)).ravel() for n in (1, 2, 4))
         return np.sqrt(np.concatenate(list(levels)) / len(regions))
 
-    paths, names = labelled("train")
-    described = [describe(path) for path in paths]
+    described = [describe(grey(path)) for path in paths]
     words = MiniBatchKMeans(400, n_init=1, random_state=0)
     words.fit(np.concatenate([descriptors[::15] for descriptors, _ in described]))
     svm = LinearSVC().fit([pyramid(*each) for each in described], names)
-    paths, names = labelled("test")
-    return (svm.predict([pyramid(*describe(path)) for path in paths]) == names).mean()
+    return lambda picture: svm.predict([pyramid(*describe(picture))])[0]
+
+
+def opencv_bag_of_words():
+    classify, (paths, names) = train_opencv_words(*labelled("train")), labelled("test")
+    return (np.array([classify(grey(path)) for path in paths]) == names).mean()
 
 
 def our_bag_of_words(seed=0):
@@ -142,26 +151,69 @@ def search_rows(folder):
             [r[0].path.stem == p.stem[-3:] for r, p in zip(results, paths, strict=True)]
         )
         crops = np.mean([index.query(middle(p), by=by)[0].path == p.resolve() for p in REFERENCES])
-        command = run_command("search", "query", folder, paths[0], "--by", by)
+        line = [sys.executable, "-m", "eyespot", "search", "query", folder, paths[0], "--by", by]
+        (command,) = race(partial(subprocess.run, line, check=True, capture_output=True), repeats=2)
         rows.append(
             [by, right, crops, 1e3 * np.mean(seconds), 1e3 * np.percentile(seconds, 95), command]
         )
     return rows
 
 
-def inputs():
-    classifier, rows = eyespot.train_classifier(CATEGORIES / "train"), []
-    with tempfile.TemporaryDirectory() as name:
-        index = eyespot.SearchIndex(Path(name) / "index")
-        index.update(COVERS / "reference")
-        calls = [classifier.classify, *(partial(index.query, by=by) for by in WAYS)]
-        for title, picture in untuned_pictures():
-            rows.append(
-                [title, *1e3 * race(*(partial(call, picture) for call in calls), repeats=2)]
-            )
-    print_table(
-        "Untuned inputs, ms", ["Picture", "Bag of words", *(f"Search by {by}" for by in WAYS)], rows
+def at_area(picture):
+    """The words were learned at one size of picture, so small ones are enlarged too."""
+    scale = (AREA / picture.size) ** 0.5
+    return cv2.resize(picture, None, None, scale, scale) if scale > 1 else reduced(picture, AREA)
+
+
+def opencv_colours(picture):
+    small = opencv_rgb(reduced(picture, 64 * 64))
+    return np.sqrt(cv2.calcHist([small], [0, 1, 2], None, [8] * 3, [0, 256] * 3).ravel())
+
+
+def opencv_layout(picture):
+    return LAYOUT.compute(cv2.resize(opencv_grey(picture), (100, 100), None, 0, 0, cv2.INTER_AREA))
+
+
+def nearest_by(describe, paths):
+    """A search that gives the ten paths whose descriptions have the highest cosines."""
+    known = np.array([describe(eyespot.read_image(path)) for path in paths])
+    known /= np.linalg.norm(known, axis=1, keepdims=True)
+
+    def query(picture):
+        vector = describe(picture)
+        scores = known @ vector / (np.linalg.norm(vector) or 1)
+        return [(paths[n], float(scores[n])) for n in np.argsort(-scores)[:10]]
+
+    return query
+
+
+def features():
+    """Each peer brings a picture to the size that eyespot does."""
+    model, folder = kept_models() / "scenes.safetensors", kept_models() / "cover-index"
+    if not model.exists():
+        eyespot.train_classifier(CATEGORIES / "train").save(model)
+    classify = train_opencv_words(*(each[::10] for each in labelled("train")))
+    yield Feature(
+        "`bag-of-words`",
+        eyespot.load_classifier(model).classify,
+        "OpenCV's dense SIFT with scikit-learn",
+        lambda picture: classify(at_area(opencv_grey(picture))),
+        ("classify", model, "{picture}"),
     )
+    index, paths = eyespot.SearchIndex(folder), REFERENCES[:20]
+    index.update(*paths)
+    recognise = OpenCvRecogniser(paths)
+    peers = {
+        "pattern": (
+            "OpenCV's SIFT, FLANN and MAGSAC",
+            lambda picture: recognise(reduced(opencv_grey(picture), QUERY_AREA)),
+        ),
+        "colour": ("OpenCV's histogram", nearest_by(opencv_colours, paths)),
+        "shape": ("OpenCV's HOG", nearest_by(opencv_layout, paths)),
+    }
+    for by, peer in peers.items():
+        command = "search", "query", folder, "{picture}", "--by", by
+        yield Feature(f"Search by {by}, 20 pictures", partial(index.query, by=by), *peer, command)
 
 
-TABLES = [categories, training_sizes, cover_search, inputs]
+TABLES = [categories, training_sizes, cover_search]

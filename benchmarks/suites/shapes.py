@@ -11,8 +11,10 @@ from scipy import ndimage
 from sklearn.metrics import roc_auc_score
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, timed
-from benchmarks.suites.instances import detector_inputs, grey, peak_megabytes
+from benchmarks.common import DATA, kept_models, print_table, race, timed, trained
+from benchmarks.suites.instances import grey, opencv_grey, peak_megabytes
+from benchmarks.untuned import Feature
+from eyespot.detector import Search
 from eyespot.ops.transforms import fit_transform, project
 from eyespot.shapes.locate import maps_of
 from eyespot.shapes.scan import scan, search_hierarchy
@@ -238,13 +240,28 @@ def chess():
     print_table("Chess pieces", header, rows)
 
 
-def inputs():
-    """The peer correlates a single template, where eyespot tries every size and angle."""
-    detector = eyespot.train({"horse": piece("horse70")[0]}, method="chamfer")
-    peer = partial(correlate_each, drawings=drawn(detector.templates.points[:1]))
-    detector_inputs(
-        f"{len(detector.templates)} templates an octave, untuned inputs", detector, peer, 5e7
+def features():
+    """The peer tries the same templates in the same octaves, but refines nothing."""
+    detector, _ = trained("horse", {"horse": piece("horse70")[0]}, method="chamfer")
+    drawings = drawn(detector.templates.points)
+
+    def peer(picture):
+        shades = opencv_grey(picture)
+        for octave, leaves in detector.plan(shades.shape, Search()):
+            scene = cv2.resize(shades, None, None, *[0.5**octave] * 2, cv2.INTER_AREA)
+            if own := [
+                drawings[n] for n in leaves if np.less(drawings[n].shape, scene.shape).all()
+            ]:
+                correlate_each(scene, own)
+
+    yield Feature(
+        f"`chamfer`, {len(drawings)} templates an octave",
+        detector.detect,
+        "OpenCV's distance transform and correlation",
+        peer,
+        ("detect", kept_models() / "horse.safetensors", "{picture}"),
+        peer_pixels=9e6,
     )
 
 
-TABLES = [precision, thousand_templates, large_frame, bottles, chess, inputs]
+TABLES = [precision, thousand_templates, large_frame, bottles, chess]

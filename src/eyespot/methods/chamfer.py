@@ -6,6 +6,7 @@ fine over the distance transform of the edges. The best poses are then refined o
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ from eyespot.learn.calibration import Calibration
 from eyespot.ops.boxes import bounds_of
 from eyespot.ops.grey import to_grey
 from eyespot.ops.octaves import Octaves
-from eyespot.shapes.locate import Poses, candidates, winners
+from eyespot.shapes.locate import Poses, candidates, plan_octaves, winners
 from eyespot.shapes.outline import Outlines
 from eyespot.shapes.templates import Templates
 from eyespot.storage import Stored, require_array
@@ -73,11 +74,15 @@ class ChamferDetector(Detector, kind="chamfer"):
         views = (len(self.templates.outlines),)
         require_array(self.objects, "the objects", np.int64, views, below=len(self.class_names))
 
+    def plan(self, shape: tuple[int, ...], search: Search) -> Iterator[tuple[int, np.ndarray]]:
+        """The octaves of a picture of this shape that are searched, each with its templates."""
+        allowed = self._allows(np.degrees(self.templates.angles), search)
+        return plan_octaves(max(shape[:2]), self.templates, self._spans(shape, search), allowed)
+
     def poses(self, pixels: np.ndarray, search: Search) -> Poses:
         """The outline, pose and score behind each detection, best first."""
         octaves, templates = Octaves(to_grey(pixels)[None]), self.templates
-        allowed = self._allows(np.degrees(templates.angles), search)
-        found = candidates(octaves, templates, self._spans(pixels.shape, search), allowed)
+        found = candidates(octaves, templates, self.plan(pixels.shape, search))
         sizes = np.sqrt(templates.outlines.sides.prod(1))[found.views] * found.scales(templates)
         found = found.pick(search.allows(sizes) & self._allows(found.degrees, search))
         return winners(found, octaves, templates)

@@ -1,6 +1,7 @@
 """Finding templates in a picture: search each octave, then refine and rank what is found."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -62,17 +63,27 @@ class Poses(NamedTuple):
         return self.place(corners_of(around(np.zeros_like(sides), sides)))
 
 
-def candidates(
-    octaves: Octaves, templates: Templates, spans: np.ndarray, allowed: np.ndarray
-) -> Poses:
-    """Settled poses of the `allowed` templates; `spans` is each outline's least and most."""
+def plan_octaves(
+    side: int, templates: Templates, spans: np.ndarray, allowed: np.ndarray
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each octave of a picture with this longest side, and the `allowed` templates to try in it.
+
+    `spans` is each outline's least and most.
+    """
     low, high = spans[templates.views].T
-    rough = [Poses(np.empty(0, int), np.empty((0, 4)), np.empty(0))]
-    for octave in range(-1, max(octaves.width, octaves.height).bit_length() - 4):
+    for octave in range(-1, side.bit_length() - 4):
         met = templates.spans * 2.0**octave
         leaves = np.flatnonzero(allowed & (met * _SLACK >= low) & (met <= high * _SLACK))
         if len(leaves):
-            rough.append(_search_octave(octaves, octave, templates, leaves))
+            yield octave, leaves
+
+
+def candidates(
+    octaves: Octaves, templates: Templates, plan: Iterable[tuple[int, np.ndarray]]
+) -> Poses:
+    """Settled poses of the templates that `plan_octaves` chose."""
+    rough = [Poses(np.empty(0, int), np.empty((0, 4)), np.empty(0))]
+    rough += [_search_octave(octaves, octave, templates, leaves) for octave, leaves in plan]
     found = _promising(Poses(*map(np.concatenate, zip(*rough, strict=True))))
     points = templates.outlines.points
 
