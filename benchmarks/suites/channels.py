@@ -1,4 +1,4 @@
-"""The default trainer: the user tasks beside dlib, many classes, threads, memory and odd inputs."""
+"""The default trainer: the user tasks beside dlib, many classes, threads and memory."""
 
 import subprocess
 import sys
@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.common import DATA, kept_models, print_table, race, score, timed, trained
+from benchmarks.untuned import Feature
 from benchmarks.user_tasks import Dlib, Task, tasks
 from eyespot import Sample
 from eyespot.evaluation.matching import TRUE, match
@@ -165,21 +166,20 @@ def training_size(cases=((10, 640), (50, 640), (500, 640), (5000, 640), (5000, 4
     print_table("Training by size", ("pictures", "size", "seconds", "peak GB"), rows)
 
 
-def inputs():
-    """A chess-pawn model beside dlib's, on pictures unlike any that either was made for."""
-    task, rng = Task("chess-pieces", "white-pawn"), np.random.default_rng(0)
-    ours, theirs = task.train(), Dlib(task.samples("train"))
-    crowd = max(task.samples("test"), key=lambda sample: len(sample.labels)).image
-    rows = []
-    for width, height in ((64, 64), (640, 480), (3840, 2160), (8000, 6000)):
-        tiled = np.tile(crowd, (15, 13, 1))[:height, :width].copy()
-        kinds = {"crowded": tiled, "grey": tiled[..., 1].copy(), "flat": np.full_like(tiled, 128)}
-        kinds["noise"] = rng.integers(256, size=tiled.shape, dtype=np.uint8)
-        for kind, image in kinds.items():
-            calls = partial(ours.detect, image), partial(theirs.model, theirs.prepared(image))
-            one, other = race(*calls, repeats=20 if width < 1000 else 1 if width > 4000 else 2)
-            rows.append([f"{width}x{height}", kind, one * 1000, other * 1000, other / one])
-    print_table("Odd inputs", ("size", "picture", "ms", "dlib", "ratio"), rows)
+def features():
+    """A model of chess pawns beside dlib's, from the size at which that one starts."""
+    task = Task("chess-pieces", "white-pawn")
+    samples = task.samples("train")
+    ours, theirs = trained("pawn-channels", samples)[0], Dlib(samples)
+    smallest = round(theirs.smallest)
+    model = kept_models() / "pawn-channels.safetensors"
+    yield Feature(
+        "`channels`",
+        partial(ours.detect, min_size=smallest),
+        "dlib",
+        lambda picture: theirs.model(theirs.prepared(picture)),
+        ("detect", model, "{picture}", "--min-size", smallest),
+    )
 
 
-TABLES = [user_tasks, seeds, verifier, chess, threads, training_size, inputs]
+TABLES = [user_tasks, seeds, verifier, chess, threads, training_size]

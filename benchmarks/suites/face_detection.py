@@ -12,6 +12,7 @@ from PIL import Image
 
 import eyespot
 from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.untuned import Feature
 from eyespot import Detections
 from eyespot.ops.boxes import around, centres
 
@@ -68,20 +69,27 @@ def rotated():
 
 
 def speed():
-    detector, rows = eyespot.load("face"), []
+    detector, network = eyespot.load("face"), yunet(640, 480)
     photos = [sample.image for sample in eyespot.read_dataset(DATA / "fddb" / "test.json")[:200:5]]
-    for size, count in (((64, 64), 40), ((640, 480), 40), ((3840, 2160), 2)):
-        images = [np.asarray(Image.fromarray(photo).resize(size)) for photo in photos[:count]]
-        ours, theirs = race(
-            lambda images=images: [detector.detect(image, min_size=40) for image in images],
-            partial(
-                lambda network, images: list(map(network.detect, images)), yunet(*size), images
-            ),
-        )
-        rows.append(
-            ["{}x{}".format(*size), 1000 * ours / count, 1000 * theirs / count, theirs / ours]
-        )
-    print_table("Faces from 40 pixels up", ("size", "ms", "YuNet", "ratio"), rows)
+    images = [np.asarray(Image.fromarray(photo).resize((640, 480))) for photo in photos]
+    ours, theirs = race(
+        lambda: [detector.detect(image, min_size=40) for image in images],
+        lambda: list(map(network.detect, images)),
+    ) * (1000 / len(images))
+    header = "ms", "YuNet", "ratio"
+    print_table("Faces from 40 pixels up, in 640x480", header, [[ours, theirs, theirs / ours]])
+
+
+def features():
+    detector, network = eyespot.load("face"), yunet()
+
+    def peer(picture):
+        if picture.shape[1::-1] != network.getInputSize():
+            network.setInputSize(picture.shape[1::-1])
+        network.detect(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
+
+    command = "detect", "face", "{picture}", "--min-size", 40
+    yield Feature("`face`", partial(detector.detect, min_size=40), "YuNet", peer, command)
 
 
 def first_run():

@@ -1,7 +1,7 @@
 """Boxes with their classes: what a detector finds, and what labels say is there."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -70,14 +70,18 @@ class Detections:
         scale: ArrayLike | None = None,
     ) -> None:
         """A single value given for a column of single values stands for every row."""
-        boxes = np.asarray(xyxy, np.float32)
-        if boxes.ndim == 1 and boxes.size in (0, 4):
-            boxes = boxes.reshape(-1, 4)
-        given = (boxes, confidence, class_id, class_name, ignore)
-        optional = (keypoints, corners, angle, parts, track_id, scale)
-        for name, values in zip(_COLUMNS, given + optional, strict=True):
-            column = None if values is None else _column(name, values, len(boxes))
-            object.__setattr__(self, name, column)
+        boxes = _boxes(xyxy)
+        given = confidence, class_id, class_name, ignore
+        optional = keypoints, corners, angle, parts, track_id, scale
+        columns = vars(self)
+        for name, values in zip(_COLUMNS, (boxes, *given, *optional), strict=True):
+            columns[name] = None if values is None else _column(name, values, len(boxes))
+
+    def _with(self, checked: dict[str, Any]) -> Self:
+        """A copy with other columns, without the cost of checking them all again."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **checked)
+        return copy
 
     def __len__(self) -> int:
         return len(self.xyxy)
@@ -85,7 +89,10 @@ class Detections:
     def __getitem__(self, rows: Any) -> Self:
         if isinstance(rows, int | np.integer):
             rows = [rows]
-        return type(self)(**{name: column[rows] for name, column in self._columns().items()})
+        picked = {name: own[rows] for name, own in vars(self).items() if own is not None}
+        if picked["confidence"].ndim != 1:
+            raise InputError("Rows are picked by a number, slice, mask or flat array of indices.")
+        return self._with(picked)
 
     def __iter__(self) -> Iterator[Self]:
         return (self[row] for row in range(len(self)))
@@ -100,32 +107,39 @@ class Detections:
         )
 
     def _columns(self) -> dict[str, np.ndarray]:
-        pairs = ((field.name, getattr(self, field.name)) for field in fields(self))
-        return {name: column for name, column in pairs if column is not None}
+        return {name: column for name, column in vars(self).items() if column is not None}
 
     @property
     def size(self) -> np.ndarray:
         """(N,) the square root of each box's area."""
-        return np.sqrt((self.xyxy[:, 2:] - self.xyxy[:, :2]).clip(0).prod(1))
+        sides = np.maximum(self.xyxy[:, 2:] - self.xyxy[:, :2], 0)
+        return np.sqrt(sides[:, 0] * sides[:, 1])
 
     def replace(self, **columns: Any) -> Self:
         """A copy with the named columns changed."""
-        return replace(self, **columns)
+        other_rows = "xyxy" in columns and np.shape(columns["xyxy"]) != self.xyxy.shape
+        if other_rows or not columns.keys() <= _COLUMNS.keys():
+            return type(self)(**{**vars(self), **columns})
+        for name, values in columns.items():
+            columns[name] = None if values is None else _column(name, values, len(self.xyxy))
+        return self._with(columns)
 
     def best_first(self) -> Self:
         return self[np.argsort(-self.confidence, kind="stable")]
 
     def clipped(self, width: int, height: int) -> Self:
         """Cut the boxes to a picture, dropping those with less than a pixel left inside."""
-        xyxy = self.xyxy.clip(0, np.array([width, height, width, height], np.float32))
-        inside = (xyxy[:, 2:] - xyxy[:, :2] >= 1).all(1)
-        cut = self.replace(xyxy=xyxy)
-        return cut if inside.all() else cut[inside]
+        far = np.array([width, height, width, height], np.float32)
+        xyxy = np.minimum(np.maximum(self.xyxy, 0), far)
+        inside = xyxy[:, 2:] - xyxy[:, :2] >= 1
+        cut = self._with({"xyxy": xyxy})
+        return cut if np.count_nonzero(inside) == inside.size else cut[inside.all(1)]
 
     def moved(self, *, scale: ArrayLike = 1.0, shift: ArrayLike = 0.0) -> Self:
         """Every position times `scale`, plus `shift`; each is one number or an x, y pair."""
-        gain, offset = np.broadcast_to(scale, 2), np.broadcast_to(shift, 2)
-        box_gain, box_offset = np.tile(gain, 2), np.tile(offset, 2)
+        pairs = np.empty((2, 2, 2))
+        pairs[0], pairs[1] = scale, shift
+        (gain, offset), (box_gain, box_offset) = pairs[:, 0], pairs.reshape(2, 4)
         changed = {"xyxy": self.xyxy * box_gain + box_offset}
         if self.parts is not None:
             changed["parts"] = self.parts * box_gain + box_offset
@@ -162,11 +176,16 @@ class Detections:
         )
 
 
+def _boxes(xyxy: ArrayLike) -> np.ndarray:
+    boxes = np.asarray(xyxy, np.float32)
+    return boxes.reshape(-1, 4) if boxes.ndim == 1 and boxes.size in (0, 4) else boxes
+
+
 def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:
     dtype, row = _COLUMNS[name]
     column: np.ndarray = np.asarray(values, dtype)
     if column.ndim == 0 and not row:
-        return np.full(count, column)
+        return column.repeat(count)
     wanted = (count, *row)
     if column.shape != wanted and not (
         column.ndim == len(wanted)

@@ -131,7 +131,9 @@ class Detector(Stored):
                 if region is None
                 else self._find_in_region(pixels, region, search)
             )
-        order = np.argsort(-found.confidence, kind="stable")
+        if not len(found):
+            return found
+        order = (-found.confidence).argsort(kind="stable")
         return found[order[found.confidence[order] >= floor]].clipped(width, height)
 
     def confidence_floor(self, min_confidence: float | None) -> float:

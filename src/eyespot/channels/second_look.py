@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from eyespot._native.jit import In2, Out2, f32, f64, kernel, u8
 from eyespot.detections import Detections
 from eyespot.features.base import Features, Source
 from eyespot.features.channels import Channels
 from eyespot.learn.network import CELL, Network
 from eyespot.learn.trees import Trees
-from eyespot.ops.boxes import around, centres, offset_by, sides
-from eyespot.ops.suppress import leading, suppress
+from eyespot.ops.suppress import claim, leading
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner
 from eyespot.storage import Stored, require
@@ -23,6 +23,18 @@ OFFSET_UNITS = 5.0
 _MOVES, _LONGEST_MOVE = 2, 0.4
 _SAME_CANDIDATE, _HEAP = 0.6, 12
 _ORDINARY_PICTURE = 640 * 480
+
+
+@kernel
+def _surround(boxes: In2[f64], span: float, regions: Out2[f64], shapes: Out2[u8]) -> None:
+    """Each box grown about its centre, and its log aspect as a byte."""
+    for n in range(len(boxes)):
+        for axis in range(2):
+            middle = (boxes[n, axis] + boxes[n, axis + 2]) / 2
+            reach = (boxes[n, axis + 2] - boxes[n, axis]) * span / 2
+            regions[n, axis], regions[n, axis + 2] = middle - reach, middle + reach
+        aspect = (boxes[n, 2] - boxes[n, 0]) / (boxes[n, 3] - boxes[n, 1])
+        shapes[n, 0] = int(128 + 64 * min(1.9, max(-1.9, np.log(aspect))))
 
 
 @dataclass(frozen=True)
@@ -55,32 +67,40 @@ class Grid(Stored, kind="grid"):
 
     def describe(self, source: Source, boxes: np.ndarray) -> np.ndarray:
         """A row of bytes per box. Its last few tell the box's shape, which stretching hides."""
-        extents = sides(boxes)
-        grid = source.windows(around(centres(boxes), extents * self.span), self.rows, self.columns)
+        regions, shapes = np.empty((len(boxes), 4)), np.empty((len(boxes), 1), u8)
+        _surround(np.ascontiguousarray(boxes, f64), float(self.span), regions, shapes)
+        grid = source.windows(regions, self.rows, self.columns)
         width = math.prod(grid.shape[1:])
-        rows = np.empty((len(boxes), width + CELL), np.uint8)
-        rows[:, :width] = grid.reshape(len(boxes), width)
-        rows[:, width:] = 128 + 64 * np.log(extents[:, :1] / extents[:, 1:]).clip(-1.9, 1.9)
+        rows = np.empty((len(boxes), width + CELL), u8)
+        rows[:, :width], rows[:, width:] = grid.reshape(len(boxes), width), shapes
         return rows
+
+
+@kernel
+def _move(boxes: In2[f64], offsets: In2[f32], width: int, height: int, moved: Out2[f64]) -> None:
+    for n in range(len(boxes)):
+        for edge in range(4):
+            axis, far = edge % 2, edge // 2
+            offset = min(max(offsets[n, edge] / OFFSET_UNITS, -_LONGEST_MOVE), _LONGEST_MOVE)
+            place = boxes[n, edge] + offset * (boxes[n, axis + 2] - boxes[n, axis])
+            moved[n, edge] = min(max(place, far), (height if axis else width) - 1 + far)
 
 
 def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarray:
     """The boxes moved as the network's outputs for them say, but not out of the picture."""
-    offsets = np.minimum(
-        np.maximum(outputs[:, OFFSETS] / OFFSET_UNITS, -_LONGEST_MOVE), _LONGEST_MOVE
-    )
-    width, height = pyramid.width, pyramid.height
-    moved = np.maximum(offset_by(boxes, offsets), (0, 0, 1, 1))
-    return np.minimum(moved, (width - 1, height - 1, width, height))
+    moved, offsets = np.empty(boxes.shape), np.ascontiguousarray(outputs[:, OFFSETS], f32)
+    _move(np.ascontiguousarray(boxes, f64), offsets, pyramid.width, pyramid.height, moved)
+    return moved
 
 
 def shortlist(pyramid: Pyramid, found: Detections, doubtful: int) -> np.ndarray:
     """The rows worth a look: of each heap the best, if positive or among the first doubtful."""
     scores = found.confidence
     room = int(doubtful * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1))
-    rows = leading(scores, int((scores > 0).sum()) + _HEAP * room)
-    rows = rows[suppress(found.xyxy[rows], scores[rows], overlap=_SAME_CANDIDATE)]
-    return rows[: int((scores[rows] > 0).sum()) + room]
+    rows = leading(scores, np.count_nonzero(scores > 0) + _HEAP * room)
+    if len(rows) > 1:
+        rows = rows[claim(found.xyxy[rows], overlap=_SAME_CANDIDATE)[0] == np.arange(len(rows))]
+    return rows[: np.count_nonzero(scores[rows] > 0) + room]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,14 @@ a sampling of the nearest map.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from eyespot._native.jit import In, In2, In3, Out, Out2, f64, i32, i64, inline, kernel, u8
 from eyespot._native.simd import LANES8, average, item, load, put, store, transpose_tiles
-from eyespot._native.threads import parallel_map, thread_count
+from eyespot._native.threads import in_strips
 from eyespot.features.base import Features, Source, Stack
 from eyespot.ops.channel_map import CHANNELS, empty_map, fill_map
 from eyespot.ops.grey import to_grey, to_planes
@@ -22,6 +23,7 @@ FINEST_STEP = CELL / math.sqrt(2)
 """A map is sampled with cells from this many of its pixels up to twice as many."""
 _TILES = LANES8 // 16
 _CHUNK = 1024
+_NO_OCTAVE, _NO_MAP = 99, (np.zeros((0, 0, CHANNELS), u8), 0)
 
 
 @inline
@@ -93,17 +95,22 @@ def _sample_windows(
     width: int,
     columns: Out[i32],
     target: Out2[u8],
-) -> None:
-    """Fill the rows of the regions that name this octave after their four edges."""
-    scale = 2.0**-octave
+) -> int:
+    """Fill the rows of the regions that suit this octave, and give the next that any suits."""
+    scale, following = 2.0**-octave, _NO_OCTAVE
     for n in range(len(regions)):
-        left, top = regions[n, 0] * scale, regions[n, 1] * scale
-        across, down = (regions[n, 2] * scale - left) / width, (regions[n, 3] * scale - top) / rows
-        if regions[n, 4] == octave:
-            _plan_columns(columns, width, left, across, blocks)
+        across = (regions[n, 2] - regions[n, 0]) / width
+        down = (regions[n, 3] - regions[n, 1]) / rows
+        area = min(2.0**80, max(0.25, across * down / FINEST_STEP**2))
+        own = math.floor(math.log2(area) / 2 + 1e-6)
+        following = min(following, own) if own > octave else following
+        if own == octave:
+            _plan_columns(columns, width, regions[n, 0] * scale, across * scale, blocks)
             for y in range(rows):
                 at = n * target.shape[1] + y * width * CHANNELS
-                _sample_row(source, top + (y + 0.5) * down, columns, 0, width, target, at)
+                middle = (regions[n, 1] + (y + 0.5) * down) * scale
+                _sample_row(source, middle, columns, 0, width, target, at)
+    return following
 
 
 @dataclass(frozen=True)
@@ -142,20 +149,18 @@ class ChannelSource(Source):
         super().__init__(features, planes)
         self._maps: dict[int, tuple[np.ndarray, int]] = {}
 
-    def _map(self, octave: int, strips: int = 1) -> tuple[np.ndarray, int]:
+    def _map(self, octave: int) -> tuple[np.ndarray, int]:
         """An octave's map, and how many of its columns are real."""
         if octave not in self._maps:
             planes = self.octaves[octave]
             cells = empty_map(planes)
-            ends = [len(cells) * n // strips for n in range(strips + 1)]
-            parallel_map(lambda n: fill_map(planes, cells, ends[n], ends[n + 1]), range(strips))
+            in_strips(partial(fill_map, planes, cells), len(cells), 2 * planes[0].size)
             self._maps[octave] = cells, (planes.shape[2] + 1) // 2
         return self._maps[octave]
 
     def prepare(self, scales: list[float]) -> None:
         for octave in sorted({_octave(CELL / scale) for scale in scales}):
-            large = self.octaves[octave][0].size > self.WORTH_THREADS / 4
-            self._map(octave, thread_count() if large else 1)
+            self._map(octave)
 
     def steps(self, scale: float) -> tuple[float, float]:
         return CELL / scale, CELL / scale
@@ -187,12 +192,11 @@ class ChannelSource(Source):
 
     def windows(self, regions: np.ndarray, rows: int, columns: int) -> np.ndarray:
         cells = np.empty((len(regions), rows * columns * CHANNELS), u8)
-        table = np.empty((len(regions), 5))
-        table[:, :4] = regions
-        area = (table[:, 2] - table[:, 0]) * (table[:, 3] - table[:, 1]) / (rows * columns)
-        table[:, 4] = np.floor(np.log2(np.maximum(area / FINEST_STEP**2, 0.25)) / 2 + 1e-6)
-        work = np.empty(2 * columns, i32)
-        for octave in set(table[:, 4].astype(int).tolist()):
-            source, blocks = self._map(octave)
-            _sample_windows(source, blocks, table, octave, rows, columns, work, cells)
+        regions, work = np.ascontiguousarray(regions, f64), np.empty(2 * columns, i32)
+        octave, source = -2, _NO_MAP  # No region suits it, so the first call only names an octave.
+        while True:
+            octave = _sample_windows(*source, regions, octave, rows, columns, work, cells)
+            if octave == _NO_OCTAVE:
+                break
+            source = self._map(octave)
         return cells.reshape(-1, rows, columns, CHANNELS)

@@ -7,13 +7,14 @@ are (N, height, width, channels), and a dense layer is a filter as large as its 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, i8, i32, inline, kernel, u8
-from eyespot._native.simd import LANES8, LANES32, Vector, add_quads, convert, item, load, store
+from eyespot._native.simd import LANES8, LANES32, Vector, add_quads, convert, item, load, put, store
 from eyespot.storage import Stored, require, require_array
 
 LARGEST = 127
@@ -21,6 +22,7 @@ CELL = 16
 """Layers give a multiple of this many channels."""
 _SPARE = 4
 _LONGEST_FILTER = 100_000
+_NO_BYTES, _NO_FLOATS = np.zeros(0, u8), np.zeros(0, f32)
 
 
 class _Filters(NamedTuple):
@@ -30,6 +32,13 @@ class _Filters(NamedTuple):
     bias: In[f32]
     rows: int
     quads: int
+
+
+class _Places(NamedTuple):
+    within: In[i32]
+    pitch: int
+    size: int
+    """The bytes of a row, and of a whole input."""
 
 
 @inline
@@ -58,14 +67,18 @@ def _four_starts(starts: In[i32], first: int) -> tuple[int, int, int, int]:
 @kernel
 def _apply(
     source: In[u8],
-    starts: In[i32],
-    pitch: int,
+    places: _Places,
     filters: _Filters,
+    starts: Out[i32],
     activations: Out[u8],
     outputs: Out[f32],
 ) -> None:
     """Eight places at a time, with outputs in the lanes. Whichever result has room is filled."""
     channels, zero = len(filters.scale), simd.splat(i32(0), LANES32)
+    each, pitch = len(places.within), places.pitch
+    for picture in range(len(starts) // each):
+        for n in range(each):
+            put(starts, picture * each + n, picture * places.size + item(places.within, n))
     for place in range(0, len(starts), 8):
         near, far = _four_starts(starts, place), _four_starts(starts, place + 4)
         for channel in range(0, channels, LANES32):
@@ -138,20 +151,19 @@ class Layer(Stored, kind="layer"):
         require(fits, "the layers do not fit together")
         return (shape[0] - rows) // self.stride + 1, (shape[1] - columns) // self.stride + 1, count
 
-    def apply(
-        self, source: np.ndarray, count: int, shape: tuple[int, ...], last: bool
-    ) -> np.ndarray:
+    def places(self, shape: tuple[int, ...]) -> _Places:
+        """Where the filter lies in each input of that shape."""
+        (rows, columns, _), pitch = self.result_shape(shape), shape[1] * shape[2]
+        within = np.add.outer(np.arange(rows) * pitch, np.arange(columns) * shape[2])
+        return _Places((within.ravel() * self.stride).astype(i32), pitch, shape[0] * pitch)
+
+    def apply(self, source: np.ndarray, count: int, places: _Places, last: bool) -> np.ndarray:
         """Inputs and results are flat arrays of `count` pictures, with spare room at the end."""
-        rows, columns, _ = self.result_shape(shape)
-        pitch, filters = shape[1] * shape[2], self._filters
-        starts = np.arange(0, count * shape[0] * pitch, shape[0] * pitch, dtype=i32)
-        if rows * columns > 1:
-            within = np.add.outer(np.arange(rows) * pitch, np.arange(columns) * shape[2])
-            starts = np.add.outer(starts, (within * self.stride).astype(i32)).ravel()
-        size = (len(starts) + 8) * len(filters.scale)
-        activations, outputs = np.empty(0 if last else size, u8), np.empty(size if last else 0, f32)
-        _apply(source, starts, pitch, filters, activations, outputs)
-        return outputs if last else activations
+        filters, total = self._filters, count * len(places.within)
+        result = np.empty((total + 8) * len(filters.scale), f32 if last else u8)
+        results = (_NO_BYTES, result) if last else (result, _NO_FLOATS)
+        _apply(source, places, filters, np.empty(total, i32), *results)
+        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +187,11 @@ class Network(Stored, kind="network"):
     def outputs(self) -> int:
         return len(self.layers[-1].bias)
 
+    @cached_property
+    def _places(self) -> list[_Places]:
+        shapes = accumulate(self.layers, lambda s, layer: layer.result_shape(s), initial=self.shape)
+        return list(map(Layer.places, self.layers, shapes))
+
     def run(self, inputs: np.ndarray) -> np.ndarray:
         """(N, outputs) for N inputs of `shape`. The first layer sees half of each byte."""
         if len(inputs) > 512:
@@ -184,9 +201,8 @@ class Network(Stored, kind="network"):
         count, shape = len(inputs), self.shape
         values = np.empty(count * shape[0] * shape[1] * shape[2] + _SPARE, u8)
         np.right_shift(inputs.ravel(), 1, out=values[:-_SPARE])
-        for layer in self.layers:
-            values = layer.apply(values, count, shape, layer is self.layers[-1])
-            shape = layer.result_shape(shape)
+        for layer, places in zip(self.layers, self._places, strict=True):
+            values = layer.apply(values, count, places, layer is self.layers[-1])
         return values.reshape(count + 8, -1)[:count, : self.outputs]
 
     @classmethod

@@ -6,6 +6,7 @@ values of other examples. The leaves are then set from all the examples.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -56,39 +57,66 @@ class Trees(Stored, kind="trees"):
     def depth(self) -> int:
         return self.leaves.shape[1].bit_length() - 1
 
+    @cached_property
+    def _last_feature(self) -> int:
+        return int(self.features.max(initial=0))
+
     def votes(self, examples: np.ndarray) -> np.ndarray:
         """(examples, trees) leaf values for (examples, features) bytes."""
-        require(self.features.max(initial=0) < examples.shape[1], "a feature does not exist")
+        require(self._last_feature < examples.shape[1], "a feature does not exist")
         votes = np.empty((len(examples), len(self)), i8)
         rows = np.ascontiguousarray(examples)
-        _vote(rows, self.features, self.thresholds, self.leaves, votes.ravel())
+        _vote(rows, self.features, self.thresholds, self.leaves, self.depth, votes.ravel())
         return votes
 
     def score(self, examples: np.ndarray) -> np.ndarray:
         """Each example's sum of votes: about half the log odds of being positive."""
-        return self.votes(examples).sum(1, dtype=i32) / UNIT
+        return np.add.reduce(self.votes(examples), 1, i32) / UNIT
 
 
 @inline
 def _leaf(
-    examples: In2[u8], row: int, features: In[i32], thresholds: In[u8], at: int, size: int
+    examples: In2[u8], row: int, features: In[i32], thresholds: In[u8], at: int, depth: int
 ) -> int:
     node, start = 1, row * examples.shape[1]
-    while node < size:
+    for _ in range(depth):
         value = item(examples, start + item(features, at + node))
         node = 2 * node + (value > item(thresholds, at + node))
-    return node - size
+    return node - (1 << depth)
+
+
+@inline
+def _vote_row(
+    examples: In2[u8],
+    row: int,
+    features: In2[i32],
+    thresholds: In2[u8],
+    leaves: In2[i8],
+    depth: int,
+    votes: Out[i8],
+) -> None:
+    for tree in range(len(leaves)):
+        leaf = _leaf(examples, row, features, thresholds, tree << depth, depth)
+        put(votes, row * len(leaves) + tree, item(leaves, (tree << depth) + leaf))
 
 
 @kernel
 def _vote(
-    examples: In2[u8], features: In2[i32], thresholds: In2[u8], leaves: In2[i8], votes: Out[i8]
+    examples: In2[u8],
+    features: In2[i32],
+    thresholds: In2[u8],
+    leaves: In2[i8],
+    depth: int,
+    votes: Out[i8],
 ) -> None:
-    count, size = leaves.shape
     for row in range(len(examples)):
-        for tree in range(count):
-            leaf = _leaf(examples, row, features, thresholds, tree * size, size)
-            put(votes, row * count + tree, item(leaves, tree * size + leaf))
+        # A constant depth lets the compiler unroll the descent.
+        if depth == 2:
+            _vote_row(examples, row, features, thresholds, leaves, 2, votes)
+        elif depth == MAX_DEPTH:
+            _vote_row(examples, row, features, thresholds, leaves, MAX_DEPTH, votes)
+        else:
+            _vote_row(examples, row, features, thresholds, leaves, depth, votes)
 
 
 class _Work(NamedTuple):
@@ -194,7 +222,7 @@ def _grow(
     votes: Out[f64],
 ) -> None:
     """The examples that count are `rows`, of which the first are the positives."""
-    size = len(leaves)
+    size, depth = len(leaves), simd.lowest_bit(len(leaves))
     _draw(weights, work.drawn, state)
     for i in range(len(work.nodes)):
         work.nodes[i] = 1
@@ -215,7 +243,7 @@ def _grow(
     for i in range(2 * size):
         work.mass[i] = 1 / len(work.drawn)
     for row in range(len(rows)):
-        put(votes, row, _leaf(examples, item(rows, row), features, thresholds, 0, size))
+        put(votes, row, _leaf(examples, item(rows, row), features, thresholds, 0, depth))
     for row in range(len(rows)):
         work.mass[2 * int(item(votes, row)) + (row < positives)] += item(weights, row)
     for leaf in range(size):

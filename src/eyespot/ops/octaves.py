@@ -119,11 +119,14 @@ class Octaves:
 
     def warp(self, matrices: np.ndarray, width: int, height: int) -> np.ndarray:
         """`ops.warp.warp`, each result taken from the octave that `scaled` would use."""
-        (a, b), (c, d) = matrices[:, 0, :2].T, matrices[:, 1, :2].T
-        step = np.sqrt(np.maximum(np.abs(a * d - b * c), 1))
-        octaves = np.floor(np.log2(step) + 1e-6).astype(int)
+        area = matrices[:, 0, 0] * matrices[:, 1, 1] - matrices[:, 0, 1] * matrices[:, 1, 0]
+        octaves = (np.log2(np.maximum(np.abs(area), 1)) / 2 + 1e-6).astype(int)
+        used = set(octaves.tolist())
+        if len(used) == 1:
+            (octave,) = used
+            return warp(self[octave], matrices / 2**octave, width, height)
         out = np.empty((len(self[0]), len(matrices), height, width), u8)
-        for octave in set(octaves.tolist()):
+        for octave in used:
             chosen = octaves == octave
             out[:, chosen] = warp(self[octave], matrices[chosen] / 2**octave, width, height)
         return out

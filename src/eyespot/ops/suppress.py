@@ -3,17 +3,36 @@
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, In2, In3, Out, Out2, Out3, f32, f64, i32, inline, kernel
+from eyespot._native.jit import In, In2, In3, Out, Out2, Out3, f32, f64, i32, i64, inline, kernel
 from eyespot._native.simd import LANES32, load, store, where
-from eyespot.ops.boxes import areas, bounds_of
+from eyespot.ops.boxes import bounds_of
+
+_ONE_CLASS = np.zeros(0, i64)
+
+
+@inline
+def _tabulate(boxes: In2[f32], classes: In[i64], table: Out2[f32], owner: Out[i32]) -> None:
+    """The table's rows are the four edges, area and class. The padding keeps its owner of 0."""
+    for i in range(len(boxes)):
+        for edge in range(4):
+            table[edge, i] = boxes[i, edge]
+        width, height = boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1]
+        table[4, i] = max(width, f32(0)) * max(height, f32(0))
+        table[5, i], owner[i] = classes[i] if len(classes) else 0, -1
 
 
 @kernel
 def _claim(
-    table: In2[f32], count: int, overlap: f32, inside: f32, owner: Out[i32], fit: Out[f32]
+    boxes: In2[f32],
+    classes: In[i64],
+    overlap: float,
+    inside: float,
+    table: Out2[f32],
+    owner: Out[i32],
+    fit: Out[f32],
 ) -> None:
-    """The table's rows are the four edges, area and class. `owner` starts at -1, padding at 0."""
-    stride = table.shape[1]
+    _tabulate(boxes, classes, table, owner)
+    count, stride = len(boxes), table.shape[1]
     for best in range(count):
         if owner[best] >= 0:
             continue
@@ -45,23 +64,56 @@ def claim(
     A box falls to a better one of its class if their IoU is above `overlap`, or if more than
     `inside` of it lies within that one. A kept box owns itself.
     """
-    count = len(boxes)
-    table = np.zeros((6, count + LANES32), f32)
-    table[:4, :count], table[4, :count] = boxes.T, areas(boxes)
-    if classes is not None:
-        table[5, :count] = classes
-    owner, fit = np.zeros(count + LANES32, i32), np.zeros(count + LANES32, f32)
-    owner[:count] = -1
-    _claim(table, count, f32(overlap), f32(inside if inside < 1 else 2.0), owner, fit)
-    return owner[:count], fit[:count]
+    count, boxes = len(boxes), np.ascontiguousarray(boxes, f32)
+    kinds = _ONE_CLASS if classes is None else np.ascontiguousarray(classes, i64)
+    table, owner = np.zeros((7, count + LANES32), f32), np.zeros(count + LANES32, i32)
+    _claim(boxes, kinds, float(overlap), inside if inside < 1 else 2.0, table, owner, table[6])
+    return owner[:count], table[6, :count]
+
+
+@kernel
+def _add_votes(
+    boxes: In2[f32],
+    scores: In[f64],
+    owner: In[i32],
+    fit: In[f32],
+    least: float,
+    sharpness: float,
+    sums: Out2[f64],
+) -> None:
+    """A row of sums holds the four edges and the weight."""
+    for i in range(len(boxes)):
+        if fit[i] >= f32(least):
+            weight = np.exp(sharpness * (scores[i] - scores[owner[i]]))
+            for edge in range(4):
+                sums[owner[i], edge] += weight * boxes[i, edge]
+            sums[owner[i], 4] += weight
+
+
+def voted(
+    boxes: np.ndarray,
+    scores: np.ndarray,
+    claims: tuple[np.ndarray, np.ndarray],
+    *,
+    least: float,
+    sharpness: float,
+) -> np.ndarray:
+    """Each kept box as the mean of those that it claims with at least that IoU.
+
+    A box weighs exp(sharpness * score).
+    """
+    sums = np.zeros((len(boxes), 5))
+    _add_votes(boxes, scores, *claims, float(least), float(sharpness), sums)
+    sums = sums[sums[:, 4] > 0]
+    return sums[:, :4] / sums[:, 4:]
 
 
 def leading(scores: np.ndarray, count: int) -> np.ndarray:
     """The indices of the best `count` scores, best first, without sorting the rest."""
-    rows = np.arange(len(scores))
-    if len(scores) > 2 * count > 0:
-        rows = rows[scores >= np.partition(scores, -count)[-count]]
-    return rows[np.argsort(-scores[rows], kind="stable")[:count]]
+    if not len(scores) > 2 * count > 0:
+        return (-scores).argsort(kind="stable")[:count]
+    rows = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return rows[(-scores[rows]).argsort(kind="stable")[:count]]
 
 
 def suppress(
@@ -73,7 +125,7 @@ def suppress(
     classes: np.ndarray | None = None,
 ) -> np.ndarray:
     """The indices of the boxes that `claim` keeps, best first."""
-    order = np.argsort(-scores, kind="stable")
+    order = (-scores).argsort(kind="stable")
     kinds = None if classes is None else classes[order]
     owner, _ = claim(boxes[order], overlap=overlap, inside=inside, classes=kinds)
     return order[owner == np.arange(len(owner))]

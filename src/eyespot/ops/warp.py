@@ -60,7 +60,7 @@ def warp(planes: np.ndarray, matrices: ArrayLike, width: int, height: int) -> np
     measured on pixel edges. It aliases below half size: `Octaves.warp` does not.
     """
     maps = np.array(matrices, np.float64).reshape(-1, 2, 3)
-    maps[:, :, 2] += maps[:, :, :2].sum(2) / 2 - 0.5
+    maps[:, :, 2] += (maps[:, :, 0] + maps[:, :, 1]) / 2 - 0.5
     if min(planes.shape[1:]) < 2:
         planes = np.pad(planes, ((0, 0), (0, 1), (0, 1)), "edge")
     out = np.empty((len(planes), len(maps), height, width), u8)
@@ -79,10 +79,13 @@ def placing(
     `steps` are source pixels per result pixel, in x and y (a negative one mirrors). What stands
     turned clockwise by `degrees` in the source comes out upright.
     """
-    points = np.asarray(middles, np.float64).reshape(-1, 2)
-    radians = np.broadcast_to(np.radians(degrees), len(points))
-    cos, sin = np.cos(radians), np.sin(radians)
-    linear = np.stack([cos, -sin, sin, cos], 1).reshape(-1, 2, 2)
-    linear = linear * np.broadcast_to(steps, points.shape)[:, None]
-    shift = points - (linear * (width / 2, height / 2)).sum(2)
-    return np.concatenate([linear, shift[..., None]], 2)
+    points, radians = np.asarray(middles, np.float64).reshape(-1, 2), np.radians(degrees)
+    matrices = np.empty((len(points), 2, 3))
+    matrices[:, 0, 0] = matrices[:, 1, 1] = np.cos(radians)
+    matrices[:, 1, 0] = np.sin(radians)
+    matrices[:, 0, 1] = -matrices[:, 1, 0]
+    gains = np.asarray(steps)
+    matrices[..., :2] *= gains[:, None] if gains.ndim == 2 else gains
+    reach = matrices[..., 0] * (width / 2) + matrices[..., 1] * (height / 2)
+    matrices[..., 2] = points - reach
+    return matrices

@@ -6,7 +6,7 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.features.base import Features
-from eyespot.ops.suppress import claim, suppress_turned
+from eyespot.ops.suppress import claim, suppress_turned, voted
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.storage import Stored, require
 
@@ -46,16 +46,15 @@ class Suppression(Refiner, kind="suppression"):
         require(0 <= self.sharpness < np.inf, "the sharpness is impossible")
 
     def refine(self, pyramid: Pyramid | None, found: Detections) -> Detections:
-        order = np.argsort(-found.confidence, kind="stable")
+        if len(found) == 1:
+            return found
+        order = (-found.confidence).argsort(kind="stable")
         boxes, classes = found.xyxy[order], None if self.across_classes else found.class_id[order]
-        owner, fit = claim(boxes, overlap=self.overlap, inside=self.inside, classes=classes)
-        best = np.flatnonzero(owner == np.arange(len(owner)))
-        kept = found[order[best]]
-        if self.vote < 1:
+        claims = claim(boxes, overlap=self.overlap, inside=self.inside, classes=classes)
+        kept = found[order[claims[0] == np.arange(len(order))]]
+        if self.vote < 1 and len(kept) < len(found):
             scores = found.confidence[order]
-            weights = np.exp(self.sharpness * (scores - scores[owner])) * (fit >= self.vote)
-            sums = np.array([np.bincount(owner, weights * edge)[best] for edge in boxes.T])
-            kept.xyxy[:] = (sums / np.bincount(owner, weights)[best]).T
+            kept.xyxy[:] = voted(boxes, scores, claims, least=self.vote, sharpness=self.sharpness)
         return kept
 
     def merge(self, found: Detections) -> Detections:
