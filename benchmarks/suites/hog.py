@@ -1,10 +1,6 @@
 """HOG beside OpenCV and scikit-image, and the built-in weights and `person` model on INRIA."""
 
-import subprocess
-import sys
-import tempfile
 from functools import cache, partial
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,11 +8,13 @@ from skimage.feature import hog as skimage_hog
 
 import eyespot
 from benchmarks.common import DATA, print_table, race, score, timed
-from benchmarks.suites.cascades import untuned
+from benchmarks.untuned import Feature
 from eyespot._native.threads import parallel_map
 from eyespot.opencv import HOGDescriptor
 from eyespot.ops.boxes import around, centres, sides
 from eyespot.ops.suppress import suppress
+
+PEER_PIXELS = 10_000_000
 
 
 @cache
@@ -144,53 +142,28 @@ def person_speed():
     print_table("person, min_size=60", ("OpenCV's HOG, ms", "person, ms", "Times as fast"), [row])
 
 
-def inputs():
-    (peer, ours), detector, rows = both(), eyespot.load("person"), []
-    crowd = np.tile(cv2.resize(bgr(inria_test()[0]), (160, 160)), (3, 4, 1))
-    for name, image, _ in untuned():
-        name, image = ("640x480, crowded", crowd) if "faces" in name else (name, image)
-        # OpenCV reads outside a picture that is smaller than its window.
-        name, image = ("64x128 grey", np.vstack([image] * 2)) if len(image) < 128 else (name, image)
-        detector.detect(image, min_size=60)  # Large pictures load further kernels.
-        times = race(
-            lambda i=image: peer.detectMultiScale(i),
-            lambda i=image: ours.detectMultiScale(i),
-            lambda i=image: detector.detect(i, min_size=60, bgr=True),
-            repeats=20 if image.size < 1e5 else 3 if image.size < 1e6 else 1,
+def opencv_people(descriptor=None):
+    """Padded, since OpenCV reads outside a picture that is smaller than its window."""
+    return partial((descriptor or both()[0]).detectMultiScale, padding=(16, 32))
+
+
+def _opencv_descriptor(picture):
+    return cv2.HOGDescriptor(picture.shape[1::-1], (16, 16), (8, 8), (8, 8), 9).compute(picture)
+
+
+def features():
+    (peer, ours), detector = both(), eyespot.load("person")
+    yield Feature("`hog_descriptor`", eyespot.hog_descriptor, "OpenCV", _opencv_descriptor)
+    for name, stride in (("compute", (64, 64)), ("detect", (8, 8))):
+        own, theirs = (
+            partial(getattr(each, name), winStride=stride, padding=(16, 32))
+            for each in (ours, peer)
         )
-        ratios = (f"{times[0] / each:.1f}" for each in times[1:])
-        rows.append((name.split(", from")[0], *(f"{1e3 * each:.2f}" for each in times), *ratios))
-    header = "Input", "OpenCV, ms", "eyespot.opencv", "person", "Times as fast", "person's"
-    print_table("People in untuned inputs", header, rows)
+        yield Feature(f"`HOGDescriptor.{name}`", own, "OpenCV", theirs, peer_pixels=PEER_PIXELS)
+    rival = {"peer_name": "OpenCV's HOG", "peer": opencv_people(), "peer_pixels": PEER_PIXELS}
+    yield Feature("`HOGDescriptor.detectMultiScale`", opencv_people(ours), **rival)
+    command = "detect", "person", "{picture}", "--min-size", 60
+    yield Feature("`person`", partial(detector.detect, min_size=60), command=command, **rival)
 
 
-_PEER_COMMAND = """
-import sys, cv2
-cv2.setNumThreads(1)
-hog = cv2.HOGDescriptor()
-hog.setSVMDetector(hog.getDefaultPeopleDetector())
-for path in sys.argv[1:]:
-    print(hog.detectMultiScale(cv2.imread(path)))
-"""
-
-
-def command():
-    def seconds(*arguments):
-        run = [sys.executable, *map(str, arguments)]
-        return f"{timed(lambda: subprocess.run(run, check=True, capture_output=True))[1]:.2f}"
-
-    paths, rows = [sample.path for sample in inria_test()[::7]], []
-    with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder) / "classifier.safetensors"
-        eyespot.train_classifier(DATA / "categories", method="window").save(model)
-        ours = ("-m", "eyespot", "detect", "person"), ("-m", "eyespot", "classify", model)
-        for start in ours:
-            seconds(*start, paths[0])
-        for count in (1, 40):
-            runs = (seconds(*start, *paths[:count]) for start in (("-c", _PEER_COMMAND), *ours))
-            rows.append((count, *runs))
-    header = "JPEGs", "An OpenCV script, s", "eyespot detect person", "eyespot classify"
-    print_table("Whole processes", header, rows)
-
-
-TABLES = [agreement, speed, crops, weights, training, person, person_speed, inputs, command]
+TABLES = [agreement, speed, crops, weights, training, person, person_speed]

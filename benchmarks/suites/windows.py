@@ -2,13 +2,15 @@
 
 import time
 import warnings
-from functools import cache
+from functools import cache, partial
 
+import cv2
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, print_table, score
-from benchmarks.suites.hog import inria_test, miss_rate
+from benchmarks.common import DATA, kept_models, print_table, score, trained
+from benchmarks.suites.hog import PEER_PIXELS, inria_test, miss_rate, opencv_people
+from benchmarks.untuned import Feature
 from benchmarks.user_tasks import tasks
 from eyespot.features.descriptors import DESCRIPTORS
 from eyespot.io.class_folders import read_class_folders
@@ -124,6 +126,50 @@ def whole_pictures():
         rows.append((descriptor, classifier, float(np.mean(right)), f"{seconds:.1f}", each))
     header = "Descriptor", "Classifier", "Accuracy", "Training, s", "A picture, ms"
     print_table("Categories", header, rows)
+
+
+def _detecting(name, data, **options):
+    """A quickly trained model of people, at the sizes that OpenCV's HOG searches."""
+    model, _ = trained(f"people-{name}", data, method=name, **options)
+    command = "detect", kept_models() / f"people-{name}.safetensors", "{picture}", "--min-size", 60
+    ours = partial(_in_video if name == "motion" else type(model).detect, model, min_size=60)
+    return Feature(f"`{name}`", ours, "OpenCV's HOG", opencv_people(), command, PEER_PIXELS)
+
+
+def _in_video(model, picture, **options):
+    """The time includes making a frame to go before."""
+    return model.detect_moving(picture, np.roll(picture, 2, 0), **options)
+
+
+def _opencv_classifier():
+    """The same descriptor and kind of machine, learned from the same pictures."""
+    descriptor = cv2.HOGDescriptor((54, 54), (12, 12), (6, 6), (6, 6), 9)
+
+    def describe(picture):
+        return descriptor.compute(cv2.resize(picture, (54, 54), interpolation=cv2.INTER_AREA))
+
+    folders = read_class_folders(DATA / "categories" / "train").values()
+    rows, classes = zip(
+        *((describe(s.image), n) for n, own in enumerate(folders) for s in own), strict=True
+    )
+    machine = cv2.ml.SVM_create()
+    machine.setGamma(1 / np.var(rows, 0).sum())
+    machine.train(np.array(rows), cv2.ml.ROW_SAMPLE, np.int32(classes))
+    return lambda picture: machine.predict(describe(picture)[None])
+
+
+def features():
+    photos = eyespot.read_dataset(DATA / "inria-person" / "train.json")[::5]
+    for name in ("hog", "wavelets", "window"):
+        yield _detecting(name, photos, mine_from="empty", mirror=True, min_size=60, rounds=2)
+    frames = _halves()[0][::12]
+    yield _detecting("motion", frames)
+    yield _detecting("context", frames, detector=eyespot.load("person"), min_size=SMALLEST_WALKER)
+    path = kept_models() / "window-classifier.safetensors"
+    if not path.exists():
+        eyespot.train_classifier(DATA / "categories", method="window").save(path)
+    ours, command = eyespot.load_classifier(path).classify, ("classify", path, "{picture}")
+    yield Feature("`window` classifier", ours, "OpenCV's HOG, SVM", _opencv_classifier(), command)
 
 
 TABLES = [inria, user_tasks, motion, context, whole_pictures]
