@@ -13,6 +13,7 @@ from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
 from eyespot.learn.risk import least_risk_threshold
+from eyespot.ops.grey import to_grey
 from eyespot.storage import Stored, require, require_array
 
 if TYPE_CHECKING:
@@ -86,6 +87,11 @@ class Detector(Stored):
         require(all(isinstance(name, str) for name in self.class_names), "a class has no name")
         require(0 <= self.threshold <= 1, "the threshold is outside 0..1")
 
+    @property
+    def sees_colour(self) -> bool:
+        """False if `find` gives the same for a picture as for its `to_grey`."""
+        return True
+
     def find(self, pixels: np.ndarray, search: Search) -> Detections:
         """The method itself: every candidate in contiguous grey or RGB bytes, in any order."""
         raise NotImplementedError
@@ -124,7 +130,7 @@ class Detector(Stored):
             width, height = image_size(image)
             found = self._find_in_file(Path(image), width, height, search)
         else:
-            pixels = as_pixels(image, bgr=bgr)
+            pixels = self._pixels(image, bgr)
             height, width = pixels.shape[:2]
             found = (
                 self.find(pixels, search)
@@ -135,6 +141,11 @@ class Detector(Stored):
             return found
         order = (-found.confidence).argsort(kind="stable")
         return found[order[found.confidence[order] >= floor]].clipped(width, height)
+
+    def _pixels(self, image: ImageLike, bgr: bool) -> np.ndarray:
+        if bgr and not self.sees_colour and isinstance(image, np.ndarray):
+            return to_grey(as_pixels(image), bgr=True)  # This spares a copy in RGB order.
+        return as_pixels(image, bgr=bgr)
 
     def confidence_floor(self, min_confidence: float | None) -> float:
         """What a caller's `min_confidence` stands for."""

@@ -23,6 +23,11 @@ from eyespot.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 _METHODS = "eyespot.methods"
+_OUTSIDE_METHODS = {
+    "keypoint-model": "eyespot.parts.keypoints",
+    "second-opinion": "eyespot.dense.second_opinion",
+}
+"""The modules of the kinds that no method imports."""
 _KINDS: dict[str, type["Stored"]] = {}
 _PLAIN = (int, float, str, bool, tuple, np.ndarray, NoneType)
 
@@ -187,7 +192,9 @@ def _fits(value: Any, annotation: Any) -> bool:
 
 def _class_of(kind: str, method: Any) -> type[Stored]:
     """Importing a method defines the kinds of its models; the named one is tried first."""
-    if kind not in _KINDS or method:
+    if kind in _OUTSIDE_METHODS:
+        importlib.import_module(_OUTSIDE_METHODS[kind])
+    elif kind not in _KINDS or method:
         folder = importlib.import_module(_METHODS).__path__
         modules = [module.name for module in pkgutil.iter_modules(folder)]
         for name in sorted(modules, key=lambda name: name != method):

@@ -46,3 +46,14 @@ def test_calibration_recovers_the_true_curve_and_keeps_the_order():
 def test_the_prior_holds_in_a_wide_gap():
     scores, right = np.array([-20.0, -15, 40, 50]), np.array([False, False, True, True])
     assert Calibration.fit(scores, right, Calibration(0.7, 3)).midpoint == pytest.approx(3, abs=0.1)
+
+
+def test_a_replaced_column_is_checked_too():
+    found = Detections([[0, 0, 1, 1], [0, 0, 2, 2]])
+    assert found.replace(class_id=3).class_id.tolist() == [3, 3]
+    with pytest.raises(InputError, match="confidence"):
+        found.replace(confidence=[1, 1, 1])
+    with pytest.raises(InputError, match="confidence"):
+        found.replace(xyxy=[0, 0, 1, 1])
+    with pytest.raises(InputError, match="flat array"):
+        found[np.zeros((2, 2), int)]

@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,3 +73,17 @@ def test_an_interrupted_write_leaves_the_earlier_file_alone(path):
 def test_only_a_file_is_replaced(tmp_path):
     with pytest.raises(OSError, match="folder or a device"), replacing(tmp_path):
         pass
+
+
+_EVERY_KIND = """
+import pathlib, re, eyespot.storage
+import eyespot.search.index, eyespot.scanning.journal  # Their kinds are in no model file.
+source = "".join(p.read_text("utf-8") for p in pathlib.Path(eyespot.__path__[0]).rglob("*.py"))
+for kind in re.findall(r'^class [^:]*kind="([^"]+)"', source, re.M):
+    print(eyespot.storage._class_of(kind, None).kind)
+"""
+
+
+def test_a_fresh_process_knows_every_kind():
+    known = subprocess.check_output([sys.executable, "-c", _EVERY_KIND], text=True).split()
+    assert {"trees", "keypoint-model", "second-opinion"} < set(known)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+import eyespot
 from eyespot.ops.grey import to_grey, to_planes
+from eyespot.ops.octaves import halve
 from eyespot.ops.resize import resize, shrink
 
 
@@ -61,3 +63,14 @@ def test_grey_and_planes(width):
     assert np.array_equal(to_grey(picture), expected)
     assert np.array_equal(to_grey(picture[..., ::-1], bgr=True), expected)
     assert np.array_equal(to_planes(picture), picture.transpose(2, 0, 1))
+
+
+@pytest.mark.kernels
+def test_large_pictures_are_converted_alike_in_strips():
+    picture = np.random.default_rng(0).integers(0, 256, (801, 997, 3), np.uint8)
+    eyespot.set_threads(1)
+    grey, half = to_grey(picture), halve(to_planes(picture))
+    eyespot.set_threads(3)
+    assert np.array_equal(to_planes(picture), picture.transpose(2, 0, 1))
+    assert np.array_equal(to_grey(picture), grey)
+    assert np.array_equal(halve(to_planes(picture)), half)

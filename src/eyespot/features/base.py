@@ -37,6 +37,11 @@ class Features(Stored):
         """Whether `planes` wants the frame before."""
         return False
 
+    @property
+    def sees_colour(self) -> bool:
+        """False if `planes` starts by making the picture grey."""
+        return True
+
     def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         """The (planes, height, width) bytes that get scaled, turned and given to `compute`."""
         return to_planes(pixels)

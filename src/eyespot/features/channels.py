@@ -128,6 +128,10 @@ class Channels(Features, kind="channels"):
         """The depth of its maps: a multiple of 16."""
         return CHANNELS
 
+    @property
+    def sees_colour(self) -> bool:
+        return self.colour
+
     def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         return to_planes(pixels if self.colour else to_grey(pixels))
 

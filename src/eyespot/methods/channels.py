@@ -15,7 +15,6 @@ from eyespot.channels.scan_trainer import ScanTrainer
 from eyespot.channels.shapes import choose_windows
 from eyespot.channels.symmetry import find_symmetry
 from eyespot.channels.trainer import Trainer
-from eyespot.dense import second_opinion  # noqa: F401  # The built-in person model holds one.
 from eyespot.detector import Search
 from eyespot.errors import InputError, import_extra
 from eyespot.features.channels import CELL, Channels

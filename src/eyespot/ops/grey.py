@@ -1,10 +1,13 @@
 """Interleaved colour to grey, and to planes."""
 
+from functools import partial
+
 import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, Out, i16, i32, inline, kernel, u8, u16
 from eyespot._native.simd import Vector, convert, item, join, load, put, reinterpret, store
+from eyespot._native.threads import in_strips
 
 _RED, _GREEN, _BLUE = 9798, 19235, 3735
 
@@ -41,20 +44,24 @@ def to_grey(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
         raise ValueError(f"an array of shape {pixels.shape} is not a picture")
     grey = np.empty(pixels.shape[:2], u8)
     first, third = (_BLUE, _RED) if bgr else (_RED, _BLUE)
-    _weigh(pixels.ravel(), pixels.shape[2], first, third, grey.ravel())
+    source, target, channels = pixels.ravel(), grey.ravel(), pixels.shape[2]
+
+    def weigh(start: int, end: int) -> None:
+        _weigh(source[start * channels : end * channels], channels, first, third, target[start:end])
+
+    in_strips(weigh, grey.size, grey.size)
     return grey
 
 
 @kernel
-def _separate(source: In[u8], target: Out[u8]) -> None:
-    count = len(source) // 3
-    vectors = count - count % 32
-    for x in range(0, vectors, 32):
+def _separate(source: In[u8], target: Out[u8], start: int, end: int) -> None:
+    count, vectors = len(source) // 3, end - (end - start) % 32
+    for x in range(start, vectors, 32):
         mixed = load(source, 3 * x, 96)
         store(target, x, simd.take(mixed, 0, 3, 32))
         store(target, count + x, simd.take(mixed, 1, 3, 32))
         store(target, 2 * count + x, simd.take(mixed, 2, 3, 32))
-    for x in range(vectors, count):
+    for x in range(vectors, end):
         for channel in range(3):
             put(target, channel * count + x, item(source, 3 * x + channel))
 
@@ -66,5 +73,5 @@ def to_planes(pixels: np.ndarray) -> np.ndarray:
     if pixels.shape[2:] != (3,):
         raise ValueError(f"an array of shape {pixels.shape} is neither grey nor RGB")
     planes = np.empty((3, *pixels.shape[:2]), u8)
-    _separate(pixels.ravel(), planes.ravel())
+    in_strips(partial(_separate, pixels.ravel(), planes.ravel()), planes[0].size, planes[0].size)
     return planes

@@ -2,12 +2,14 @@
 
 import math
 import threading
+from functools import partial
 
 import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In3, Out, Out3, inline, kernel, u8, u16
 from eyespot._native.simd import LANES8, Vector, average, convert, item, load, put, store
+from eyespot._native.threads import in_strips
 from eyespot.ops.resize import resize
 from eyespot.ops.warp import warp
 
@@ -19,12 +21,12 @@ def _pair_sums(source: In3[u8], at: int) -> Vector:
 
 
 @kernel
-def _halve(source: In3[u8], target: Out3[u8]) -> None:
+def _halve(source: In3[u8], target: Out3[u8], first: int, end: int) -> None:
     planes, rows, columns = source.shape
     _, height, width = target.shape
     last = (columns - LANES8) // 2
     for plane in range(planes):
-        for y in range(height):
+        for y in range(first, end):
             top, at = (plane * rows + 2 * y) * columns, (plane * height + y) * width
             bottom = top + columns if 2 * y + 1 < rows else top
             for block in range(0, columns // 2 if last >= 0 else 0, LANES8 // 2):
@@ -42,7 +44,7 @@ def halve(planes: np.ndarray) -> np.ndarray:
     """The mean of each 2 by 2 block; an odd last row or column is repeated."""
     count, rows, columns = planes.shape
     half = np.empty((count, (rows + 1) // 2, (columns + 1) // 2), u8)
-    _halve(planes, half)
+    in_strips(partial(_halve, planes, half), half.shape[1], half.size)
     return half
 
 

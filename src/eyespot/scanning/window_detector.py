@@ -73,6 +73,10 @@ class WindowDetector(Detector, kind="window-detector"):
         for refiner in self.refiners:
             refiner.check(self.features, len(self.class_names))
 
+    @property
+    def sees_colour(self) -> bool:
+        return self.features.sees_colour
+
     @cached_property
     def _native_sizes(self) -> list[float]:
         return [scorer.window.size * self.features.cell for scorer in self.scorers]
