@@ -8,9 +8,10 @@ from sklearn.utils.extmath import randomized_svd
 
 from benchmarks.face_data import packed
 from eyespot.faces.alignment import align
-from eyespot.faces.description import IDENTITY, FaceSpace
+from eyespot.faces.description import IDENTITY
 from eyespot.faces.landmark_training import spoil
-from eyespot.faces.landmarks import MODELS
+from eyespot.faces.landmarks import MODELS, built_in_landmarks
+from eyespot.faces.space import FaceSpace
 from eyespot.faces.view import BOX, MIDDLE
 
 DIRECTIONS = 192
@@ -29,10 +30,10 @@ benchmarked = tuple(f"lfw_5590/{name}_" for name in packed("lfw-people")["names"
 used = ~faces["mtfl_test"] & [not source.startswith(benchmarked) for source in faces["source"]]
 clean, spoilt = [], []
 for face, points in zip(faces["images"][used], faces["points"][used], strict=True):
-    clean.append(IDENTITY.describe(align(face, MIDDLE, BOX)))
+    clean.append(IDENTITY.describe(align(face, MIDDLE, BOX, built_in_landmarks())))
     tight = random.random() < 0.3
     copy = tightly_cropped(face, random) if tight else (spoil(face, points, random)[0], MIDDLE)
-    spoilt.append(IDENTITY.describe(align(*copy, BOX)))
+    spoilt.append(IDENTITY.describe(align(*copy, BOX, built_in_landmarks())))
 clean, spoilt = np.array(clean), np.array(spoilt)
 mean = (clean.mean(0) + spoilt.mean(0)) / 2
 rows = np.r_[clean[::2] - mean, spoilt[1::2] - mean, NUISANCE * (clean - spoilt)[::2]]

@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 from skimage.data import astronaut
 
 from eyespot.faces.alignment import align
+from eyespot.faces.landmarks import built_in_landmarks
 from eyespot.output.video import VideoWriter
 
 NAMES = ("Anna Berg", "Tomas Ruiz", "Mei Lin", "Omar Haddad", "Zo\u00eb Park", "Ivan Petrov")
@@ -102,7 +103,7 @@ class Figure:
     """A crop set in a head, on a body. It can open its mouth."""
 
     def __init__(self, crop, clothes):
-        face = align(crop, 32 + 32j, 76)
+        face = align(crop, 32 + 32j, 76, built_in_landmarks())
         self.lips = face.view.to_picture(face.points[3:]).mean() + 32 + 32j
         self.head = np.pad(crop, ((32, 32), (32, 32)), "edge").astype(np.float32)
         y, x = np.indices((128, 128))

@@ -24,7 +24,8 @@ from benchmarks.suites.face_detection import yunet
 from benchmarks.suites.instances import opencv_rgb, reduced
 from benchmarks.untuned import Feature
 from eyespot.faces.alignment import subjects
-from eyespot.faces.landmarks import MEAN, find_landmarks
+from eyespot.faces.descent import MEAN
+from eyespot.faces.landmarks import built_in_landmarks, find_landmarks
 from eyespot.methods import attributes as attribute_method
 from eyespot.methods import eigenfaces, faces
 from eyespot.ops.boxes import around, iou
@@ -161,14 +162,14 @@ def strangers():
     """Some people are enrolled from five photos each; the other people are the strangers."""
     rows = []
     for name, images, labels, known in splits():
-        seen = [subjects(image) for image in images[~known]]
+        seen = [next(subjects(image, built_in_landmarks()), None) for image in images[~known]]
         for method, count in ((faces, 1), (faces, 3), (faces, 20), (eigenfaces, 20)):
             rates = []
             for first in range(0, 40, max(count, 4)):
                 people = np.arange(first, first + count)
                 chosen = np.concatenate([np.flatnonzero(known & (labels == n))[:5] for n in people])
                 model = train(method, images[chosen], labels[chosen])
-                ids = [model.decide(model.judge(each[0])).class_id if each else -1 for each in seen]
+                ids = [model.decide(model.judge(each)).class_id if each else -1 for each in seen]
                 said, own = np.append(people, -1)[ids], np.isin(labels[~known], people)
                 rates.append([(said == labels[~known])[own].mean(), (said[~own] >= 0).mean()])
             rows.append([name, f"`{model.method}`", count, *np.mean(rates, 0)])

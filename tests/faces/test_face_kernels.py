@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from eyespot.faces.view import cut
-from eyespot.features.patches import describe_patches, mipmap
+from eyespot.faces.descent import MEAN, read_shape
+from eyespot.faces.description import IDENTITY
+from eyespot.faces.landmarks import built_in_landmarks
+from eyespot.faces.space import FaceSpace
+from eyespot.faces.view import MIDDLE, cut, view_of
+from eyespot.features.patches import MIRRORED, describe_patches, mipmap
 from eyespot.ops.products import dot_rows
 from eyespot.ops.resize import resize
 
@@ -38,6 +42,40 @@ def test_wild_places_read_nothing_outside():
     picture = mipmap(np.full((8, 8), 7, np.uint8))
     wild = np.resize([np.nan, np.inf, -1e30, 1e30j], 16)
     assert not describe_patches(picture, wild, wild[::-1]).any()
+
+
+def test_a_mirrored_patch_has_its_values_in_another_order():
+    grey = gaussian_filter(random.integers(0, 256, (40, 40), np.uint8), 1)
+    centres, steps = random.uniform(10, 30, (16, 2)) @ [1, 1j], np.linspace(0.5, 3.5, 16)
+    plain = describe_patches(mipmap(grey), centres, steps)
+    mirrored = describe_patches(mipmap(grey[:, ::-1]), 40 - centres.conj(), steps)
+    np.testing.assert_allclose(mirrored, plain[MIRRORED], atol=0.005)
+
+
+def test_descent_reads_at_its_guess_and_follows_its_maps():
+    grey = gaussian_filter(random.integers(0, 256, (112, 112), np.uint8), 2)
+    model, view, points = built_in_landmarks(), view_of(grey, MIDDLE, 56), MEAN
+    for steps, weights, offsets in zip(model.steps, model.weights, model.offsets, strict=True):
+        features, pose, turn = read_shape(view.levels, points, steps)
+        assert pose == pytest.approx(np.polyfit(MEAN, points, 1)[0])
+        yaw = ((points[2] - points[[0, 1, 3, 4]].mean()) / pose).real
+        assert turn == np.digitize(yaw, [-2.2, 2.2])
+        centres = np.r_[points, points, points, points.mean()]
+        wanted = describe_patches(view.levels, centres, pose * steps).ravel()
+        np.testing.assert_allclose(features, wanted, atol=1e-3)
+        points = points + (weights[turn] @ features + offsets[turn]).view("F") * pose
+    np.testing.assert_allclose(model.fit(view)[0], points, atol=0.01)
+
+
+@pytest.mark.parametrize("count", [0, 16, 48])
+def test_damping(count):
+    mean, descriptor = random.random((2, IDENTITY.length), np.float32)
+    directions = random.integers(-127, 128, (count, IDENTITY.length), np.int8)
+    damping = random.random(count, np.float32)
+    units = directions / np.linalg.norm(directions / 1, axis=1, keepdims=True)
+    left = descriptor - mean - (units @ (descriptor - mean) * damping) @ units
+    found = FaceSpace(mean, directions, damping).damp(descriptor)
+    np.testing.assert_allclose(found * abs(found) * abs(left).sum(), left, atol=1e-4)
 
 
 def test_dot_rows():

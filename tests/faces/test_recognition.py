@@ -8,9 +8,9 @@ from PIL import Image
 from skimage import data as photos
 
 import eyespot
-from eyespot.faces.alignment import subjects
 from eyespot.faces.calibration import calibrate
 from eyespot.faces.enrolment import enrol
+from eyespot.faces.landmarks import built_in_landmarks
 from eyespot.methods import eigenfaces, faces
 from eyespot.report.figures import show
 
@@ -35,6 +35,22 @@ def test_trained_and_saved_models_name_new_shots(tmp_path, method):
         assert [model.classify(made_up_face(n, 30)).class_name for n in range(4)] == [*NAMES[:4]]
         for nobody in (photos.brick(), np.zeros((1, 1), np.uint8), np.zeros((64, 64), np.uint8)):
             assert model.classify(nobody).class_name == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("method", "wanted"),
+    [
+        ("faces", [-6.43, -6.28, -6.26, -0.01]),
+        ("eigenfaces", [-40.57, -45.27, -48.12, -0.0]),
+        ("attributes", [-8.92, 0]),
+    ],
+)
+def test_saved_models_keep_their_answers_when_the_built_in_ones_change(method, wanted):
+    # These were saved with another landmark model and face space than the built-in ones.
+    model = saved(method)
+    assert len(model.landmarks.steps) != len(built_in_landmarks().steps)
+    chances = model.classify(made_up_face(1, 30)).probabilities
+    np.testing.assert_allclose(np.log(chances), wanted, rtol=0.02, atol=0.05)
 
 
 def test_crops_name_the_faces_of_a_photo_and_strangers_stay_unknown():
@@ -86,7 +102,7 @@ def test_eigenfaces_rebuild_a_face_better_with_each_component():
     model, crop = saved("eigenfaces"), made_up_face(1, 0)
     flat = model.basis.reshape(len(model.basis), -1)
     np.testing.assert_allclose(flat @ flat.T, np.eye(len(flat)), atol=1e-4)
-    weights, truth = model.project(crop), eigenfaces.portrait(subjects(crop)[0])
+    weights, truth = model.project(crop), eigenfaces.portrait(model.subject(crop))
     errors = [np.std(model.reconstruct(weights[:n]).ravel() - truth) for n in (0, 3, len(weights))]
     assert errors[0] > errors[1] > errors[2]
     assert len(show(model, crop).axes) > 16
@@ -124,3 +140,14 @@ def test_the_orl_targets(data, method, target):
     model = method.train_classifier(pictures, method.ClassifierSettings(), 0)
     right = [model.classify(i).class_id == n for n, each in enumerate(images) for i in each[5:]]
     assert np.mean(right) >= target
+
+
+def test_eigenfaces_name_no_more_strangers_than_asked(data):
+    images = np.load(data / "orl" / "orl.npz")["images"].reshape(40, 10, 112, 92)[:, :4]
+    named = []
+    for strangers in np.arange(40).reshape(4, 10):
+        enrolled = enumerate(np.delete(images, strangers, 0))
+        pictures = {str(n): list(map(eyespot.Sample, each)) for n, each in enrolled}
+        model = eigenfaces.train_classifier(pictures, eigenfaces.ClassifierSettings(), 0)
+        named += [model.classify(i).class_id >= 0 for each in images[strangers] for i in each]
+    assert np.mean(named) <= 0.1

@@ -1,17 +1,12 @@
-"""A face as one vector: patches pinned to its landmarks, less what all faces have in common."""
-
-from dataclasses import dataclass
-from functools import cache, cached_property
+"""A face as one vector, from patches pinned to its landmarks."""
 
 import numpy as np
 
-from eyespot import storage
 from eyespot.faces.alignment import Face
-from eyespot.faces.landmarks import MEAN, MIRRORED, MODELS
+from eyespot.faces.descent import MEAN, MIRRORED
 from eyespot.faces.view import MIDDLE, SIDE
-from eyespot.features.patches import VALUES, describe_patches, mipmap
-from eyespot.ops.products import BLOCK, dot_rows
-from eyespot.storage import Stored, require, require_array
+from eyespot.features import patches
+from eyespot.features.patches import VALUES, describe_patches
 
 # A patch follows the landmarks within about this many pixels of the view.
 _PULL = 10.0
@@ -32,7 +27,11 @@ class Layout:
             steps.append(np.full(columns * rows, step))
         self._centres, self._steps = np.concatenate(centres), np.concatenate(steps)
         pull = np.exp(-(abs(self._centres[:, None] - MEAN) ** 2) / (2 * _PULL**2))
-        self._pull = pull / (pull.sum(1, keepdims=True) + 0.02)
+        pull /= pull.sum(1, keepdims=True) + 0.02
+        # The patches of both halves, of which the right is the mirror image of the left.
+        self._pull = np.r_[pull, pull[:, MIRRORED]].astype(complex)
+        self._places = np.r_[self._centres, SIDE - self._centres.conj()] - self._pull.dot(MEAN)
+        self._both_steps = np.tile(self._steps, 2)
         self.length = VALUES * len(self._centres)
 
     def spread(self, weights: np.ndarray) -> np.ndarray:
@@ -44,59 +43,9 @@ class Layout:
 
     def describe(self, face: Face) -> np.ndarray:
         """The sum of the left half's descriptors and those of the mirrored right half."""
-        mirrored = mipmap(np.ascontiguousarray(face.view.grey[:, ::-1]))
-        halves = (face.view.levels, face.points), (mirrored, SIDE - face.points[MIRRORED].conj())
-        left, right = (
-            describe_patches(levels, self._centres + self._pull.dot(points - MEAN), self._steps)
-            for levels, points in halves
-        )
-        return np.asarray(left + right).ravel()
+        places, half = self._places + self._pull.dot(face.points), len(self._centres)
+        both = describe_patches(face.view.levels, places, self._both_steps)
+        return np.asarray(both[:, :half] + both[patches.MIRRORED, half:]).ravel()
 
 
 IDENTITY = Layout((4, 8, 17, -16, 22, 0.6), (2, 8, 13, -15, 21, 1.1))
-
-
-@dataclass(frozen=True, eq=False)
-class FaceSpace(Stored, kind="face-space"):
-    """The mean descriptor, and the directions in which light, pose and expression move it.
-
-    Attributes:
-        directions: (K, length) nearly orthogonal rows of signed bytes, at any scale.
-        damping: (K,) the share of each direction that is taken out.
-    """
-
-    mean: np.ndarray
-    directions: np.ndarray
-    damping: np.ndarray
-    method: str = "faces"
-
-    def __post_init__(self) -> None:
-        require_array(self.mean, "mean", np.float32, (IDENTITY.length,))
-        require_array(self.directions, "directions", np.int8, (None, IDENTITY.length))
-        require_array(self.damping, "damping", np.float32, (len(self.directions),))
-        require(len(self.damping) % BLOCK == 0, "the directions do not fill whole blocks")
-
-    @cached_property
-    def _maps(self) -> tuple[np.ndarray, np.ndarray]:
-        units = self.directions.astype(np.float32)
-        units /= np.linalg.norm(units, axis=1, keepdims=True)
-        return units, np.ascontiguousarray(units.T * self.damping)
-
-    def embed(self, face: Face) -> np.ndarray:
-        """A unit vector; two strangers' have a product near zero."""
-        there, back = self._maps
-        vector = IDENTITY.describe(face) - self.mean
-        vector -= dot_rows(back, dot_rows(there, vector))
-        # The root keeps a few large differences, such as a hand before the face, from ruling.
-        size = abs(vector)
-        return np.asarray(np.copysign(np.sqrt(size / (size.sum() + 1e-9)), vector))
-
-
-@cache
-def face_space() -> FaceSpace:
-    return storage.load(MODELS / "face-space.safetensors", FaceSpace)
-
-
-def embed(face: Face) -> np.ndarray:
-    """The face in the built-in face space."""
-    return face_space().embed(face)

@@ -9,7 +9,8 @@ import numpy as np
 from eyespot._native.threads import parallel_map
 from eyespot.errors import EyespotWarning, InputError, TrainingError
 from eyespot.faces.alignment import Face, subjects
-from eyespot.faces.description import embed
+from eyespot.faces.landmarks import built_in_landmarks
+from eyespot.faces.space import built_in_space
 from eyespot.io.images import as_pixels
 from eyespot.io.sample import Sample
 
@@ -24,7 +25,7 @@ _CLEAR = 0.04
 def enrol(
     pictures: Pictures, describe: Callable[[Face], np.ndarray], *, limit: int, people: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each usable picture's face, described, and its class's number.
+    """Each usable picture's face, aligned by the built-in model and described, and its class.
 
     Where the classes are `people`, a group photo gives the face that recurs in the folder. A
     picture that leaves a doubt is left out, with a warning.
@@ -36,7 +37,7 @@ def enrol(
 
     def read(sample: Sample) -> list[tuple[np.ndarray, np.ndarray]] | str:
         try:
-            faces = subjects(as_pixels(sample.source))
+            faces = list(subjects(as_pixels(sample.source), built_in_landmarks()))
         except InputError as error:
             return str(error)
         rivals = [face for face in faces if face.size >= _RIVAL * faces[0].size]
@@ -69,8 +70,8 @@ def enrol(
 def _described(
     face: Face, describe: Callable[[Face], np.ndarray], people: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    row = describe(face)
-    return row, embed(face) if people and describe is not embed else row
+    row, embed = describe(face), built_in_space().embed
+    return row, embed(face) if people and describe != embed else row
 
 
 def _owners(photos: list[list[np.ndarray]]) -> list[int | None]:

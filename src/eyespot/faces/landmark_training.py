@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from eyespot._native.threads import serial_libraries
-from eyespot.faces.landmarks import FEATURES, MEAN, MIRRORED, TURNS, LandmarkModel, read_shape
+from eyespot.faces.descent import FEATURES, MEAN, MIRRORED, TURNS, read_shape
+from eyespot.faces.landmarks import LandmarkModel
 from eyespot.faces.view import BOX, MIDDLE, SIDE, cut
 from eyespot.features.patches import mipmap
 from eyespot.ops.resize import resize, shrink

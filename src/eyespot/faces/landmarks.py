@@ -1,10 +1,5 @@
-"""Five facial landmarks by supervised descent (Xiong and De la Torre 2013).
+"""Five facial landmarks: the eyes, the nose and the corners of the mouth."""
 
-Each stage describes patches around the present guess and moves it by a linear map. There is a map
-for faces turned left, one for frontal faces and one for faces turned right.
-"""
-
-import cmath
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -17,45 +12,13 @@ from eyespot import storage
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
-from eyespot.faces.view import MIDDLE, SIDE, View, view_of
-from eyespot.features.patches import GROUP, VALUES, Mipmap, describe_patches
+from eyespot.faces.descent import FEATURES, MEAN, TURNS, Stages, descend
+from eyespot.faces.view import SIDE, View, view_of
+from eyespot.features.patches import GROUP
 from eyespot.io.images import ImageLike, as_pixels
-from eyespot.ops.products import dot_rows
 from eyespot.storage import Stored, require, require_array
 
-NAMES = ("left eye", "right eye", "nose", "left mouth corner", "right mouth corner")
-"""Left and right are the viewer's."""
-MIRRORED = [1, 0, 2, 4, 3]
-MEAN = MIDDLE + np.array([-10.5 - 6.8j, 10.5 - 6.8j, 5.9j, -9.1 + 15.9j, 9.1 + 15.9j])
-"""Where the points of an average face lie in its view."""
-FEATURES = VALUES * GROUP
-TURNS = 3
-
 MODELS = Path(__file__).parents[1] / "models"
-_CENTRED = MEAN - MEAN.mean()
-_POSE = _CENTRED.conj() / np.vdot(_CENTRED, _CENTRED)
-# Three patches on each point and one on the whole face, then the pose and the nose's offset.
-_READINGS = np.vstack([*[np.eye(5)] * 3, np.full(5, 0.2), _POSE, [-0.25, -0.25, 1, -0.25, -0.25]])
-_TURNED = 2.2
-
-
-def pose_of(points: np.ndarray) -> tuple[complex, complex]:
-    """The place of the view's middle and the step that best carry `MEAN` to these points."""
-    step = complex((points * _POSE).sum())
-    return complex(points.mean()) + step * (MIDDLE - complex(MEAN.mean())), step
-
-
-def read_shape(
-    levels: Mipmap, points: np.ndarray, steps: np.ndarray
-) -> tuple[np.ndarray, complex, int]:
-    """The features at a guess, the guess's scale and angle, and which way it is turned."""
-    readings = _READINGS.dot(points)
-    pose, nose = readings[GROUP:].tolist()
-    # A guess that has collapsed or exploded is read at a sensible size.
-    pose = cmath.rect(min(max(abs(pose), 0.4), 2.5), cmath.phase(pose))
-    features = describe_patches(levels, readings[:GROUP], pose * steps).ravel()
-    yaw = (nose / pose).real
-    return features, pose, (yaw > -_TURNED) + (yaw > _TURNED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,21 +45,19 @@ class LandmarkModel(Stored, kind="landmarks"):
         require_array(self.judge_weights, "judge_weights", np.float32, (1, FEATURES))
 
     @cached_property
-    def _weights(self) -> np.ndarray:
-        return self.weights.astype(np.float32)
+    def _stages(self) -> Stages:
+        weights = self.weights.astype(np.float32).ravel()
+        return Stages(self.steps, weights, self.offsets.ravel(), self.judge_weights.ravel())
 
-    def fit(self, view: View, start: np.ndarray = MEAN) -> tuple[np.ndarray, float]:
+    def fit(self, view: View) -> tuple[np.ndarray, float]:
         """The five points in the picture, and the probability that they sit on a face."""
-        points = start
-        for steps, weights, offsets in zip(self.steps, self._weights, self.offsets, strict=True):
-            features, pose, turn = read_shape(view.levels, points, steps)
-            points = points + (dot_rows(weights[turn], features) + offsets[turn]).view("F") * pose
-        log_odds = float(dot_rows(self.judge_weights, features)[0]) + self.judge_offset
+        points, judged = descend(view.levels, self._stages)
+        log_odds = judged + self.judge_offset
         return view.to_picture(points), (1 + math.tanh(log_odds / 2)) / 2
 
 
 @cache
-def built_in() -> LandmarkModel:
+def built_in_landmarks() -> LandmarkModel:
     return storage.load(MODELS / "landmarks.safetensors", LandmarkModel)
 
 
@@ -131,9 +92,9 @@ def find_landmarks(
         faces = face_detector().detect(pixels)
     elif not isinstance(faces, Detections):
         faces = Detections(faces, class_name="face")
-    keypoints = np.empty((len(faces), len(NAMES), 3), np.float32)
+    keypoints = np.empty((len(faces), len(MEAN), 3), np.float32)
     for row, square in zip(keypoints, squares_of(faces), strict=True):
-        points, row[:, 2] = built_in().fit(view_of(pixels, *square))
+        points, row[:, 2] = built_in_landmarks().fit(view_of(pixels, *square))
         row[:, 0], row[:, 1] = points.real, points.imag
     return faces.replace(keypoints=keypoints)
 

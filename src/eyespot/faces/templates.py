@@ -7,7 +7,7 @@ import numpy as np
 from eyespot._native.threads import serial_libraries
 
 # Photos from one camera and room make strangers this much alike, give or take this much.
-_SAME_SETTING, _SPREAD = 0.07, 0.064
+_SAME_SETTING, _SPREAD = 0.07, 0.069
 _RIDGE = 0.3
 
 

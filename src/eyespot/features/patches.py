@@ -5,17 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, Out, f32, i32, inline, kernel, u8, u32
+from eyespot._native.jit import In, Out, f32, i32, inline, kernel, u8, u16, u32
 from eyespot._native.simd import LANES32, Vector, convert, load, store
 from eyespot._native.threads import scratch
 from eyespot.ops.direction import turns
-from eyespot.ops.resize import resize
 
 VALUES = 128
 """Per patch: 8 directions in each of 4 by 4 cells."""
 
 GROUP = 16
 """Patches are described in whole groups of this many."""
+
+MIRRORED = np.arange(VALUES).reshape(8, 4, 4)[(4 - np.arange(8)) % 8, :, ::-1].ravel()
+"""The order in which a patch's values are those of its mirror image."""
 
 _SAMPLES = 16
 _RIM = _SAMPLES + 2
@@ -34,13 +36,42 @@ class Mipmap(NamedTuple):
     side: int
 
 
+class Work(NamedTuple):
+    """Working memory for `describe_into`."""
+
+    samples: Out[f32]
+    gradients: Out[f32]
+
+
+def make_work() -> Work:
+    """This thread's own."""
+    memory = scratch("patches", (_RIM**2 + 2 * _SAMPLES**2) * LANES32, f32)
+    return Work(memory[: _RIM**2 * LANES32], memory[_RIM**2 * LANES32 :])
+
+
+@inline
+def _pair_sums(pixels: Out[u8], at: int) -> Vector:
+    pairs = simd.reinterpret(load(pixels, at, 32), u16)
+    return (pairs & 255) + (pairs >> 8)
+
+
 @kernel
-def _pack(pixels: In[u8], start: int, side: int, quads: Out[u32]) -> None:
-    for at in range(start, start + side * side, LANES32):
-        quad = convert(load(pixels, at, LANES32), u32)
-        quad |= convert(load(pixels, at + 1, LANES32), u32) << 8
-        quad |= convert(load(pixels, at + side, LANES32), u32) << 16
-        store(quads, at, quad | convert(load(pixels, at + side + 1, LANES32), u32) << 24)
+def _build(pixels: Out[u8], side: int, quads: Out[u32]) -> None:
+    """`pixels` starts with the picture. A row's last vector spills into what is written later."""
+    start = 0
+    for level in range(_LEVELS):
+        end = start + side * side
+        for at in range(start, end, LANES32):
+            quad = convert(load(pixels, at, LANES32), u32)
+            quad |= convert(load(pixels, at + 1, LANES32), u32) << 8
+            quad |= convert(load(pixels, at + side, LANES32), u32) << 16
+            store(quads, at, quad | convert(load(pixels, at + side + 1, LANES32), u32) << 24)
+        for y in range(side // 2 if level + 1 < _LEVELS else 0):
+            for x in range(0, side // 2, 16):
+                at = start + 2 * (y * side + x)
+                sums = _pair_sums(pixels, at) + _pair_sums(pixels, at + side)
+                store(pixels, end + y * (side // 2) + x, convert((sums + 2) >> 2, u8))
+        start, side = end, side // 2
 
 
 def mipmap(grey: np.ndarray) -> Mipmap:
@@ -49,12 +80,9 @@ def mipmap(grey: np.ndarray) -> Mipmap:
     if grey.shape != (side, side) or side % 4 or side < 8:
         raise ValueError(f"cannot make a mipmap of shape {grey.shape}")
     pixels = np.zeros(grey.size * 4 // 3 + side + 2 * GROUP, u8)
-    quads, start = np.empty(len(pixels), u32), 0
-    for level in range(_LEVELS):
-        grey = resize(grey, side >> level, side >> level) if level else grey
-        pixels[start : start + grey.size] = grey.ravel()
-        _pack(pixels, start, len(grey), quads)
-        start += grey.size
+    pixels[: grey.size] = grey.ravel()
+    quads = np.empty(len(pixels), u32)
+    _build(pixels, side, quads)
     return Mipmap(quads, side)
 
 
@@ -125,16 +153,12 @@ def _pool(work: Out[f32], first: int, step: int, cell: int) -> Vector:
     return simd.fma(inner, 3.0, _at(work, first + before * step) + _at(work, first + after * step))
 
 
-@kernel
-def _describe(
-    picture: Mipmap,
-    centres: In[f32],
-    steps: In[f32],
-    samples: Out[f32],
-    gradients: Out[f32],
-    out: Out[f32],
+@inline
+def describe_into(
+    picture: Mipmap, centres: In[f32], steps: In[f32], work: Work, out: Out[f32]
 ) -> None:
-    count = len(centres) // 2
+    """`describe_patches` for kernels; `centres` and `steps` hold x and y in turn."""
+    count, (samples, gradients) = len(centres) // 2, work
     for first in range(0, count, LANES32):
         middle = 2 * first + LANES32
         here = simd.join(load(centres, 2 * first, LANES32), load(centres, middle, LANES32))
@@ -155,6 +179,11 @@ def _describe(
                 store(out, (direction * 16 + cell) * count + first, simd.sqrt(value * gain))
 
 
+@kernel
+def _describe(picture: Mipmap, centres: In[f32], steps: In[f32], work: Work, out: Out[f32]) -> None:
+    describe_into(picture, centres, steps, work, out)
+
+
 def describe_patches(picture: Mipmap, centres: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """(VALUES, N) float32, each column of length one at most; N is a multiple of `GROUP`.
 
@@ -164,12 +193,6 @@ def describe_patches(picture: Mipmap, centres: np.ndarray, steps: np.ndarray) ->
     if centres.shape != steps.shape or len(centres) % GROUP:
         raise ValueError(f"cannot describe {centres.shape} centres with {steps.shape} steps")
     out = np.empty((VALUES, len(centres)), f32)
-    _describe(
-        picture,
-        centres.astype(np.complex64).view(f32),
-        steps.astype(np.complex64).view(f32),
-        scratch("patch samples", _RIM**2 * LANES32, f32),
-        scratch("patch gradients", 2 * _SAMPLES**2 * LANES32, f32),
-        out.ravel(),
-    )
+    centres, steps = (each.astype(np.complex64).view(f32) for each in (centres, steps))
+    _describe(picture, centres, steps, make_work(), out.ravel())
     return out

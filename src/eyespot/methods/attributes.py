@@ -10,6 +10,7 @@ from eyespot.faces.alignment import Face
 from eyespot.faces.classifier import FaceClassifier
 from eyespot.faces.description import Layout
 from eyespot.faces.enrolment import Pictures, enrol
+from eyespot.faces.landmarks import built_in_landmarks
 from eyespot.learn.trees import Trees, fit_trees
 from eyespot.storage import require, require_array
 
@@ -96,6 +97,7 @@ def train_classifier(
     return AttributeClassifier(
         method="attributes",
         class_names=tuple(pictures),
+        landmarks=built_in_landmarks(),
         ensembles=tuple(ensembles),
         gains=gains,
         offsets=offsets,

@@ -1,6 +1,6 @@
 """Who it is: gradient patches pinned to the landmarks, whitened, and a template per person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from eyespot._native.threads import serial_libraries
 from eyespot.faces.alignment import Face
 from eyespot.faces.calibration import Calibration, calibrate, check_false_accepts
 from eyespot.faces.classifier import FaceClassifier
-from eyespot.faces.description import IDENTITY, embed
+from eyespot.faces.description import IDENTITY
 from eyespot.faces.enrolment import Pictures, enrol
+from eyespot.faces.landmarks import built_in_landmarks
+from eyespot.faces.space import FaceSpace, built_in_space
 from eyespot.faces.templates import stranger_scores, template_weights
 from eyespot.ops.products import dot_rows
 from eyespot.storage import require, require_array
@@ -29,6 +31,9 @@ class ClassifierSettings:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FaceRecogniser(FaceClassifier, kind="face-recogniser"):
+    """A template per person, in the face space that is saved with it."""
+
+    space: FaceSpace = field(repr=False)
     templates: np.ndarray
     calibration: Calibration
 
@@ -36,14 +41,15 @@ class FaceRecogniser(FaceClassifier, kind="face-recogniser"):
         super().__post_init__()
         shape = len(self.class_names), IDENTITY.length
         require_array(self.templates, "templates", np.float32, shape)
+        require(isinstance(self.space, FaceSpace), "the face space is missing")
         require(isinstance(self.calibration, Calibration), "the calibration is missing")
 
     def judge(self, face: Face) -> np.ndarray:
-        return self.calibration.probabilities(dot_rows(self.templates, embed(face)))
+        return self.calibration.probabilities(dot_rows(self.templates, self.space.embed(face)))
 
 
 def train_classifier(pictures: Pictures, settings: ClassifierSettings, seed: int) -> FaceRecogniser:
-    vectors, labels = enrol(pictures, embed, limit=MAX_PICTURES)
+    vectors, labels = enrol(pictures, built_in_space().embed, limit=MAX_PICTURES)
 
     def score(known: np.ndarray, tried: np.ndarray) -> np.ndarray:
         weights = template_weights(products[np.ix_(known, known)], labels[known], len(pictures))
@@ -56,6 +62,8 @@ def train_classifier(pictures: Pictures, settings: ClassifierSettings, seed: int
         return FaceRecogniser(
             method="faces",
             class_names=tuple(pictures),
+            landmarks=built_in_landmarks(),
+            space=built_in_space(),
             templates=weights.T @ vectors,
             calibration=calibrate(score, labels, settings.false_accepts, seed, usual),
         )

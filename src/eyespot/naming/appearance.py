@@ -5,7 +5,8 @@ from collections import deque
 import numpy as np
 
 from eyespot.faces.alignment import Face
-from eyespot.faces.description import IDENTITY, embed
+from eyespot.faces.description import IDENTITY
+from eyespot.faces.space import built_in_space
 
 CLOTHING_BINS = 512
 
@@ -42,7 +43,7 @@ class Appearance:
         self._recent.append((time, parts))
         if time - self._described >= _DESCRIBE_EVERY:
             self._described = time
-            self.face += embed(face)
+            self.face += built_in_space().embed(face)
             self.clothing += clothing(rgb, face)
 
     def speaking(self, start: float, end: float) -> tuple[float, float]:

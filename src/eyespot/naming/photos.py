@@ -17,9 +17,10 @@ from eyespot.classifier import UNKNOWN
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
-from eyespot.faces.alignment import align_all
-from eyespot.faces.description import IDENTITY, embed
-from eyespot.faces.landmarks import face_detector
+from eyespot.faces.alignment import REAL, align_all
+from eyespot.faces.description import IDENTITY
+from eyespot.faces.landmarks import built_in_landmarks, face_detector
+from eyespot.faces.space import built_in_space
 from eyespot.files import PathLike
 from eyespot.io.images import as_pixels
 from eyespot.naming.captions import read_captions
@@ -81,9 +82,11 @@ def name_photos(
         except InputError as error:
             return str(error)
         found = finder.detect(pixels, **options)
-        faces = align_all(pixels, found)
-        real = np.array([face.confidence > 0.5 for face in faces], bool)
-        return found[real], [embed(face) for face in faces if face.confidence > 0.5]
+        faces = align_all(pixels, found, built_in_landmarks())
+        real = np.array([face.confidence > REAL for face in faces], bool)
+        return found[real], [
+            built_in_space().embed(face) for face in faces if face.confidence > REAL
+        ]
 
     logging.getLogger("eyespot").info("Finding the faces in %d photos.", len(texts))
     results = dict(zip(mentioned, parallel_map(look, mentioned), strict=True))

@@ -17,7 +17,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.faces.alignment import align_all
-from eyespot.faces.landmarks import face_detector
+from eyespot.faces.landmarks import built_in_landmarks, face_detector
 from eyespot.files import PathLike
 from eyespot.io.video import Frame, read_frames
 from eyespot.naming.appearance import Appearance
@@ -104,7 +104,8 @@ def watch(
         _, time, image = waiting.popleft()
         times.append(time)
         assert found.track_id is not None
-        for track_id, face in zip(found.track_id.tolist(), align_all(image, found), strict=True):
+        faces = align_all(image, found, built_in_landmarks())
+        for track_id, face in zip(found.track_id.tolist(), faces, strict=True):
             if face.confidence > 0.5:
                 looks[track_id].add(time, face, image)
     tracks = [each for each in stream.tracks(min_hits=_LEAST_HITS) if each.track_id in looks]

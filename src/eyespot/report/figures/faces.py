@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from eyespot.faces.alignment import subjects
 from eyespot.faces.classifier import FaceClassifier
+from eyespot.faces.descent import MEAN
 from eyespot.faces.description import IDENTITY
-from eyespot.faces.landmarks import MEAN
 from eyespot.methods.faces import FaceRecogniser
 
 _COLUMNS, _MOST = 6, 17
@@ -24,7 +23,7 @@ def draw_maps(
 ) -> Figure:
     """Maps of the aligned view, each with the five landmarks."""
     tiles = [(name, each, MEAN, "magma") for name, each in maps.items()][:_MOST]
-    for face in subjects(image)[:1] if image is not None else ():
+    if image is not None and (face := model.subject(image)):
         answer = model.decide(model.judge(face))
         title = f"{answer.class_name} ({answer.confidence:.2f})"
         tiles.append((title, face.view.grey, face.points, "gray"))
