@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from eyespot.errors import EyespotError, InputError, import_extra
 from eyespot.files import PathLike
+from eyespot.io import jpeg, png
 from eyespot.io.arrays import (
     MAX_PIXELS,
     check_size,
@@ -40,6 +41,9 @@ _DAMAGE = (
     *(LookupError, TypeError, ArithmeticError, struct.error),
 )
 _PILLOWS_OWN_LIMIT = 2**30 // 12
+# Larger files are left to Pillow, which reads them a piece at a time.
+_WHOLE_FILE_BYTES = 2**28
+_HEADER_BYTES = 4096
 
 # Phones take larger pictures than Pillow expects. A limit that the program chose itself stands.
 if Image.MAX_IMAGE_PIXELS == _PILLOWS_OWN_LIMIT:
@@ -61,7 +65,8 @@ def read_image(path: PathLike) -> np.ndarray:
 
 def read_reduced(path: PathLike, scale: float) -> np.ndarray:
     """`read_pixels`, but always RGB and writable."""
-    return np.require(_with_colour(read_pixels(path, scale)), requirements="W")
+    pixels = _with_colour(read_pixels(path, scale))
+    return pixels if pixels.flags.writeable else pixels.copy()
 
 
 def read_pixels(path: PathLike, scale: float = 1.0) -> np.ndarray:
@@ -70,20 +75,21 @@ def read_pixels(path: PathLike, scale: float = 1.0) -> np.ndarray:
     It is reduced by 1, 2, 4 or 8, with its size rounded up. A grey file stays grey, and the
     array may be read-only.
     """
+    factor = 1 if scale > 0.5 else next(each for each in (8, 4, 2) if each * scale <= 1)
+    if (pixels := _usual_file(path, factor)) is not None:
+        return pixels
     with _opened(path) as file:
-        if scale <= 0.5:
-            factor = next(each for each in (8, 4, 2) if each * scale <= 1)
+        if factor > 1:
             file.draft(None, (max(file.width // factor, 1), max(file.height // factor, 1)))
         # Fewer, longer calls to the decoder leave the interpreter to other threads.
         file.decodermaxblock = 1 << 20
-        plain = file.format in ("JPEG", "MPO") and file.mode == "RGB"
-        # A program may have told Pillow to leave the rest of a cut-short picture unwritten.
-        return _colour_jpeg(file) if plain and not ImageFile.LOAD_TRUNCATED_IMAGES else _shown(file)
+        return _shown(file)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
     """Width and height of the upright picture, from the file's header."""
-    return read_header(path).size
+    layout = _jpeg_layout(_content(path, _HEADER_BYTES))
+    return layout[:2] if layout and not layout.has_metadata else read_header(path).size
 
 
 def read_header(path: PathLike) -> Header:
@@ -122,6 +128,12 @@ def as_rgb(image: Any, *, bgr: bool = False) -> np.ndarray:
     return _with_colour(as_pixels(image, bgr=bgr))
 
 
+def rgb_copy(image: ImageLike) -> np.ndarray:
+    """`as_rgb`, in an array that may be drawn on."""
+    pixels = as_pixels(image)
+    return pixels.copy() if pixels.ndim == 3 else _with_colour(pixels)
+
+
 def read_alpha(image: ImageLike) -> np.ndarray | None:
     """How opaque each pixel of the upright picture is, as uint8; None if all are wholly so."""
     if isinstance(image, str | os.PathLike):
@@ -141,7 +153,45 @@ def read_alpha(image: ImageLike) -> np.ndarray | None:
 
 
 def _with_colour(pixels: np.ndarray) -> np.ndarray:
-    return pixels if pixels.ndim == 3 else np.stack([pixels] * 3, 2)
+    if pixels.ndim == 3:
+        return pixels
+    from eyespot.ops.repack import packed_rgb
+
+    return packed_rgb(pixels[..., None])
+
+
+def _content(path: PathLike, size: int = -1) -> bytes:
+    """The bytes of a JPEG or PNG file. Any other, or any fault, gives none."""
+    try:
+        if 0 < os.stat(path).st_size <= _WHOLE_FILE_BYTES:  # noqa: PTH116
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                if file.read(8).startswith((jpeg.SIGNATURE, png.SIGNATURE)):
+                    file.seek(0)
+                    return file.read(size)
+    except (OSError, ValueError):
+        pass
+    return b""
+
+
+def _most_pixels() -> int:
+    return min(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
+
+
+def _jpeg_layout(content: bytes) -> jpeg.Layout | None:
+    layout = jpeg.layout_of(content)
+    return layout if layout and 0 < layout.width * layout.height <= _most_pixels() else None
+
+
+def _usual_file(path: PathLike, factor: int) -> np.ndarray | None:
+    """The quick way for most files. None leaves the file, and naming its faults, to Pillow."""
+    content = _content(path)
+    if layout := _jpeg_layout(content):
+        orientation = read_header(path).orientation if layout.has_metadata else 1
+        return jpeg.decode(content, layout, factor, orientation)
+    pixels = png.decode(content, _most_pixels()) if content.startswith(png.SIGNATURE) else None
+    if pixels is not None and pixels.shape[2] == 4 and pixels[..., 3].min() < 255:
+        return _shown(Image.fromarray(pixels))
+    return None if pixels is None else plain_pixels(pixels)
 
 
 @contextmanager
@@ -187,16 +237,6 @@ def _orientation(picture: Image.Image) -> int:
     except _DAMAGE:
         return 1
     return int(orientation) if orientation in _TURNS else 1
-
-
-def _colour_jpeg(file: Any) -> np.ndarray:
-    """Pillow decodes into the memory that it finds in place; taking it out costs as much again."""
-    from eyespot.ops.repack import upright_rgb
-
-    padded = np.empty((file.height, file.width, 4), np.uint8)
-    file.im = memory = Image.frombuffer("RGBX", file.size, padded, "raw", "RGBX", 0, 1).im
-    file.load()
-    return upright_rgb(padded, _orientation(file)) if file.im is memory else _shown(file)
 
 
 def _shown(picture: Image.Image) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Moving pixels between three bytes and four, and turning them upright on the way."""
+"""Moving pixels between one, three and four bytes, and turning them upright on the way."""
 
 import numpy as np
 
@@ -8,22 +8,35 @@ from eyespot._native.simd import item, load, put, store
 
 # Columns of the result that are filled together, so that a turn reads few rows at a time.
 _BAND = 64
+_DROP = tuple(at for at in range(64) if at % 4 < 3)
+_PAD = tuple(at - at // 4 for at in range(64))
 
 
 @kernel
 def _pack(source: In[u8], channels: int, red: int, size: int, target: Out[u8]) -> None:
-    """Pixels of `channels` bytes, with red first (0) or last (2), to RGB pixels of `size` bytes."""
+    """Pixels of `channels` bytes, with red first (0) or last (2), to RGB pixels of `size` bytes.
+
+    One channel is grey. From four bytes to three, `target` may be the start of `source`.
+    """
+    step = 0 if channels == 1 else 1 - red
     lanes = simd.iota(i32, 16)
     pixel = (lanes * (32 // size + size % 2)) >> 5  # Divided by `size`, rounded down.
-    channel = lanes - pixel * size
-    order = simd.convert((pixel * channels + red + channel * (1 - red)) & 15, u8)
+    order = simd.convert((pixel * channels + red + (lanes - pixel * size) * step) & 15, u8)
     count = len(target) // size
-    vectors = max(count - 2, 0) // 4 * 4
-    for x in range(0, vectors, 4):
+    vectors = max(count - 12, 0) // 4 * 4
+    # A constant order moves sixteen pixels at once.
+    wide = vectors // 16 * 16 if not red and channels + size == 7 else 0
+    for x in range(0, wide, 16):
+        block = load(source, channels * x, 64)
+        if size == 3:
+            store(target, 3 * x, simd.shuffle(block, block, _DROP))
+        else:
+            store(target, 4 * x, simd.shuffle(block, block, _PAD))
+    for x in range(wide, vectors, 4):
         store(target, size * x, simd.permute_bytes(load(source, channels * x, 16), order))
     for x in range(vectors, count):
         for c in range(3):
-            put(target, size * x + c, item(source, channels * x + red + c * (1 - red)))
+            put(target, size * x + c, item(source, channels * x + red + c * step))
 
 
 @kernel
@@ -35,10 +48,18 @@ def _turn(source: In[u8], start: int, down: int, across: int, width: int, target
 
 
 def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
-    """A copy of (height, width, 3 or 4) bytes as contiguous RGB, without a fourth channel."""
+    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB."""
     result = np.empty((*pixels.shape[:2], 3), u8)
     _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, 3, result.ravel())
     return result
+
+
+def packed_in_place(pixels: np.ndarray) -> np.ndarray:
+    """`packed_rgb` of four channels within their own memory, which is quicker than fresh pages."""
+    flat = pixels.reshape(-1)
+    result = flat[: len(flat) // 4 * 3]
+    _pack(flat, 4, 0, 3, result)
+    return result.reshape(*pixels.shape[:2], 3)
 
 
 def padded_rgb(pixels: np.ndarray) -> np.ndarray:
@@ -48,14 +69,17 @@ def padded_rgb(pixels: np.ndarray) -> np.ndarray:
     return result
 
 
-def upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Like `packed_rgb`, for pixels that are stored in an EXIF orientation from 1 to 8."""
-    if orientation == 1:
-        return packed_rgb(pixels)
-    stored = np.ascontiguousarray(pixels)
-    view = stored[:: -1 if orientation in (3, 4, 6, 7) else 1]
+def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """A view of pixels that are stored in an EXIF orientation from 1 to 8."""
+    view = pixels[:: -1 if orientation in (3, 4, 6, 7) else 1]
     view = view[:, :: -1 if orientation in (2, 3, 7, 8) else 1]
-    view = view.swapaxes(0, 1) if orientation > 4 else view
+    return view.swapaxes(0, 1) if orientation > 4 else view
+
+
+def upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """`upright` as a contiguous copy of three channels."""
+    stored = np.ascontiguousarray(pixels)
+    view = upright(stored, orientation)
     result = np.empty((*view.shape[:2], 3), u8)
     start = view.ctypes.data - stored.ctypes.data
     _turn(stored.ravel(), start, view.strides[0], view.strides[1], view.shape[1], result.ravel())
