@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -104,7 +105,7 @@ def hide_with_opencv(picture):
         cv2.rectangle(copy, (left, top), (right, bottom), colour, cv2.FILLED)
 
 
-fills = per_picture(lambda picture: enlarged(objects(picture)).xyxy.clip(0).astype(int).tolist())
+fills = per_picture(lambda picture: enlarged(objects(picture)).clip(0).astype(int).tolist())
 
 
 def features():
@@ -125,11 +126,16 @@ def features():
         hide_with_opencv,
         ["detect", MODEL, "{picture}", "--blur", "{folder}"],
     )
+
+    def to_new_file(write, picture):
+        write(path := f"{place.name}/new.jpg", picture)
+        Path(path).unlink()
+
     yield Feature(
-        "Save a JPEG file",
-        lambda picture: write_image(f"{place.name}/ours.jpg", picture),
+        "Save a new JPEG file",
+        partial(to_new_file, write_image),
         "OpenCV",
-        lambda picture: cv2.imwrite(f"{place.name}/b.jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 92]),
+        partial(to_new_file, partial(cv2.imwrite, params=[cv2.IMWRITE_JPEG_QUALITY, 92])),
     )
 
 
@@ -254,7 +260,7 @@ def coverage(labels, boxes, size):
     """
     hidden = np.zeros(size[::-1], bool)
     faces, claimed = [pixel_slices(box) for box in labels.xyxy], set()
-    for box in boxes.xyxy:
+    for box in boxes:
         own = np.zeros_like(hidden)
         own[pixel_slices(box)] = True
         hidden |= own

@@ -9,17 +9,26 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which takes `path`'s place on success."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise OSError(f"{path} is a folder or a device, not a file that can be replaced.")
-    target.parent.mkdir(parents=True, exist_ok=True)
+def replacing(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which takes `path`'s place on success.
+
+    Unless `durable`, it does not wait for the disk: a power cut, but no other failure, may then
+    leave the file empty. That suits a file that can be made again, and that nothing counts on.
+    """
+    target = Path(path).absolute()
+    if target.is_symlink():
+        target = target.resolve()
+    if not target.is_file():
+        if target.exists():
+            raise OSError(f"{path} is a folder or a device, not a file that can be replaced.")
+        target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".partial-{os.urandom(6).hex()}{target.suffix}")
     try:
         yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
         scratch.replace(target)
-    finally:
+    except BaseException:
         scratch.unlink(missing_ok=True)
+        raise

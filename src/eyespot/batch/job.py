@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os.path import realpath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +93,7 @@ class Job:
         for box, name in zip(found.xyxy, found.class_name.tolist(), strict=True):
             numbers[name.casefold()] += 1
             path = self.outputs.crop_path(item, frame, name, numbers[name.casefold()])
-            write_image(path, image[pixel_slices(box)], profile=profile)
+            self._write(path, image[pixel_slices(box)], profile)
 
     def with_boxes(self, item: Item, frame: int | None, found: Detections) -> Detections:
         """What was found and what the user added, as bare boxes to hide."""
@@ -125,7 +126,10 @@ class Job:
             self.write_crops(item, frame, image, found, profile)
         if outputs.blurred:
             image = redact(image, self.with_boxes(item, frame, found))
-            write_image(outputs.copy_path(outputs.blurred, item), image, profile=profile)
+            self._write(outputs.copy_path(outputs.blurred, item), image, profile)
         if outputs.annotated:
             path = outputs.copy_path(outputs.annotated, item)
-            write_image(path, self.annotated(image, found), profile=profile)
+            self._write(path, self.annotated(image, found), profile)
+
+    def _write(self, path: Path, image: np.ndarray, profile: bytes | None) -> None:
+        write_image(path, image, profile=profile, durable=self.outputs.durable)

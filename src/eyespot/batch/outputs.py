@@ -45,6 +45,11 @@ class Outputs:
         return self.rows if self.format == "yolo" else None
 
     @property
+    def durable(self) -> bool:
+        """Whether files must be on the disk before they count: resuming skips what is counted."""
+        return self.rows is not None
+
+    @property
     def has_pictures(self) -> bool:
         return bool(self.annotated or self.blurred or self.crops)
 

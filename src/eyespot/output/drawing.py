@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from eyespot.detections import Detections
-from eyespot.io.images import ImageLike, as_rgb
+from eyespot.io.images import ImageLike, rgb_copy
 from eyespot.output.pictures import pixel_slices
 
 Colour = tuple[int, int, int]
@@ -33,43 +33,44 @@ def annotate(
         labels: a text per row, in place of its class, track and confidence; "" draws none.
         skeleton: pairs of keypoints to join.
     """
-    pixels = as_rgb(image).copy()
+    from eyespot.output.paint import outline
+
+    pixels = rgb_copy(image)
     width = max(2, round(max(pixels.shape[:2]) / 500))
     keys = found.class_id if found.track_id is None else found.track_id
-    rows = [(row, colour_of(int(keys[row]))) for row in reversed(range(len(found)))]
-    for row, colour in rows:
-        if found.corners is None:
-            _draw_box(pixels, found.xyxy[row], colour, width)
-        else:
+    colours = [colour_of(key) for key in keys.tolist()]
+    paints = np.array(colours, np.uint8).reshape(-1, 3)
+    if found.parts is not None:
+        each_part = paints.repeat(found.parts.shape[1], 0)
+        outline(pixels, found.parts.reshape(-1, 4), each_part, width // 2)
+    if found.corners is None:
+        outline(pixels, found.xyxy, paints, width)
+    rows = range(len(found))[::-1]
+    for row in rows:
+        if found.corners is not None:
             with _pen_around(pixels, found.corners[row], width) as (pen, corners):
-                pen.line(corners + corners[:2], colour, width, joint="curve")
-        for part in () if found.parts is None else found.parts[row]:
-            _draw_box(pixels, part, colour, width // 2)
+                pen.line(corners + corners[:2], colours[row], width, joint="curve")
         if found.keypoints is not None:
-            _draw_keypoints(pixels, found.keypoints[row], skeleton, colour, width)
-    for row, colour in rows:
-        if text := _label(found, row) if labels is None else labels[row]:
-            _draw_label(pixels, _tag(text, colour, 4 + 4 * width), found.xyxy[row])
+            _draw_keypoints(pixels, found.keypoints[row], skeleton, colours[row], width)
+    texts, places = _labels(found) if labels is None else labels, found.xyxy[:, :2].tolist()
+    for row in rows:
+        if texts[row]:
+            _draw_label(pixels, _tag(texts[row], colours[row], 4 + 4 * width), *places[row])
     return pixels
 
 
+@lru_cache(maxsize=512)
 def colour_of(number: int) -> Colour:
     """A bright colour, far from those of the numbers beside it."""
     red, green, blue = colorsys.hsv_to_rgb((_FIRST_HUE + number * _GOLDEN) % 1, 0.65, 255)
     return round(red), round(green), round(blue)
 
 
-def _label(found: Detections, row: int) -> str:
-    track = "" if found.track_id is None else f" #{found.track_id[row]}"
-    return f"{found.class_name[row]}{track} {found.confidence[row]:.2f}"
-
-
-def _draw_box(pixels: np.ndarray, xyxy: np.ndarray, colour: Colour, width: int) -> None:
-    if np.isfinite(xyxy).all():
-        box = pixels[pixel_slices(np.rint(xyxy))]
-        line = np.frombuffer(bytes(colour) * box.shape[1], np.uint8).reshape(-1, 3)
-        box[:width] = box[-width:] = line
-        box[:, :width] = box[:, -width:] = line[:width]
+def _labels(found: Detections) -> list[str]:
+    names = found.class_name.tolist()
+    if found.track_id is not None:
+        names = [f"{name} #{id}" for name, id in zip(names, found.track_id.tolist(), strict=True)]
+    return [f"{name} {p:.2f}" for name, p in zip(names, found.confidence.tolist(), strict=True)]
 
 
 @contextmanager
@@ -103,9 +104,8 @@ def _draw_keypoints(
             pen.circle(place, width + 1, colour, "black")
 
 
-def _draw_label(pixels: np.ndarray, tag: np.ndarray, xyxy: np.ndarray) -> None:
-    left, top = map(round, xyxy[:2].tolist())
-    left, top = max(min(left, pixels.shape[1] - tag.shape[1]), 0), max(top - len(tag), 0)
+def _draw_label(pixels: np.ndarray, tag: np.ndarray, x: float, y: float) -> None:
+    left, top = max(min(round(x), pixels.shape[1] - tag.shape[1]), 0), max(round(y) - len(tag), 0)
     place = pixels[top : top + len(tag), left : left + tag.shape[1]]
     place[:] = tag[: len(place), : place.shape[1]]
 

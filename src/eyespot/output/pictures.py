@@ -20,8 +20,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 _LOSSY = (".heic", ".heif", ".avif", ".mpo", ".jp2")
 
 
-def write_image(path: PathLike, image: np.ndarray, *, profile: bytes | None = None) -> None:
-    """Write grey or RGB bytes atomically, in the suffix's format; `profile` is an ICC profile."""
+def write_image(
+    path: PathLike, image: np.ndarray, *, profile: bytes | None = None, durable: bool = False
+) -> None:
+    """Write grey or RGB bytes atomically, in the suffix's format.
+
+    `profile` is an ICC profile, and `durable` is that of `replacing`.
+    """
     suffix = Path(path).suffix.lower()
     if suffix not in _OPTIONS:
         raise InputError(f"Cannot write {path}: a picture ends in one of {', '.join(_OPTIONS)}.")
@@ -34,7 +39,7 @@ def write_image(path: PathLike, image: np.ndarray, *, profile: bytes | None = No
         )
     else:
         picture = Image.fromarray(image)
-    with replacing(path) as scratch:
+    with replacing(path, durable=durable) as scratch:
         picture.save(scratch, icc_profile=profile, **_OPTIONS[suffix])
 
 

@@ -6,14 +6,12 @@ from itertools import islice
 import numpy as np
 
 from eyespot.detections import Detections
-from eyespot.io.images import ImageLike, as_rgb
-from eyespot.output.pictures import pixel_slices
+from eyespot.io.images import ImageLike, rgb_copy
 
-# Added on each side of a box, as shares of its size: left, top (for the hair), right, bottom.
-MARGINS = (0.25, 0.5, 0.25, 0.25)
+# Added to each edge of a box, as shares of its size: left, top (for the hair), right, bottom.
+_MARGINS = np.array([-0.25, -0.5, 0.25, 0.25], np.float32)
 # In video a track bridges gaps this long, and is carried this far past both of its ends.
 GAP_SECONDS, CARRY_SECONDS = 1.0, 0.5
-_NEUTRAL = 128
 
 
 def redact(image: ImageLike, found: Detections) -> np.ndarray:
@@ -21,21 +19,16 @@ def redact(image: ImageLike, found: Detections) -> np.ndarray:
 
     No pixel under a fill has any effect on the result.
     """
-    pixels = as_rgb(image).copy()
-    boxes = enlarged(found).xyxy
-    for box in boxes:
-        pixels[pixel_slices(box)] = _NEUTRAL
-    colours = [_rim_colour(pixels[pixel_slices(box, 1)]) for box in boxes]
-    for box, colour in zip(boxes, colours, strict=True):
-        patch = pixels[pixel_slices(box)]
-        patch[:] = np.tile(colour, (patch.shape[1], 1))
+    from eyespot.output.paint import cover
+
+    pixels = rgb_copy(image)
+    cover(pixels, enlarged(found))
     return pixels
 
 
-def enlarged(found: Detections) -> Detections:
+def enlarged(found: Detections) -> np.ndarray:
     """The boxes that `redact` fills."""
-    margins = found.size[:, None] * np.multiply(MARGINS, (-1, -1, 1, 1))
-    return found.replace(xyxy=found.xyxy + margins)
+    return found.xyxy + found.size[:, None] * _MARGINS
 
 
 def carried(
@@ -73,10 +66,3 @@ def carried(
         if last:
             return
         window, done = window[-2 * margin :], margin
-
-
-def _rim_colour(patch: np.ndarray) -> np.ndarray:
-    if not patch.size:
-        return np.zeros(3, np.uint8)
-    rim = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
-    return rim.mean(0).astype(np.uint8)
