@@ -9,11 +9,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+from labels.making import write_cones
 from media.spots import Spots, film, moving, save
 
 import eyespot
 from eyespot import cluster, read_video
 from eyespot.batch import progress
+from eyespot.scanning import journal, mining
 from eyespot.scenes import make_scene
 
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1])}
@@ -226,3 +228,30 @@ def test_mining_on_a_cluster_gives_the_same_model(dask, tmp_path):
     with cluster.connect(dask[0]):
         eyespot.train(scenes, effort=0.05).save(tmp_path / "there.safetensors")
     assert len({file.read_bytes() for file in tmp_path.iterdir()}) == 1
+
+
+@pytest.mark.filterwarnings("ignore::eyespot.EyespotWarning")
+@pytest.mark.parametrize("options", [("--set", "effort=0.05"), ("--method", "hog")])
+def test_a_killed_training_resumes_without_mining_again(here, cli, monkeypatch, options):
+    write_cones(here / "cones", train=8, test=0)
+    monkeypatch.setattr(journal, "_SAVE_SECONDS", 0)
+    search, calls, fatal = mining.false_alarms, [], None
+
+    def counting(*arguments):
+        if len(calls) == fatal:
+            raise KeyboardInterrupt
+        calls.append(1)
+        return search(*arguments)
+
+    def train(output, *more):
+        calls.clear()
+        return cli("train", "cones", "--threads", 1, *options, "--output", output, *more)[0]
+
+    monkeypatch.setattr(mining, "false_alarms", counting)
+    assert train("whole.safetensors") == 0
+    total, fatal = len(calls), len(calls) // 2 + 1
+    assert train("resumed.safetensors") != 0 and not Path("resumed.safetensors").exists()
+    done, fatal = fatal, None
+    assert train("resumed.safetensors", "--resume") == 0 and len(calls) == total - done
+    assert Path("resumed.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
+    assert not list(here.glob("*.progress"))

@@ -88,8 +88,13 @@ def command(
     seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
     threads: Annotated[int | None, typer.Option(help="By default, all cores.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Mine on this Dask cluster.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue a killed run, without mining again.")
+    ] = False,
 ) -> None:
     """Train a detector, classifier or segmenter from labelled pictures."""
+    from eyespot.scanning.journal import journal_in
+
     _check_output(output)
     eyespot.set_threads(threads)
     options, started = {**_settings(settings or []), "seed": seed}, time.perf_counter()
@@ -101,17 +106,19 @@ def command(
         "verify": verify,
         "weak": weak,
     }
+    of_mining = {"scheduler": scheduler, "resume": resume}
     model: Any
     if masks:
-        _refuse("a segmenter", method=method, second_folder=data[1:], **of_detectors)
+        _refuse("a segmenter", method=method, second_folder=data[1:], **of_mining, **of_detectors)
         known = inspect.signature(eyespot.train_segmenter).parameters
         _refuse("a segmenter", **{f"set {key}": True for key in options if key not in known})
         model = eyespot.train_segmenter(data[0], masks, **{**options, **costs})
     elif classifier or (method in api.CLASSIFIER_METHODS and method not in api.DETECTOR_METHODS):
-        _refuse("a classifier", second_folder=data[1:], **of_detectors, **costs)
+        _refuse("a classifier", second_folder=data[1:], **of_mining, **of_detectors, **costs)
         model = api.train_classifier(data[0], method=method or api.CLASSIFIER_METHODS[0], **options)
     else:
-        with cluster.connect(scheduler):
+        progress = output.with_name(f"{output.name}.progress")
+        with cluster.connect(scheduler), journal_in(progress, resume=resume):
             model = api.train(
                 data if len(data) > 1 else data[0],
                 method=method or "channels",

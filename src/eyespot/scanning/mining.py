@@ -6,12 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from eyespot.cluster import spread
 from eyespot.errors import TrainingError
 from eyespot.features.base import Features
 from eyespot.ops.boxes import areas, around, intersections, iou
 from eyespot.ops.suppress import leading, suppress
 from eyespot.scanning.jitter import Jitter
+from eyespot.scanning.journal import searched
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import ANY_CLASS, Hits, Window
 from eyespot.scanning.sizes import SizeRange
@@ -134,7 +134,7 @@ def mine(
     most = per_picture or max(-(-count // max(len(data), 1)), 10)
     batches: list[list] = [[] for _ in detector.scorers]
     totals = np.zeros(len(batches), int)
-    for found in spread(_described_false_alarms, (detector, most, overlap), data, batch=4):
+    for found in searched(_described_false_alarms, (detector, most, overlap), data):
         for n, batch in enumerate(found):
             if len(batch) and totals[n] < count:
                 batches[n].append(batch)
