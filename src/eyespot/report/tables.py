@@ -41,7 +41,9 @@ class Summary(NamedTuple):
     notes: Sequence[str]
 
 
-def _cells(*values: Any) -> list[str]:
+def cells(*values: Any) -> list[str]:
+    """Figures, counts and names as a row shows them."""
+
     def cell(value: Any) -> str:
         if isinstance(value, float):
             return f"{value:.3f}"
@@ -67,7 +69,7 @@ def _row(name: str, score: ClassScore | Scores) -> list[str]:
     averages = (score.ap50, score.ap, score.miss_rate) if score.objects else (None,) * 3
     recall = score.recall if score.objects else None
     precision = score.precision if score.found + score.false_alarms else None
-    return _cells(name, score.objects, *averages, precision, recall, score.false_alarms)
+    return cells(name, score.objects, *averages, precision, recall, score.false_alarms)
 
 
 _HEADER = ("Objects", "AP50", "COCO AP", "Miss rate", "Precision", "Recall", "False")
@@ -79,8 +81,8 @@ def of_detector(evaluation: "Evaluation", names: Sequence[str] = NAMES) -> Summa
     rows = [_row(each.name, each) for each in shown]
     total = len(rows) != 1
     limits = [rate * evaluation.pictures for rate in _RATES]
-    recalls = [_cells(s.name, *map(s.curve.recall_at, limits)) for s in evaluation.present]
-    overall = [_cells("all", *map(evaluation.recall_at, limits))] * (len(recalls) > 1)
+    recalls = [cells(s.name, *map(s.curve.recall_at, limits)) for s in evaluation.present]
+    overall = [cells("all", *map(evaluation.recall_at, limits))] * (len(recalls) > 1)
     tables = [
         Table(
             f"By class; the last three at confidence {evaluation.threshold:.3g}",
@@ -106,17 +108,17 @@ def of_detector(evaluation: "Evaluation", names: Sequence[str] = NAMES) -> Summa
 def _side_by_side(ours: Scores, rival: Scores, names: Sequence[str]) -> list[Table]:
     both = [_row(name, scores) for name, scores in zip(names, (ours, rival), strict=True)]
     by_class = [
-        _cells(a.name, a.ap50, b.ap50, f"{(a.ap50 or 0) - (b.ap50 or 0):+.3f}")
+        cells(a.name, a.ap50, b.ap50, f"{(a.ap50 or 0) - (b.ap50 or 0):+.3f}")
         for a, b in zip(ours.present, rival.present, strict=True)
     ]
     return [
         Table("The two models, each at its own threshold", ("Model", *_HEADER), both),
-        Table("AP50 by class", ("Class", *_cells(*names), "Gain"), by_class * (len(by_class) > 1)),
+        Table("AP50 by class", ("Class", *cells(*names), "Gain"), by_class * (len(by_class) > 1)),
     ]
 
 
 def _verdict(comparison: Comparison, names: Sequence[str]) -> str:
-    ours, theirs = _cells(*names)
+    ours, theirs = cells(*names)
     low, high = comparison.interval
     spread = f" (95% interval {low:+.3f} to {high:+.3f})"
     if comparison.rival.pictures < MIN_PICTURES:
@@ -150,20 +152,20 @@ def of_classifier(evaluation: "ClassifierEvaluation", names: Sequence[str] = NAM
         Table(
             "By class",
             ("Class", "Pictures", "Recall", "Precision"),
-            [_cells(*row) for row in _class_rows(evaluation)],
+            [cells(*row) for row in _class_rows(evaluation)],
         ),
         Table(
             "The commonest confusions",
             ("Class", "Taken for", "Pictures"),
-            [_cells(classes[a], classes[b], wrong[a, b]) for a, b in pairs[:_CONFUSIONS]],
+            [cells(classes[a], classes[b], wrong[a, b]) for a, b in pairs[:_CONFUSIONS]],
         ),
         Table(
             "In all",
             ("Model", "Accuracy", "Mean recall"),
-            [_cells(name, each.accuracy, each.mean_recall) for name, each in models if each],
+            [cells(name, each.accuracy, each.mean_recall) for name, each in models if each],
         ),
     ]
-    verdict = _classifier_verdict(evaluation.right, rival.right, _cells(*names)) if rival else None
+    verdict = _classifier_verdict(evaluation.right, rival.right, cells(*names)) if rival else None
     subject = _subject(evaluation.dataset, counted(len(evaluation.dataset.class_names), "class"))
     return Summary(subject, [each for each in tables if each.rows], verdict, _notes(evaluation))
 
@@ -192,8 +194,8 @@ def as_text(summary: Summary) -> str:
         lines = [f"{table.title}:"]
         for row in rows:
             gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-            cells = [gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True)]
-            lines.append("  ".join(["", row[0] + gaps[0], *cells]))
+            padded = [gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True)]
+            lines.append("  ".join(["", row[0] + gaps[0], *padded]))
         blocks.append("\n".join(lines))
     return "\n\n".join([*blocks, *filter(None, [summary.verdict]), *summary.notes])
 
