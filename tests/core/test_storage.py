@@ -77,10 +77,10 @@ def test_only_a_file_is_replaced(tmp_path):
 
 _EVERY_KIND = """
 import pathlib, re, eyespot.storage
-import eyespot.search.index, eyespot.scanning.journal  # Their kinds are in no model file.
 source = "".join(p.read_text("utf-8") for p in pathlib.Path(eyespot.__path__[0]).rglob("*.py"))
 for kind in re.findall(r'^class [^:]*kind="([^"]+)"', source, re.M):
-    print(eyespot.storage._class_of(kind, None).kind)
+    if not re.search("search|journal|progress", kind):  # Those are in no model file.
+        print(eyespot.storage._class_of(kind, None).kind)
 """
 
 

@@ -10,7 +10,16 @@ from eyespot.channels.second_look import OFFSET_UNITS, QUALITY, Grid, fitted
 from eyespot.features.base import Source
 from eyespot.learn.network import Network
 from eyespot.learn.perceptron import Gradient
-from eyespot.ops.boxes import around, centres, iou, offsets_to, paired_iou, sides
+from eyespot.ops.boxes import (
+    areas,
+    around,
+    centres,
+    intersections,
+    iou,
+    offsets_to,
+    paired_iou,
+    sides,
+)
 from eyespot.ops.suppress import leading, suppress
 from eyespot.scanning.mining import are_negative, random_boxes
 from eyespot.scanning.training_set import Picture
@@ -19,7 +28,7 @@ from eyespot.scanning.window_detector import WindowDetector
 GOOD, BAD = 0.68, 0.4
 """The IoU above which a box is a positive for the trees, and below which it is a negative."""
 _GUIDED, _NEAR, _PERFECT = 0.2, 0.3, 0.75
-_MISFITS = 0.5
+_MISFITS, _NESTED = 0.5, 0.65
 _NUDGE = np.array([0.12, 0.12, 0.14, 0.11])
 """Deviations of a scan's boxes: x and y over the sides, log size, half the log aspect."""
 
@@ -134,7 +143,11 @@ def judged(
     overlaps = iou(boxes, objects)
     truth = objects[overlaps.argmax(1)] if len(objects) else boxes
     overlap = overlaps.max(1, initial=0)
-    judged = picture.background | (np.arange(len(boxes))[::-1] < 8 * len(picture.rejected))
+    # A piece of an object, or a loose box around it, is bad even where labels are incomplete.
+    smaller = np.minimum.outer(areas(boxes), areas(objects))
+    nested = (intersections(boxes, objects) > _NESTED * smaller).any(1)
+    rejected = np.arange(len(boxes))[::-1] < 8 * len(picture.rejected)
+    judged = picture.background | nested | rejected
     usable = (overlap >= BAD) | are_negative(boxes, picture, None, BAD) & judged
     boxes, truth = boxes[usable], truth[usable]
     rows = grid.describe(source, boxes)

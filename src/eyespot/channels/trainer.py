@@ -131,7 +131,7 @@ class Trainer:
             lessons.clutter(self.grid, clutter, rng)
             return lessons
 
-        data = data.where(lambda picture: picture.background).shuffled(self.rng)
+        data = data.where(lambda p: p.background or len(p.objects)).shuffled(self.rng)
         count = min(max(self.budget.lessons // len(data), 6), 300)
         data = replace(data, pictures=data.pictures[: self.budget.lessons // 6])
         return list(self.scan.lighting.vary(data, self.rng).each(work, self.rng))

@@ -1,0 +1,18 @@
+import numpy as np
+
+from eyespot import Detections, Sample
+from eyespot.channels.lessons import judged
+from eyespot.channels.second_look import Grid
+from eyespot.features.channels import Channels
+from eyespot.scanning.training_set import build_training_set
+
+
+def test_with_incomplete_labels_only_boxes_on_an_object_are_judged():
+    blank, features = np.zeros((200, 300, 3), np.uint8), Channels()
+    labelled = Sample(blank, Detections([50, 50, 90, 130]))
+    picture = build_training_set([labelled], [Sample(blank)], mine_labelled=False)[0]
+    exact, legs, loose = [50, 50, 90, 130], [50, 110, 90, 130], [30, 10, 110, 170]
+    boxes = np.array([exact, legs, loose, [200, 50, 240, 130], [80, 50, 120, 130]], float)
+    source = features.source(picture.planes(features))
+    lessons = judged(source, picture, Grid(4, 4, 1), boxes, np.random.default_rng(0))
+    assert lessons.overlap.tolist() == [1, 0.25, 0.25]
