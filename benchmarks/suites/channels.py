@@ -1,19 +1,13 @@
-"""The default trainer: the user tasks beside dlib, many classes, threads and memory."""
+"""The default trainer: the user tasks beside dlib, many classes and threads."""
 
-import subprocess
-import sys
-import tempfile
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 import eyespot
 from benchmarks.common import DATA, kept_models, print_table, race, score, timed, trained
 from benchmarks.untuned import Feature
 from benchmarks.user_tasks import Dlib, Task, tasks
-from eyespot import Sample
 from eyespot.evaluation.matching import TRUE, match
 from eyespot.scenes import make_scene
 
@@ -130,42 +124,6 @@ def threads():
     print_table("Two threads", ("work", "one thread, s", "two", "ratio"), rows)
 
 
-_MEASURED = """
-import resource, sys, time, eyespot
-start = time.perf_counter()
-eyespot.train(sys.argv[1])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
-"""
-
-
-def written(folder, count, size):
-    """A data set of `count` files, linked to 50 different ones so that it fits on a disk."""
-    samples = []
-    for number in range(count):
-        path = folder / f"{number}.jpg"
-        if number < 50:
-            scene = make_scene(number, size=(800, 600))
-            Image.fromarray(scene.image).resize(size).save(path, quality=85)
-            samples.append(Sample(path, scene.labels.moved(scale=size[0] / 800)))
-        else:
-            path.hardlink_to(samples[number % 50].path)
-            samples.append(Sample(path, samples[number % 50].labels))
-    eyespot.write_coco(folder / "train.json", samples, ["toadstool"])
-    return folder / "train.json"
-
-
-def training_size(cases=((10, 640), (50, 640), (500, 640), (5000, 640), (5000, 4000))):
-    """Each in a process of its own; the peak is Linux's."""
-    warm_up()
-    rows = []
-    for count, width in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            labels = written(Path(folder), count, (width, width * 3 // 4))
-            output = subprocess.check_output([sys.executable, "-c", _MEASURED, labels])
-        rows.append([count, f"{width}x{width * 3 // 4}", *map(float, output.split())])
-    print_table("Training by size", ("pictures", "size", "seconds", "peak GB"), rows)
-
-
 def features():
     """A model of chess pawns beside dlib's, from the size at which that one starts."""
     task = Task("chess-pieces", "white-pawn")
@@ -182,4 +140,4 @@ def features():
     )
 
 
-TABLES = [user_tasks, seeds, verifier, chess, threads, training_size]
+TABLES = [user_tasks, seeds, verifier, chess, threads]

@@ -1,6 +1,8 @@
 import numpy as np
 from paint import write_blob_video
+from PIL import Image
 
+from eyespot import Sample
 from eyespot.io.frames import FrameSample
 from eyespot.scanning import picture_cache
 
@@ -13,3 +15,13 @@ def test_frames_beyond_the_memory_limit_are_decoded_once(tmp_path, monkeypatch):
     video.unlink()
     for frame in (4, 0, 2, 3):
         np.testing.assert_array_equal(cache.read(FrameSample(video, frame), 1), first[frame])
+
+
+def test_a_reduced_picture_that_does_not_fit_is_decoded_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(picture_cache, "CACHE_BYTES", 0)
+    path = tmp_path / "large.png"
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 80, 3), np.uint8)).save(path)
+    cache, sample = picture_cache.PictureCache(), Sample(path)
+    first = cache.read(sample, 2)
+    path.unlink()
+    assert first.shape == (32, 40, 3) and np.array_equal(cache.read(sample, 2), first)

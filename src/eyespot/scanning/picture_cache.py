@@ -1,6 +1,7 @@
 """Decoded training pictures, kept in bounded memory."""
 
 import io
+import shutil
 import tempfile
 import threading
 import weakref
@@ -21,14 +22,15 @@ SPILL_BYTES = 4_000_000_000
 class PictureCache:
     """Keeps the first pictures that fit: rounds visit them all, so none is worth evicting.
 
-    Frames of video that do not fit go to a nameless temporary file, because reading one out of
-    turn means decoding all frames since a key frame.
+    Those that do not fit go to a nameless temporary file if they are costly to read again: reduced
+    pictures, and frames, which need all frames since a key frame. They take at most half of the
+    room that is free there.
     """
 
     def __init__(self) -> None:
         self._pixels: dict[tuple[object, int], np.ndarray] = {}
         self._spilled: dict[tuple[object, int], int] = {}
-        self._room, self._spill_room = CACHE_BYTES, SPILL_BYTES
+        self._room = CACHE_BYTES
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple:
@@ -40,6 +42,10 @@ class PictureCache:
         file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, file.close)
         return file
+
+    @cached_property
+    def _spill_room(self) -> int:
+        return min(SPILL_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 2)
 
     def read(self, sample: Sample, factor: int) -> np.ndarray:
         frame = isinstance(sample, FrameSample)
@@ -57,7 +63,7 @@ class PictureCache:
         with self._lock:
             if pixels.nbytes <= self._room:
                 self._pixels[key], self._room = pixels, self._room - pixels.nbytes
-            elif frame and pixels.nbytes <= self._spill_room:
+            elif (frame or factor > 1) and pixels.nbytes <= self._spill_room:
                 self._spilled[key] = self._file.seek(0, io.SEEK_END)
                 self._spill_room -= pixels.nbytes
                 np.save(self._file, pixels)

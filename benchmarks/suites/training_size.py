@@ -1,0 +1,69 @@
+"""Training on few and on very many generated pictures, each run in a process of its own."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+import eyespot
+from benchmarks.common import print_table
+from eyespot import Sample
+from eyespot.scenes import make_scene
+
+METHODS = "channels", "hog", "wavelets", "window", "haar", "lbp", "dpm", "voting"
+COUNTS = 10, 500, 5000
+_DIFFERENT = 50
+_MEASURED = """
+import resource, sys, time, warnings, eyespot
+warnings.simplefilter("ignore")
+start = time.perf_counter()
+eyespot.train(sys.argv[1], method=sys.argv[2])
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+"""
+
+
+def written(folder, count, size):
+    """A data set of `count` files, linked to a few different ones so that it fits on a disk."""
+    folder.mkdir()
+    samples = []
+    for number in range(count):
+        path = folder / f"{number}.jpg"
+        if number < _DIFFERENT:
+            scene = make_scene(number, size=(800, 600))
+            Image.fromarray(scene.image).resize(size).save(path, quality=85)
+            samples.append(Sample(path, scene.labels.moved(scale=size[0] / 800)))
+        else:
+            path.hardlink_to(samples[number % _DIFFERENT].path)
+            samples.append(Sample(path, samples[number % _DIFFERENT].labels))
+    eyespot.write_coco(folder / "train.json", samples, ["toadstool"])
+    return folder / "train.json"
+
+
+def measured(labels, method):
+    """Seconds, and the peak in gigabytes as Linux gives it."""
+    output = subprocess.check_output([sys.executable, "-c", _MEASURED, labels, method])
+    return tuple(map(float, output.split()))
+
+
+def methods():
+    def row(method):
+        measured(sets[0], method)  # Compiles.
+        seconds, peaks = zip(*(measured(labels, method) for labels in sets), strict=True)
+        figures = *seconds, seconds[2] / seconds[1], peaks[2]
+        return f"`{method}`", *(f"{figure:.1f}" for figure in figures)
+
+    with tempfile.TemporaryDirectory() as folder:
+        sets = [written(Path(folder) / str(count), count, (640, 480)) for count in COUNTS]
+        header = "Method", *(f"{count:,}" for count in COUNTS), "Tenfold costs", "Peak GB"
+        print_table("Seconds by the number of 640x480 pictures", header, map(row, METHODS))
+
+
+def large_pictures():
+    with tempfile.TemporaryDirectory() as folder:
+        row = measured(written(Path(folder) / "set", 5000, (4000, 3000)), "channels")
+    print_table("`channels` on 5,000 pictures of 12 megapixels", ("Seconds", "Peak GB"), [row])
+
+
+TABLES = [methods, large_pictures]
