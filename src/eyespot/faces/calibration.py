@@ -13,6 +13,8 @@ Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Given the rows to learn from and the rows to try, a score for each try and each person."""
 
 _FOLDS = 6
+# Further folds are left out once this many people have played strangers, in this many photos.
+_AMPLE_PEOPLE, _AMPLE_PHOTOS = 60, 1000
 # With fewer enrolled people than this, what is known of strangers in general fills the gap.
 _ENOUGH_PEOPLE = 30
 _LEAST_SPREAD = 0.03
@@ -100,4 +102,7 @@ def _held_back(
             scores.append(np.where(np.isin(range(len(sizes)), labels[~held]), found, -np.inf))
             owners.append(np.where(strange, -1, labels)[held])
             people.append(labels[held])
+        played = labels[person_fold <= fold]
+        if len(played) >= _AMPLE_PHOTOS and len(np.unique(played)) >= _AMPLE_PEOPLE:
+            break
     return np.concatenate(scores), np.concatenate(owners), np.concatenate(people)

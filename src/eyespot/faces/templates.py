@@ -18,7 +18,8 @@ def solve_ridge(products: np.ndarray, targets: np.ndarray) -> np.ndarray:
     system = products.astype(np.float32).T
     system[np.diag_indices(len(system))] += _RIDGE
     with serial_libraries():
-        return np.asarray(cho_solve(cho_factor(system, overwrite_a=True), targets))
+        factor = cho_factor(system, overwrite_a=True, check_finite=False)
+        return np.asarray(cho_solve(factor, targets, check_finite=False))
 
 
 def template_weights(products: np.ndarray, labels: np.ndarray, people: int) -> np.ndarray:

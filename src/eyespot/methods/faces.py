@@ -52,8 +52,9 @@ def train_classifier(pictures: Pictures, settings: ClassifierSettings, seed: int
     vectors, labels = enrol(pictures, built_in_space().embed, limit=MAX_PICTURES)
 
     def score(known: np.ndarray, tried: np.ndarray) -> np.ndarray:
-        weights = template_weights(products[np.ix_(known, known)], labels[known], len(pictures))
-        return np.asarray(products[np.ix_(tried, known)] @ weights)
+        columns = products.take(known, 1)
+        weights = template_weights(columns[known], labels[known], len(pictures))
+        return np.asarray(columns[tried] @ weights)
 
     with serial_libraries():
         products = vectors @ vectors.T
