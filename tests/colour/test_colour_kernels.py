@@ -2,10 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter, map_coordinates
 
-from eyespot.features.neighbourhood import COUNT, _pool, describe_neighbourhood
+from eyespot.features.neighbourhood import describe_neighbourhood
 from eyespot.ops.colour_bins import BINS, bin_colours, colour_bins, look_up
 from eyespot.ops.field import smooth_labels
+from eyespot.ops.grey import to_grey
+from eyespot.ops.stretch import add_stretched
 from eyespot.tracking import projection
 
 pytestmark = pytest.mark.kernels
@@ -42,16 +45,35 @@ def test_the_field_removes_specks_but_keeps_what_has_an_edge():
     np.testing.assert_array_equal(smooth_labels(log_odds, rgb, 16) > 0, rgb[..., 1] > 0)
 
 
-def test_pooled_cells():
-    grey, chance = random.integers(0, 256, (10, 34), np.uint8), random.random((8, 32), np.float32)
-    cells, wide = np.empty((4, 2, 8), np.float32), grey.astype(float)
-    _pool(grey, chance, cells)
-    slope = abs(wide[1:-1, 2:] - wide[1:-1, :-2]) + abs(wide[2:, 1:-1] - wide[:-2, 1:-1])
-    rough = np.sqrt(slope / (wide[1:-1, 1:-1] + 20))
-    maps = np.array([wide[1:-1, 1:-1], chance, rough, rough * chance])
-    np.testing.assert_allclose(cells, maps.reshape(4, 2, 4, 8, 4).mean((2, 4)), rtol=1e-5)
-    tiny = describe_neighbourhood(np.zeros((1, 5, 3), np.uint8), np.ones((1, 5), np.float32))
-    assert np.shape(tiny) == (COUNT, 1, 2)
+def relative_slope(plane):
+    rim = np.pad(plane / 1, 1, "edge")
+    slope = abs(rim[1:-1, 2:] - rim[1:-1, :-2]) + abs(rim[2:, 1:-1] - rim[:-2, 1:-1])
+    return np.sqrt(slope / (plane + 20.0))
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (8, 64), (13, 70), (190, 161)])
+def test_the_neighbourhood(shape):
+    rgb, chance = random.integers(0, 256, (*shape, 3), np.uint8), random.random(shape, np.float32)
+    padding = [(0, -side % 4) for side in shape]
+    grey, share = (np.pad(plane, padding, "edge") for plane in (to_grey(rgb), chance))
+    planes = np.array([grey, share, relative_slope(grey), relative_slope(grey) * share])
+    grey, share, rough, both = planes.reshape(4, len(grey) // 4, 4, -1, 4).mean((2, 4))
+    cells, wanted = np.array([share, rough, both, relative_slope(grey) * share]), []
+    for sigma in (1, 4, 12):
+        maps = gaussian_filter(cells, sigma, mode="nearest", truncate=3, axes=(1, 2))
+        wanted += [*maps[:2], *maps[2:] / (maps[0] + 0.02)]
+    np.testing.assert_allclose(describe_neighbourhood(rgb, chance), wanted, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("shape", "top"), [((1, 1), 0), ((20, 16), 0), ((9, 37), 5)])
+@pytest.mark.parametrize("steps", [(0.25, 0.25), (0.9, 0.6)])
+def test_a_stretched_map_is_added(shape, top, steps):
+    coarse, fine = random.random((7, 11), np.float32), random.random(shape, np.float32)
+    y, x = np.indices(shape) + 0.5
+    places = (y + top) * steps[1] - 0.5, x * steps[0] - 0.5
+    wanted = fine + map_coordinates(coarse, places, order=1, mode="nearest")
+    add_stretched(coarse, steps, fine, top)
+    np.testing.assert_allclose(fine, wanted, atol=1e-5)
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -5,7 +5,7 @@ The field's own term for a pixel is a logistic regression on its colour and its 
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,14 +25,15 @@ from eyespot.learn.colour_histograms import SPACES, log_likelihood_ratio
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.ops.colour_bins import BINS, colour_bins, look_up
 from eyespot.ops.field import MAX_SMOOTHNESS, smooth_labels
-from eyespot.ops.resize import resize, shrink
+from eyespot.ops.resize import shrink
+from eyespot.ops.stretch import add_stretched
 from eyespot.storage import Stored, require, require_array
 
 _SKIN = Path(__file__).parents[1] / "models" / "skin.safetensors"
 # The field is solved on a copy of the picture with at most this many pixels.
 _FIELD_PIXELS = 640 * 480
-# Log-odds are enlarged as bytes, in this many steps to the unit.
-_STEPS = 8
+# A larger picture is then finished in strips that stay in the cache.
+_STRIP_PIXELS = 1 << 18
 _FOLDS = 10
 _CONTEXT_PICTURES, _CONTEXT_PIXELS = 200, 100_000
 # A picture counts as this many independent pixels, and this many pictures earn full trust.
@@ -99,7 +100,7 @@ class Segmenter(Stored, kind="segmenter"):
         if not context:
             return look_up(rgb, self._posterior)
         small = _reduced(rgb)
-        return _logistic(self._enlarged(self._log_odds(small), small, rgb))
+        return self._enlarged(self._log_odds(small), small, rgb, _logistic)
 
     def segment(self, image: ImageLike, *, field: bool = True, bgr: bool = False) -> np.ndarray:
         """(height, width) bool. Without `field` it is `probability(image) > threshold`."""
@@ -107,26 +108,41 @@ class Segmenter(Stored, kind="segmenter"):
         if not field:
             return look_up(rgb, self._posterior) > self.threshold
         small = _reduced(rgb)
-        margin = self._log_odds(small) - _logit(self.threshold)
-        return self._enlarged(smooth_labels(margin, small, self.smoothness), small, rgb) > 0
+        margin = smooth_labels(self._log_odds(small, self.threshold), small, self.smoothness)
+        return self._enlarged(margin, small, rgb, lambda strip: strip > 0)
 
     def with_costs(self, *, miss: float = 1.0, false_alarm: float = 1.0) -> Self:
         """A copy whose threshold gives the least expected loss for these costs of a pixel."""
         return replace(self, threshold=least_risk_threshold(miss=miss, false_alarm=false_alarm))
 
-    def _log_odds(self, rgb: np.ndarray) -> np.ndarray:
+    def _log_odds(self, rgb: np.ndarray, threshold: float = 0.5) -> np.ndarray:
+        """Each pixel's, from its colour and its neighbourhood, less those of the threshold."""
         maps = neighbourhood.describe_neighbourhood(rgb, look_up(rgb, self._trained_posterior))
-        cells = sum(weight * each for weight, each in zip(self.weights[1:-1], maps, strict=True))
-        height, width = np.multiply(maps[0].shape, neighbourhood.CELL)
-        context = _stretched(np.asarray(cells), width, height)[: len(rgb), : rgb.shape[1]]
-        return np.asarray(look_up(rgb, self._colour_term) + context)
+        context = np.einsum("k,kyx->yx", self.weights[1:-1], maps) - _logit(threshold)
+        log_odds = look_up(rgb, self._colour_term)
+        add_stretched(context, (1 / neighbourhood.CELL,) * 2, log_odds)
+        return log_odds
 
-    def _enlarged(self, log_odds: np.ndarray, small: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    def _enlarged(
+        self,
+        log_odds: np.ndarray,
+        small: np.ndarray,
+        rgb: np.ndarray,
+        finish: Callable[[np.ndarray], np.ndarray],
+    ) -> np.ndarray:
         """Only what colour does not explain is stretched, so edges keep the picture's detail."""
         if small is rgb:
-            return log_odds
-        result = look_up(rgb, self._colour_term)
-        result += _stretched(log_odds - look_up(small, self._colour_term), *rgb.shape[1::-1])
+            return finish(log_odds)
+        rest, (height, width) = log_odds - look_up(small, self._colour_term), rgb.shape[:2]
+        steps, rows = (small.shape[1] / width, len(small) / height), _STRIP_PIXELS // width + 1
+        result = np.empty((height, width), finish(rest[:0]).dtype)
+
+        def fill(top: int) -> None:
+            strip = look_up(rgb[top : top + rows], self._colour_term)
+            add_stretched(rest, steps, strip, top)
+            result[top : top + rows] = finish(strip)
+
+        parallel_map(fill, range(0, height, rows))
         return result
 
 
@@ -136,15 +152,6 @@ def _reduced(pixels: np.ndarray) -> np.ndarray:
     if scale >= 1:
         return pixels
     return shrink(pixels, math.ceil(width * scale), math.ceil(height * scale))
-
-
-def _stretched(log_odds: np.ndarray, width: int, height: int) -> np.ndarray:
-    middle = float(log_odds.max() + log_odds.min()) / 2
-    steps = min(_STEPS, 254 / max(float(np.ptp(log_odds)), 1.0))
-    coded = ((log_odds - middle) * steps + 128).astype(np.uint8)
-    result = resize(coded, width, height) * np.float32(1 / steps)
-    result += middle - 127.5 / steps
-    return result
 
 
 def load_segmenter(model: PathLike) -> Segmenter:
@@ -239,7 +246,7 @@ def _fit_context(
         """Rows of features, label and weight. A rare class is drawn as often as the rest."""
         (rgb, mask), ratio = _read(pairs[index]), ratios[index % _FOLDS]
         chance = look_up(rgb, _logistic(ratio + _logit(share)))
-        maps = np.stack(neighbourhood.describe_neighbourhood(rgb, chance), 2)
+        maps = neighbourhood.describe_neighbourhood(rgb, chance).transpose(1, 2, 0)
         rows, random = [], np.random.default_rng([seed, index])
         for label in np.unique(mask):
             places = np.flatnonzero(mask == label)

@@ -25,21 +25,10 @@ def padded(width: int) -> int:
 
 
 def gaussian_blur(plane: np.ndarray, sigma: float) -> np.ndarray:
-    """Blur (height, width) bytes or floats, repeating the edges.
-
-    Floats come back as float32, exact to about a thousandth of their range.
-    """
-    if plane.dtype == u8:
-        result = np.empty(plane.shape, u8)
-        _to_bytes(blurred_fixed(plane, sigma), result)
-        return result
-    height, width = plane.shape
-    low, span = plane.min(), np.ptp(plane) or 1.0
-    gain = (255 << FRACTION_BITS) / float(span)
-    source, target = np.zeros((2, height, padded(width)), u16)
-    source[:, :width] = (plane - low) * gain + 0.5
-    blur_fixed(source, target, width, sigma)
-    return (target[:, :width] / np.float32(gain) + low).astype(np.float32).clip(low, plane.max())
+    """Blur (height, width) bytes, repeating the edges."""
+    result = np.empty(plane.shape, u8)
+    _to_bytes(blurred_fixed(plane, sigma), result)
+    return result
 
 
 def blurred_fixed(plane: np.ndarray, sigma: float, out: np.ndarray | None = None) -> np.ndarray:

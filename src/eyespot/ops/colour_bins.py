@@ -5,14 +5,13 @@ import numpy as np
 from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, i32, inline, kernel, u8, u16
 from eyespot._native.simd import Vector, convert, item, load, put, store
-from eyespot._native.threads import parallel_map
+from eyespot._native.threads import in_strips
 
 BITS = 5
 BINS = 1 << 3 * BITS
 
 _BLOCK = 32
 _RUN = 1024
-_TASK = 1 << 19
 
 
 @inline
@@ -73,14 +72,10 @@ def look_up(rgb: np.ndarray, table: np.ndarray) -> np.ndarray:
     if table.shape != (BINS,) or rgb.shape[-1] != 3:
         raise ValueError(f"cannot look {rgb.shape} up in a table of {table.shape}")
     out = np.empty(rgb.shape[:-1], f32)
-    source, target = rgb.ravel(), out.reshape(-1)
+    source, target = rgb.ravel(), out.ravel()
 
-    def part(at: int) -> None:
-        pixels = source[3 * at : 3 * (at + _TASK)]
-        _look_up(pixels, table, np.empty(_RUN, u16), target[at : at + _TASK])
+    def part(start: int, end: int) -> None:
+        _look_up(source[3 * start : 3 * end], table, np.empty(_RUN, u16), target[start:end])
 
-    if out.size <= _TASK:
-        part(0)
-    else:
-        parallel_map(part, range(0, out.size, _TASK))
+    in_strips(part, out.size, out.size)
     return out

@@ -7,7 +7,7 @@ Neighbours pay for differing labels, the more so the more alike their colours (B
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In2, In3, Out2, i16, inline, kernel, u8
+from eyespot._native.jit import In2, In3, Out2, f32, i16, i32, inline, kernel, u8
 from eyespot._native.simd import Vector, convert, load, store
 from eyespot.ops.grey import to_planes
 
@@ -20,6 +20,23 @@ _BLOCK = 32
 _EDGE = 40
 _ROUNDS = 2
 _TURNED = tuple(lane % 8 * 8 + lane // 8 for lane in range(64))
+
+
+@kernel
+def _to_units(log_odds: In2[f32], belief: Out2[i16]) -> None:
+    height, width = log_odds.shape
+    vectors = width - width % 16
+    for y in range(height):
+        for x in range(0, vectors, 16):
+            store(belief, y * belief.shape[1] + x, _units(load(log_odds, y * width + x, 16)))
+        for x in range(vectors, width):
+            store(belief, y * belief.shape[1] + x, _units(load(log_odds, y * width + x, 1)))
+
+
+@inline
+def _units(log_odds: Vector) -> Vector:
+    bounded = simd.maximum(simd.minimum(log_odds, _SUREST), -_SUREST)
+    return convert(convert(simd.rint(bounded * _UNIT), i32), i16)
 
 
 @inline
@@ -104,7 +121,7 @@ def smooth_labels(log_odds: np.ndarray, rgb: np.ndarray, smoothness: float) -> n
     work = np.zeros((7, rows, columns), i16)
     belief, down, right, vertical = work[:4]
     turned, across, horizontal = work[4:].reshape(3, columns, rows)
-    belief[:height, :width] = np.rint(log_odds.clip(-_SUREST, _SUREST) * _UNIT)
+    _to_units(np.ascontiguousarray(log_odds, f32), belief)
     _link(planes, round(smoothness * _UNIT), down, right)
     down[height - 1 :] = right[:, width - 1 :] = 0
     _turn(right, across)
