@@ -117,7 +117,7 @@ def agrees(scene, templates, leaves):
     """Whether the hierarchy's best sum is that of the exhaustive search."""
     coarse, fine = maps_of(scene, templates)
     ours = best_hit(search_hierarchy(coarse, fine, templates, leaves))
-    return ours[3] == best_hit(scan(fine, templates, leaves, 1))[3]
+    return ours[3] == best_hit(scan(fine, templates.points[leaves], 1))[3]
 
 
 def drawn(points):
@@ -140,7 +140,7 @@ def thousand_templates():
     seconds = race(
         lambda: search_hierarchy(*maps_of(scene, templates), templates, leaves),
         lambda: detector.detect(scene, min_size=32, max_size=64),
-        lambda: scan(maps_of(scene, templates)[1], templates, leaves, 1),
+        lambda: scan(maps_of(scene, templates)[1], templates.points[leaves], 1),
         lambda: correlate_each(scene, drawings),
         repeats=2,
     )

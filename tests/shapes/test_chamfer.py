@@ -10,7 +10,7 @@ import eyespot
 from eyespot.ops.distance_transform import distance_to
 from eyespot.ops.edges import find_edges
 from eyespot.shapes.locate import maps_of
-from eyespot.shapes.maps import REACH, nearness
+from eyespot.shapes.maps import REACH, nearness, phases_of
 from eyespot.shapes.scan import scan, search_hierarchy
 
 BENCH = texture(5, 480, 360)[..., 1] // 2 + 20
@@ -53,13 +53,31 @@ def test_nearness_is_the_distance_transform():
 
 
 @pytest.mark.kernels
+@pytest.mark.parametrize("width", [9, 64, 131])
+def test_phases_hold_every_second_value(detector, width):
+    coarse, _ = maps_of(BENCH[:50, :width], detector.templates)
+    for phase, (y, x) in enumerate(np.ndindex(2, 2)):
+        assert (phases_of(coarse).planes[phase::4] == coarse.planes[:, y::2, x::2]).all()
+
+
+@pytest.mark.kernels
+def test_small_shapes_are_found_all_over_a_large_frame(detector):
+    scene, places = np.tile(BENCH, (3, 3))[:1001, :1203], [(40, 42), (601, 503), (1162, 960)]
+    for n, place in enumerate(places):
+        scene = with_part(scene, "bracket", *place, 70 * n, 0.4)
+    found = detector.detect(scene, min_size=36)
+    centres = found.corners[np.argsort(found.xyxy[:, 0])].mean(1)
+    np.testing.assert_allclose(centres, places, atol=1)
+
+
+@pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(4))
 def test_the_hierarchy_finds_the_best_of_all_templates_at_all_places(detector, seed):
     scene = with_part(BENCH[:90, : 95 + seed], "bracket", 45, 48, 83 * seed, 0.3 + 0.05 * seed)
     templates, leaves = detector.templates, np.arange(len(detector.templates))
     coarse, fine = maps_of(scene, templates)
     hits = search_hierarchy(coarse, fine, templates, leaves)
-    assert hits[:, 3].max() == scan(fine, templates, leaves, 1)[:, 3].max()
+    assert hits[:, 3].max() == scan(fine, templates.points, 1)[:, 3].max()
     for template, left, top, total in hits:
         x, y, plane = templates.points[template]
         assert fine.planes[plane, y + top + fine.margin, x + left + fine.margin].sum() == total

@@ -84,7 +84,9 @@ def candidates(
     """Settled poses of the templates that `plan_octaves` chose."""
     rough = [Poses(np.empty(0, int), np.empty((0, 4)), np.empty(0))]
     rough += [_search_octave(octaves, octave, templates, leaves) for octave, leaves in plan]
-    found = _promising(Poses(*map(np.concatenate, zip(*rough, strict=True))))
+    # A thumbnail has room for only a few different guesses.
+    places = min(octaves.width * octaves.height // SMALLEST_SPAN**2 + 2, _PLACES)
+    found = _promising(Poses(*map(np.concatenate, zip(*rough, strict=True))), places)
     points = templates.outlines.points
 
     def settled(row: int) -> float:
@@ -143,17 +145,17 @@ def _search_octave(
     return Poses(templates.views[hits[:, 0]], poses * 2.0**octave, merits(hits))
 
 
-def _promising(found: Poses) -> Poses:
-    """A few different guesses for each of the best places, and for every sure one."""
+def _promising(found: Poses, count: int) -> Poses:
+    """A few different guesses for each of the `count` best places, and for every sure one."""
     order = np.argsort(-found.scores, kind="stable")
-    found = found.pick(order[: max(50 * _PLACES, (found.scores > _SURE).sum())])
+    found = found.pick(order[: max(50 * count, (found.scores > _SURE).sum())])
     boxes = around(found.poses[:, :2], found.spans[:, None].repeat(2, 1))
     kinds = found.views * 32 + np.rint(found.degrees / 15).astype(int) % 24
     distinct = suppress(boxes, found.scores, overlap=0.7, classes=kinds)
     found = found.pick(distinct)
     places, _ = claim(boxes[distinct], overlap=0.5)
     leaders = np.unique(places)[:_MOST_PLACES]
-    leaders = leaders[: max(_PLACES, (found.scores[leaders] > _SURE).sum())]
+    leaders = leaders[: max(count, (found.scores[leaders] > _SURE).sum())]
     groups = [np.flatnonzero(places == leader)[:_ALTERNATIVES] for leader in leaders]
     rows = np.concatenate([np.empty(0, int), *groups])
     return found.pick(rows[found.scores[rows] > 0.75 * found.scores[places[rows]]])

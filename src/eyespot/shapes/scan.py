@@ -11,7 +11,7 @@ from eyespot._native import simd
 from eyespot._native.jit import In, In3, Out, Out2, i16, i32, i64, inline, kernel, u16
 from eyespot._native.simd import Vector, convert, item, load
 from eyespot._native.threads import parallel_map
-from eyespot.shapes.maps import NEUTRAL, TILE, Maps
+from eyespot.shapes.maps import NEUTRAL, TILE, Maps, phases_of
 from eyespot.shapes.templates import TEMPLATE_POINTS, Templates
 
 _CHANCE = NEUTRAL * TEMPLATE_POINTS
@@ -21,6 +21,7 @@ _BLOCK = 8
 _WANDER = 2
 _LEADING = 3
 _FEWEST_HITS = 1200
+_MOST_DENSE = 1_000_000
 
 
 def merits(hits: np.ndarray) -> np.ndarray:
@@ -33,11 +34,7 @@ def search_hierarchy(
 ) -> np.ndarray:
     """The best hits of the templates `leaves`; `coarse` has half the resolution of `fine`."""
     levels = [*templates.prototypes[:, leaves], leaves]
-    roots = np.unique(levels[0])
-    tiles = -(-coarse.width // TILE) * -(-coarse.height // TILE)
-    keep = max(8 + len(roots) // 4, min(_FEWEST_HITS // tiles, fine.width * fine.height // 32))
-    hits = scan(coarse, templates, roots, keep, halved=True)
-    hits[:, 1:3] *= 2
+    hits = _scan_roots(coarse, templates, np.unique(levels[0]))
     for depth, (parents, children) in enumerate(pairwise(levels)):
         # The better half goes on, in the order of the tiles, which keeps the maps in the cache.
         order = np.argsort(-hits[:, 3].astype(i16), kind="stable")
@@ -56,17 +53,34 @@ def search_hierarchy(
     return hits
 
 
-def scan(
-    maps: Maps, templates: Templates, chosen: np.ndarray, keep: int, *, halved: bool = False
-) -> np.ndarray:
-    """Try the chosen templates at every position, and give the `keep` best hits of each tile.
+def _scan_roots(coarse: Maps, templates: Templates, roots: np.ndarray) -> np.ndarray:
+    """Their hits in the fine maps' pixels. These only guide, so half the points stand for all.
 
-    On `halved` maps, which only guide the search, half of the points stand for all.
+    A large picture is tried at every fourth pixel, and a small one at every second.
+    """
+    points, step = templates.points[roots, :, : TEMPLATE_POINTS // 2], 2
+    points[:, :2] >>= 1
+    tiles = -(-coarse.width // TILE) * -(-coarse.height // TILE)
+    keep = max(8 + len(roots) // 4, min(_FEWEST_HITS // tiles, coarse.width * coarse.height // 8))
+    if 4 * coarse.width * coarse.height > _MOST_DENSE:
+        points[:, 2] = 4 * points[:, 2] + 2 * (points[:, 1] & 1) + (points[:, 0] & 1)
+        points[:, :2] >>= 1
+        coarse, step = phases_of(coarse), 4
+    hits = scan(coarse, np.ascontiguousarray(np.tile(points, 2)), keep, halved=True)
+    hits[:, 0] = roots[hits[:, 0]]
+    hits[:, 1:3] *= step
+    return hits
+
+
+def scan(maps: Maps, points: np.ndarray, keep: int, *, halved: bool = False) -> np.ndarray:
+    """Try (N, 3, 64) templates at every position, and give the `keep` best hits of each tile.
+
+    If `halved`, the first half of the points count double.
     """
 
     def scan_strip(top: int) -> np.ndarray:
         hits = np.zeros((-(-maps.width // TILE) * keep, 4), i64)
-        _scan_strip(maps, templates.points, chosen, int(halved), top, keep, _offsets(), hits)
+        _scan_strip(maps, points, int(halved), top, keep, _offsets(), hits)
         return hits[hits[:, 3] > _FLOOR]
 
     return np.concatenate(parallel_map(scan_strip, range(0, maps.height, TILE)))
@@ -77,14 +91,14 @@ def _offsets() -> np.ndarray:
 
 
 @inline
-def _place(maps: Maps, points: In3[i16], template: int, halved: int, offsets: Out[i32]) -> None:
+def _place(maps: Maps, points: In3[i16], template: int, offsets: Out[i32]) -> None:
     """Where a template's points lie in the maps when its centre is at the picture's corner."""
     at, (_, rows, columns) = 3 * TEMPLATE_POINTS * template, maps.planes.shape
     x = convert(load(points, at, TEMPLATE_POINTS), i32)
     y = convert(load(points, at + TEMPLATE_POINTS, TEMPLATE_POINTS), i32)
     plane = convert(load(points, at + 2 * TEMPLATE_POINTS, TEMPLATE_POINTS), i32)
-    row = plane * rows + (y >> halved) + maps.margin
-    simd.store(offsets, 0, row * columns + (x >> halved) + maps.margin)
+    row = plane * rows + y + maps.margin
+    simd.store(offsets, 0, row * columns + x + maps.margin)
 
 
 @inline
@@ -135,7 +149,6 @@ def _sift_down(hits: Out2[i64], root: int, count: int, hit: tuple[int, int, int,
 def _scan_strip(
     maps: Maps,
     points: In3[i16],
-    chosen: In[i64],
     halved: int,
     top: int,
     keep: int,
@@ -145,8 +158,8 @@ def _scan_strip(
     """A template offers its best position in each block of 8 by 8 to its tile's heap."""
     for left in range(0, maps.width, TILE):
         heap = left // TILE * keep
-        for template in chosen:
-            _place(maps, points, template, halved, offsets)
+        for template in range(len(points)):
+            _place(maps, points, template, offsets)
             for y in range(top, min(top + TILE, maps.height), _BLOCK):
                 floor, rows = max(hits[heap, 3], _FLOOR), min(_BLOCK, maps.height - y)
                 columns = _best_of_rows(maps, offsets, left, y, rows, halved)
@@ -175,7 +188,7 @@ def _descend(
         columns = min(2 * _WANDER + 1, maps.width - left)
         rows, best = min(2 * _WANDER + 1, maps.height - top), -1
         for n in range(first[row], last[row]):
-            _place(maps, points, children[n], 0, offsets)
+            _place(maps, points, children[n], offsets)
             total, dx, dy = _best_of_columns(
                 _best_of_rows(maps, offsets, left, top, rows, 0), 0, columns
             )
