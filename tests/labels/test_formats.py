@@ -208,11 +208,35 @@ def test_thousands_are_told_from_decimals_by_the_other_cells(tmp_path, cells):
     assert read_dataset(tmp_path)[0].labels.xyxy.tolist() == [[1080, 2.125, 1500.5, 9]]
 
 
-def test_one_class_in_two_unicode_forms_is_one_and_in_two_cases_is_doubted(folder):
-    rows = "a.jpg,caf\u00e9,1,1,9,9\nb.jpg,cafe\u0301 ,1,1,9,9\nb.jpg,Caf\u00e9,2,2,9,9"
-    write(folder / "x.csv", "file,class,xmin,ymin,xmax,ymax\n" + rows)
+@pytest.mark.parametrize("mark", ",.")
+def test_a_stated_size_shows_the_mark_of_thousands(tmp_path, mark):
+    picture(tmp_path / "a.png", (1600, 10))
+    rows = "file;width;height;xmin;ymin;xmax;ymax\na.png;1,600;10;1,080;2;1,500;9"
+    write(tmp_path / "x.csv", rows.replace(",", mark))
+    assert read_dataset(tmp_path)[0].labels.xyxy.tolist() == [[1080, 2, 1500, 9]]
+
+
+def test_typed_spellings_of_a_class_are_one(folder):
+    names = [
+        "Caf\u00e9 au lait.",
+        "caf\u00e9_au_lait",
+        "cafe\u0301_au_lait ",
+        "a",
+        "A",
+        "1-12",
+        "11-2",
+    ]
+    rows = "".join(f"a.jpg,{name},{at},1,9,9\n" for at, name in enumerate(names))
+    write(folder / "x.csv", f"file,class,xmin,ymin,xmax,ymax\n{rows}b.jpg")
+    with pytest.warns(EyespotWarning, match="another spelling"):
+        assert read_dataset(folder)[0].labels.class_name.tolist() == [names[1]] * 3 + names[3:]
+
+
+def test_declared_spellings_stay_apart_and_are_doubted(folder):
+    boxes = {"a.jpg": [("cone", [1, 1, 9, 9])], "b.jpg": [("Cone", [1, 1, 9, 9])]}
+    write(folder / "x.json", json.dumps(coco_of(boxes)))
     with pytest.warns(EyespotWarning, match="two classes"):
-        assert read_dataset(folder).class_names == ("Caf\u00e9", "caf\u00e9")
+        assert boxes_in(folder) == boxes
 
 
 HEADER = "file;class;xmin;ymin;xmax;ymax\n"
@@ -226,6 +250,8 @@ BAD_BOX = coco_of({"a.jpg": [("cone", [1, 2, float("nan"), 4])]})
         ("a.xml", voc_of("a.jpg", [("", [1, 2, 3, 4])]), r"a\.xml, line 3: a class needs"),
         ("a.xml", "<annotation>\n<object>", r"a\.xml, line 2: this is not valid XML"),
         ("a.txt", "0 0.5 0.5 0.1 0.1\n\n0 0.5 0.5", r"a\.txt, line 3: expected a class"),
+        ("x.json", "", r"2 pictures but no labels \(x\.json is empty\)"),
+        ("x.csv", "class,xmin\n", r"no labels \(x\.csv is in no known form\)"),
         ("a.txt", "0 50 50 10 10", r"a\.txt, line 1: .* fractions .* 50"),
         ("x.csv", HEADER + "a.jpg;x;1;2;n/a;4", r"x\.csv, line 2: xmax .* 'n/a'"),
         ("x.csv", HEADER + "a.jpg;x;1;2;1.234;4", r"line 2: '1\.234' may be a decimal or"),

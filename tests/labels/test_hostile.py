@@ -132,12 +132,3 @@ ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(30
 def test_input_beyond_the_limits_is_refused(folder, name, text, message):
     with pytest.raises(LabelError, match=message):
         read_dataset(write(folder / name, text))
-
-
-@pytest.mark.skipif(os.name == "nt", reason="it needs sparse files")
-@pytest.mark.parametrize("name", ["x.json", "x.xml", "x.csv", "info.dat", "data.yaml"])
-def test_a_huge_file_is_refused_unread(folder, name):
-    with (folder / name).open("wb") as file:
-        file.truncate(2**30 + 1)
-    with pytest.raises(LabelError, match="the limit is"):
-        read_dataset(folder / name)

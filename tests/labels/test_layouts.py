@@ -168,6 +168,12 @@ def test_names_in_another_case_or_unicode_form_or_converted(tmp_path):
     assert len(read_dataset(table)) == 2
 
 
+def test_a_no_break_space_in_a_name_is_a_space(tmp_path):
+    files = [picture(tmp_path / name) for name in ("1.02\u202fPM.png", "b c.png")]
+    table = write(tmp_path / "x.csv", csv_of("1.02 PM.png", "b\u00a0c.png"))
+    assert [sample.path for sample in read_dataset(table)] == files
+
+
 def test_a_broken_picture_is_named_and_the_rest_read(folder):
     making.coco(folder), write(folder / "a.jpg", "not a picture")
     with pytest.warns(EyespotWarning, match=r"a\.jpg is not a picture"):

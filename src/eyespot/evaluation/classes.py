@@ -1,6 +1,5 @@
 """Which classes to score, when a model's names and the labels' names are not the same."""
 
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.errors import InputError
+from eyespot.io.labels.spellings import plain_spelling
 
 _ANY = "object"
 _LISTED = 8
@@ -31,7 +31,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def counterpart(name: str, names: Collection[str]) -> str | None:
-    """The name itself if it is one of `names`, or else the only one that differs just in case."""
+    """The name itself if it is one of `names`, or else the only other spelling of it."""
     if name in names:
         return name
     alike = [other for other in names if _plain(other) == _plain(name)]
@@ -39,7 +39,7 @@ def counterpart(name: str, names: Collection[str]) -> str | None:
 
 
 def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return plain_spelling(" ".join(name.split())).casefold()
 
 
 def plan_classes(

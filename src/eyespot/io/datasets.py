@@ -3,8 +3,6 @@
 import gc
 import logging
 import os
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,6 +20,7 @@ from eyespot.io.labels.listing import Listing
 from eyespot.io.labels.notes import counted, warn
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import SUFFIXES, Kind, sniff
+from eyespot.io.labels.spellings import unify_spellings
 from eyespot.io.labels.splits import SPLIT_NAMES, choose
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_picture, is_video
@@ -85,6 +84,7 @@ def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
         raise NoLabelsError(
             f"{path} holds no labelled pictures{_of_split(chosen, ' in its {} split')}."
         )
+    unify_spellings(listings)
     dataset = assemble(listings, chosen[0] if len(chosen) == 1 else None, folders)
     for listing in listings:
         if listing.corrects and not listings[0].corrects:
@@ -96,7 +96,6 @@ def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
         )
     if None in available and None not in chosen and "train" in chosen:
         warn(f"Left out the labels in {path} that belong to no split.")
-    _doubt_spellings(dataset.class_names)
     return dataset
 
 
@@ -110,17 +109,6 @@ def _by_split(listing: Listing) -> list[Listing]:
         replace(listing, split=split, entries=[e for e in listing.entries if e.split == split])
         for split in splits
     ]
-
-
-def _doubt_spellings(names: Sequence[str]) -> None:
-    """Single letters are left alone: `a` and `A` are often two classes."""
-    seen: dict[str, str] = {}
-    for name in names:
-        plain = re.sub(r"[-_ ]|\.$", "", unicodedata.normalize("NFKC", name).casefold())
-        if len(plain) > 1 and seen.setdefault(plain, name) != name:
-            warn(
-                f"{seen[plain]!r} and {name!r} are two classes. If they are one, spell them alike."
-            )
 
 
 def _items(data: Any) -> list[Any]:

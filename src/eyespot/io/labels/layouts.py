@@ -9,6 +9,7 @@ from eyespot.errors import LabelError, NoLabelsError
 from eyespot.io.documents import read_xml
 from eyespot.io.labels import crops, opencv_lists, voc, yolo
 from eyespot.io.labels.listing import Entry, Listing
+from eyespot.io.labels.notes import counted
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import LIST_SUFFIXES, SUFFIXES, Kind, sniff
 from eyespot.io.labels.sources import (
@@ -106,10 +107,18 @@ class _Tree:
         if sources := own + self._taught(own) or self._crops():
             return sources
         raise NoLabelsError(
-            f"{self.root} holds {len(self.pictures)} pictures but no labels. These are read: "
+            f"{self.root} holds {counted(len(self.pictures), 'picture')} but no labels"
+            f"{self._unknown()}. These are read: "
             f"{FORMATS} in folders named 'positive' and 'negative'. If the labels lie elsewhere, "
             "name them or a folder that holds both; `eyespot teach` makes new ones."
         )
+
+    def _unknown(self) -> str:
+        if not (files := self.files[None]):
+            return ""
+        empty = files[0].is_file() and not files[0].stat().st_size
+        cause = "empty" if empty else "in no known form"
+        return f" ({files[0].relative_to(self.root)} is {cause})"
 
     def _taught(self, own: list[Source]) -> list[Source]:
         """Each is for training, unless its path names another of the splits."""

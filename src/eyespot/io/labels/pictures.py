@@ -32,7 +32,7 @@ def twin_name(label_file: Path, written: str) -> str:
 
 
 def _fold(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+    return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold()
 
 
 def _suffix(name: str) -> str:

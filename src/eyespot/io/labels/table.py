@@ -137,8 +137,15 @@ class _Table:
         self.box_columns = [columns[name] for name in names]
         self.states_size = not {columns.get("width"), columns.get("height")} & {*self.box_columns}
         cells = (row[at].strip() for _, row in rows for at in self.box_columns if at < len(row))
-        self.decimal_marks = _decimal_marks(cells)
+        self.decimal_marks = _decimal_marks(cells) or self._marks_by_size()
         self.separator = separator
+
+    def _marks_by_size(self) -> set[str]:
+        """A picture's size is whole, so a mark within it is not the decimal one."""
+        places = [self.columns[key] for key in _SIZE if self.states_size and key in self.columns]
+        cells = {row[at].strip() for _, row in self.rows for at in places if at < len(row)}
+        grouped = (cell for cell in cells if _GROUPED.fullmatch(cell) and cell[-3:] != "000")
+        return {"," if cell[-4] == "." else "." for cell in grouped}
 
     def entries(self) -> list[Entry]:
         entries: dict[tuple[str, int | None], Entry] = {}
