@@ -29,6 +29,19 @@ def test_position_size_and_roll_are_followed():
     assert np.degrees(np.arctan2(top[1], top[0])) == pytest.approx(roll, abs=0.01)
 
 
+def test_a_tiny_object_is_followed_as_it_grows():
+    def frame(left, side):
+        pixels = np.full((64, 64, 3), 90, np.uint8)
+        pixels[20 : 20 + side, left : left + side] = 0, 200, 0
+        return pixels
+
+    tracker = ColorTracker(frame(5, 6), [5, 20, 11, 26])
+    for step in range(1, 41):
+        found = tracker.update(frame(5 + step, 6 + min(step // 4, 6)))
+    assert centres(found.xyxy)[0] == pytest.approx([51, 26], abs=1)
+    assert 9 < found.size[0] <= 12
+
+
 def test_it_says_when_it_is_lost_and_finds_the_object_again():
     shape = (360, 480)
     tracker = ColorTracker(blob(40, 60, shape=shape)[0], BOX)

@@ -9,7 +9,7 @@ from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out2, f32, i16, i64, inline, kernel, u16
 from eyespot._native.simd import LANES16, Vector, item, load, put, store
 from eyespot._native.threads import parallel_map, scratch
-from eyespot.ops.blur import FRACTION_BITS, blur_fixed, blurred_fixed, padded
+from eyespot.ops.blur import FRACTION_BITS, blur_onward, blurred_fixed, padded
 from eyespot.ops.resize import resize, shrink
 
 STEPS = 3
@@ -19,7 +19,7 @@ SIGMA = 1.6
 """The blur of an octave's first level, in its own pixels."""
 
 _LEVELS = STEPS + 3
-_INCREMENTS = np.sqrt(np.diff((SIGMA * 2 ** (np.arange(_LEVELS) / STEPS)) ** 2)).tolist()
+_INCREMENTS = tuple(np.sqrt(np.diff((SIGMA * 2 ** (np.arange(_LEVELS) / STEPS)) ** 2)).tolist())
 _CAMERA_BLUR = 0.5
 _BORDER = 4
 _SMALLEST_SIDE = 2 * _BORDER + 4
@@ -62,8 +62,7 @@ def build_scale_space(grey: np.ndarray, zoom: float) -> ScaleSpace:
             blurred_fixed(grey, math.sqrt(SIGMA**2 - (_CAMERA_BLUR * max(zoom, 1)) ** 2), levels[0])
         else:
             _halve(finer, width, levels[0])
-        for level, sigma in enumerate(_INCREMENTS):
-            blur_fixed(levels[level], levels[level + 1], width, sigma)
+        blur_onward(levels, width, _INCREMENTS)
         finer = levels[STEPS]
     return ScaleSpace(pixels, np.array(rows, i64).reshape(-1, 4), zoom_x, zoom_y)
 

@@ -42,27 +42,29 @@ def cast_votes(neighbours: Neighbours, catalogue: Catalogue) -> Votes:
     last = np.minimum(distances[:, -1:], _FARTHEST)
     if len(last):
         # With many copies of a detail, even the last neighbour is one of them.
-        last = np.maximum(last, max(_CROWDED * np.median(last), _TWIN))
+        last = np.maximum(last, max(_CROWDED * np.sort(last[:, 0])[len(last) // 2], _TWIN))
     scene_rows, ranks = np.nonzero(distances < _RATIO * last)
     rows = neighbours.rows[scene_rows, ranks]
     margins = last[scene_rows, 0] - distances[scene_rows, ranks]
     return Votes(scene_rows, rows, catalogue.owners[rows], margins)
 
 
-def strongest_bins(votes: Votes, keypoints: np.ndarray, catalogue: Catalogue) -> Iterator[Votes]:
-    """The votes of each bin that has enough of them, the heaviest bin first."""
+def strongest_bins(
+    votes: Votes, keypoints: np.ndarray, catalogue: Catalogue
+) -> Iterator[np.ndarray]:
+    """The rows of the votes in each bin that has enough of them, the heaviest bin first."""
     counts = np.bincount(votes.views, minlength=len(catalogue))
-    votes = votes.pick(np.flatnonzero(counts[votes.views] >= FEWEST_VOTES))
-    if not len(votes.rows):
+    rows = np.flatnonzero(counts[votes.views] >= FEWEST_VOTES)
+    if not len(rows):
         return
-    keys = _bin_keys(votes, keypoints, catalogue).ravel()
+    keys = _bin_keys(votes.pick(rows), keypoints, catalogue).ravel()
     order = np.argsort(keys)
-    voters, keys = order // 16, keys[order]
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True])
+    voters, keys = rows[order // 16], keys[order]
+    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
     weights = np.add.reduceat(np.rint(votes.weights * 1024).astype(i64)[voters], starts[:-1])
-    full = np.flatnonzero(np.diff(starts) >= FEWEST_VOTES)
-    for n in full[np.argsort(-weights[full], kind="stable")]:
-        yield votes.pick(np.sort(voters[starts[n] : starts[n + 1]]))
+    full = np.flatnonzero(starts[1:] - starts[:-1] >= FEWEST_VOTES)
+    for n in full[np.argsort(-weights[full], kind="stable")].tolist():
+        yield voters[starts[n] : starts[n + 1]]
 
 
 def _bin_keys(votes: Votes, keypoints: np.ndarray, catalogue: Catalogue) -> np.ndarray:

@@ -48,21 +48,21 @@ def find_matches(
         return matches
     spent: dict[int, np.ndarray] = {}
     failures = found = 0
-    for guess in strongest_bins(votes, scene.keypoints, catalogue):
-        view = int(guess.views[0])
+    for voters in strongest_bins(votes, scene.keypoints, catalogue):
+        view, scene_rows = int(votes.views[voters[0]]), votes.scene_rows[voters]
         if view not in spent:
             spent[view] = np.zeros(len(scene.codes), bool)
-        used = spent[view][guess.scene_rows]
-        if len(used) - used.sum() < max(FEWEST_VOTES, len(used) / 2):
+        used = spent[view][scene_rows]
+        if len(used) - np.count_nonzero(used) < max(FEWEST_VOTES, len(used) / 2):
             continue
-        match = verify(guess.pick(~used), scene, catalogue, least_visible)
+        match = verify(votes.pick(np.sort(voters[~used])), scene, catalogue, least_visible)
         if match is not None and spent[view][match.scene_rows].mean() > 0.5:
             match = None
         real = match is not None and match.evidence > 0
         if match is not None:
             matches.append(match)
             spent[view][match.scene_rows] |= real
-        spent[view][guess.scene_rows] = True
+        spent[view][scene_rows] = True
         found, failures = found + real, failures + (not real)
         if failures >= _FAILURES + found or found >= most:
             break

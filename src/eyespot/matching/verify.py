@@ -58,11 +58,8 @@ def verify(votes: Votes, scene: Scene, catalogue: Catalogue, least_visible: floa
     """
     view = int(votes.views[0])
     first, last = catalogue.starts[view : view + 2]
-    known, codes, size = (
-        catalogue.keypoints[first:last],
-        catalogue.codes[first:last],
-        catalogue.sizes[view],
-    )
+    known, codes = catalogue.keypoints[first:last], catalogue.codes[first:last]
+    size = catalogue.sizes[view]
     source, target = catalogue.keypoints[votes.rows], scene.keypoints[votes.scene_rows]
     extent = float(size.max() * np.exp(np.log(target[:, 2] / source[:, 2]).mean()))
     tolerance = max(_TOLERANCE * extent, 2.0 / scene.space.zoom_x)

@@ -152,9 +152,8 @@ def _survey(sources: Sequence[PathLike]) -> tuple[dict[str, tuple[int, int]], tu
             raise InputError(f"There are no pictures at {source}.")
         files += map(str, found)
         folders += [str(source).rstrip(os.sep) + os.sep] * source.is_dir()
-    return {file: stamp_of(file) if Path(file).exists() else (0, 0) for file in files}, tuple(
-        folders
-    )
+    stamps = {file: stamp_of(file) if Path(file).exists() else (0, 0) for file in files}
+    return stamps, tuple(folders)
 
 
 def _entries_or_reason(_: None, path: str) -> Entries | str:

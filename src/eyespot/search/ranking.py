@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from eyespot.matching.scene import study
 from eyespot.ops.grey import to_grey
 from eyespot.ops.transforms import project
 from eyespot.search.entries import Entries
-from eyespot.search.signatures import colour_signature, shape_signature, unit_rows
+from eyespot.search.signatures import colour_signature, cosines, shape_signature, unit_rows
 
 QUERY_AREA = 600_000
 """The pixels to which a query is brought."""
@@ -23,6 +23,8 @@ QUERY_AREA = 600_000
 _BLOBS = 1000
 _NEIGHBOURS = 12
 _LEAST_VISIBLE = 0.03
+# Parsing ten paths takes longer than a small query does.
+_as_path = lru_cache(4096)(Path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,10 @@ class Ranker:
         return unit_rows(self.entries.shapes)
 
     def by_colour(self, pixels: np.ndarray, count: int) -> list[Result]:
-        query = unit_rows(colour_signature(pixels))
-        return self._best(np.einsum("ni,i", self._colours, query), count, {})
+        return self._best(cosines(self._colours, colour_signature(pixels)), count, {})
 
     def by_shape(self, pixels: np.ndarray, count: int) -> list[Result]:
-        query = unit_rows(shape_signature(to_grey(pixels)))
-        return self._best(np.einsum("ni,i", self._shapes, query), count, {})
+        return self._best(cosines(self._shapes, shape_signature(to_grey(pixels))), count, {})
 
     def by_pattern(self, pixels: np.ndarray, count: int) -> list[Result]:
         """By the votes of matching features, after the pictures that geometry confirms."""
@@ -83,9 +83,9 @@ class Ranker:
         return self._best(scores, count, places)
 
     def _best(self, scores: np.ndarray, count: int, places: dict[int, np.ndarray]) -> list[Result]:
-        rows = np.flatnonzero(scores > 0)
-        rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
-        paths = self.entries.paths
+        rows = (-scores).argsort(kind="stable")[:count]
         return [
-            Result(Path(paths[n]), min(float(scores[n]), 1.0), places.get(int(n))) for n in rows
+            Result(_as_path(self.entries.paths[row]), min(score, 1.0), places.get(row))
+            for row, score in zip(rows.tolist(), scores[rows].tolist(), strict=True)
+            if score > 0
         ]

@@ -77,10 +77,8 @@ class Store:
         except ModelError:
             filing = None
         placed = filing and [_cells_of(part, filing) for part in parts]
-        keys, ends = (
-            [part.key for part in parts],
-            np.cumsum([len(p.catalogue.codes) for p in parts]),
-        )
+        keys = [part.key for part in parts]
+        ends = np.cumsum([len(part.catalogue.codes) for part in parts])
         entries = Entries.join(parts)
         del parts
         codes = entries.catalogue.codes

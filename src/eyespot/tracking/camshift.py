@@ -16,6 +16,7 @@ from eyespot.io.images import ImageLike, as_pixels
 from eyespot.tracking import projection
 from eyespot.tracking.projection import BINS, BLOCK, Grid, make_grid
 
+# The side of the grid; half of it serves where its span has no more pixels than that.
 _SIDE = 64
 # The grid spans four times the object, and at least this share of the frame's diagonal.
 _SPAN, _LEAST_SPAN = 4.0, 0.15
@@ -84,14 +85,15 @@ class ColorTracker:
         self._width, self._height = self._first_size = right - left, bottom - top
         self._speed, self._roll, self._confidence = (0.0, 0.0), 0.0, 1.0
         self._frame_size = pixels.shape[:2]
-        self._grid, self._moments = make_grid(_SIDE, _SIDE), np.empty(6)
+        self._grids = {side: make_grid(side, side) for side in (_SIDE // 2, _SIDE)}
+        self._moments = np.empty(6)
         self._sums = np.zeros((_MOST_SIDE + 1) ** 2 + BLOCK, np.float32)
         self._counts, self._model = np.zeros((2, 2, BINS + BLOCK), np.float32)
         self._table = np.zeros(BINS + 1, np.float32)
         self._project_near(pixels)
         self._learn(1.0)
         self._project_near(pixels)
-        self._first = self._settle(self._grid, _SIDE / 2, _SIDE / 2)
+        self._first = self._settle(*self._in_cells())
         self._usual = self._first.density
         if self._usual < _FAINTEST:
             raise InputError(
@@ -122,10 +124,8 @@ class ColorTracker:
         if self.lost and blob.density < _FOUND * self._usual:
             self._search_everywhere(pixels)
             blob = self._look_near(pixels)
-        was_lost, self.lost = (
-            self.lost,
-            blob.density < (_FOUND if self.lost else _LOST) * self._usual,
-        )
+        was_lost = self.lost
+        self.lost = blob.density < (_FOUND if was_lost else _LOST) * self._usual
         if self.lost:
             (self._x, self._y), self._speed = last, (0.0, 0.0)
             return Detections(corners=np.empty((0, 4, 2)), angle=(), track_id=())
@@ -143,9 +143,10 @@ class ColorTracker:
         left, top = max(x - half_width, 0), max(y - half_height, 0)
         box = left, top, min(x + half_width, width), min(y + half_height, height)
         turn = self._scale * complex(math.cos(self._roll), math.sin(self._roll))
-        corner = complex(*self._first_size) / 2
-        points = (-corner, corner.conjugate(), corner, -corner.conjugate())
-        corners = [[(x + (p * turn).real, y + (p * turn).imag) for p in points]]
+        corner, centre = complex(*self._first_size) / 2, complex(x, y)
+        falling, rising = corner * turn, corner.conjugate() * turn
+        points = centre - falling, centre + rising, centre + falling, centre - rising
+        corners = np.array(points, np.complex64).view(np.float32).reshape(1, 4, 2)
         angle = math.degrees(self._roll)
         return Detections(box, self._confidence, corners=corners, angle=angle, track_id=1)
 
@@ -170,30 +171,32 @@ class ColorTracker:
         return pixels if pixels.ndim == 3 else pixels[..., None]
 
     def _project(
-        self, pixels: np.ndarray, grid: Grid, place: tuple[float, float, float, float]
+        self, pixels: np.ndarray, grid: Grid, left: float, top: float, across: float, down: float
     ) -> None:
-        self._left, self._top, self._across, self._down = place
-        projection.project(pixels, *place, self._table, grid)
+        self._grid, self._left, self._top, self._across, self._down = grid, left, top, across, down
+        projection.project(pixels, left, top, across, down, self._table, grid)
 
     def _project_near(self, pixels: np.ndarray) -> None:
         least = _LEAST_SPAN * math.hypot(*self._frame_size)
-        across, down = (
-            min(max(_SPAN * size, least) / _SIDE, size / _LEAST_CELLS)
-            for size in (self._width, self._height)
-        )
-        left, top = self._x - across * _SIDE / 2, self._y - down * _SIDE / 2
-        self._project(pixels, self._grid, (left, top, across, down))
+        wide, tall = max(_SPAN * self._width, least), max(_SPAN * self._height, least)
+        side = _SIDE if max(wide, tall) > _SIDE / 2 else _SIDE // 2
+        across = min(wide / side, self._width / _LEAST_CELLS)
+        down = min(tall / side, self._height / _LEAST_CELLS)
+        left, top = self._x - across * side / 2, self._y - down * side / 2
+        self._project(pixels, self._grids[side], left, top, across, down)
 
-    def _best_box(self, grid: Grid, reach: float) -> tuple[float, float]:
-        width, height = (
-            max(round(n), 1) for n in (self._width / self._across, self._height / self._down)
-        )
-        x, y = (self._x - self._left) / self._across, (self._y - self._top) / self._down
-        return projection.best_box(grid, width, height, x, y, reach, self._sums)
+    def _in_cells(self) -> tuple[float, float]:
+        """The object's centre in the grid."""
+        return (self._x - self._left) / self._across, (self._y - self._top) / self._down
+
+    def _best_box(self, reach: float) -> tuple[float, float]:
+        width = max(round(self._width / self._across), 1)
+        height = max(round(self._height / self._down), 1)
+        return projection.best_box(self._grid, width, height, *self._in_cells(), reach, self._sums)
 
     def _look_near(self, pixels: np.ndarray) -> _Blob:
         self._project_near(pixels)
-        return self._settle(self._grid, *self._best_box(self._grid, _REACH * _SIDE / _SPAN))
+        return self._settle(*self._best_box(_REACH * len(self._grid.bins) / _SPAN))
 
     def _search_everywhere(self, pixels: np.ndarray) -> None:
         height, width = self._frame_size
@@ -202,13 +205,13 @@ class ColorTracker:
         grid = make_grid(min(round(_LEAST_CELLS * tall / self._height), _MOST_SIDE), columns)
         rows, columns = grid.bins.shape
         self._project(
-            pixels, grid, (-self._width / 2, -self._height / 2, wide / columns, tall / rows)
+            pixels, grid, -self._width / 2, -self._height / 2, wide / columns, tall / rows
         )
-        x, y = self._best_box(grid, max(rows, columns))
+        x, y = self._best_box(max(rows, columns))
         self._x, self._y = self._left + x * self._across, self._top + y * self._down
 
-    def _settle(self, grid: Grid, x: float, y: float) -> _Blob:
-        across, down = self._across, self._down
+    def _settle(self, x: float, y: float) -> _Blob:
+        grid, across, down = self._grid, self._across, self._down
         width, height = self._width / across, self._height / down
         projection.mean_shift(grid, x, y, _WINDOW * width / 2, _WINDOW * height / 2, self._moments)
         mass, x, y, xx, xy, yy = self._moments.tolist()
@@ -233,7 +236,7 @@ class ColorTracker:
             self._roll = math.remainder(self._roll + math.remainder(change, math.pi), math.tau)
 
     def _learn(self, rate: float) -> None:
-        x, y = (self._x - self._left) / self._across, (self._y - self._top) / self._down
+        x, y = self._in_cells()
         half_width, half_height = self._width / self._across / 2, self._height / self._down / 2
         projection.count_colours(self._grid, x, y, half_width, half_height, self._counts)
         projection.blend(self._counts, rate, self._model, self._table)

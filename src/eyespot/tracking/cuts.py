@@ -53,10 +53,8 @@ def _summary(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lit = samples[..., 1] > _BLACK
     across, down = (lit.any(axis).reshape(side, _BLOCK).all(1) for axis in (1, 0))
     inside = np.outer(across, down)
-    picture, layout = (
-        (blocks[inside] if inside.any() else blocks) / _BLOCK**2,
-        np.zeros(blocks.shape),
-    )
+    picture = (blocks[inside] if inside.any() else blocks) / _BLOCK**2
+    layout = np.zeros(blocks.shape)
     layout[inside] = (blocks[inside] / _BLOCK**2 - picture.mean()) / max(picture.std(), _FLAT)
     layout /= max(inside.mean(), 0.25) ** 0.5
     return np.bincount(bins.ravel(), minlength=64) / bins.size, layout
