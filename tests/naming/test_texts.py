@@ -6,7 +6,7 @@ from PIL import Image
 
 from eyespot import EyespotWarning, InputError, LabelError
 from eyespot.naming.captions import read_captions
-from eyespot.naming.dialogue import MAX_WORDS, Turn, align, who_speaks
+from eyespot.naming.dialogue import MAX_WORDS, Turn, pair_words, who_speaks
 from eyespot.naming.mentions import Context, find_mentions
 from eyespot.naming.script import Speech, read_script
 from eyespot.naming.subtitles import Cue, read_subtitles
@@ -147,7 +147,7 @@ def test_alignment_passes_over_cuts_typos_and_stray_words():
     with pytest.raises(LabelError, match="do not match"):
         who_speaks([Cue(0, 1, "Bonjour tout le monde")], script)
     with pytest.raises(InputError, match="at most"):
-        align(["a"] * (MAX_WORDS + 1), ["a"])
+        pair_words(["a"] * (MAX_WORDS + 1), ["a"])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -161,7 +161,7 @@ def test_alignment_is_as_good_as_the_full_table(seed):
     table = np.zeros((len(a) + 1, len(b) + 1))
     for i, j in np.ndindex(len(a), len(b)):
         table[i + 1, j + 1] = max(table[i, j + 1], table[i + 1, j], table[i, j] + worth(i, j))
-    partners = align(a, b)
+    partners = pair_words(a, b)
     assert (np.diff(partners[partners >= 0]) > 0).all()
     assert sum(worth(i, j) for i, j in enumerate(partners) if j >= 0) == table[-1, -1]
 

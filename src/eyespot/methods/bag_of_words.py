@@ -28,6 +28,7 @@ from eyespot.storage import require
 _VOCABULARY_PICTURES = 150
 _CODES_PER_PICTURE = 300
 _TRIAL_PICTURES = 500
+_PIECE = 64
 _RIDGE = 0.2
 _CLEAR_LEAD = 0.02
 
@@ -88,13 +89,17 @@ def train_classifier(
             _accuracy(pyramid(counts[trial], m), classes[trial]) for m in (False, True)
         )
         mirror = plain < pooled + _CLEAR_LEAD
+    # Piece by piece, since describing takes several times the memory of the result.
+    examples = np.empty((len(counts), pyramid_length(len(vocabulary), mirror)), np.float32)
+    for start in range(0, len(counts), _PIECE):
+        examples[start : start + _PIECE] = pyramid(counts[start : start + _PIECE], mirror)
+    del counts
     return BagOfWords(
         method="bag-of-words",
         class_names=tuple(pictures),
-        fingerprints=np.array([sample.fingerprint for sample in samples], np.uint64),
         vocabulary=vocabulary,
         mirror=mirror,
-        learner=fit_calibrated(pyramid(counts, mirror), classes, "linear-svm", seed=seed),
+        learner=fit_calibrated(examples, classes, "linear-svm", seed=seed),
     )
 
 

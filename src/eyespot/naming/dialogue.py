@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ def who_speaks(cues: Sequence[Cue], script: Sequence[Speech] = ()) -> list[Turn]
     """A turn for each cue that names its speaker, or has half of its words in the script."""
     heard, written = [words(cue.text) for cue in cues], [words(each.text) for each in script]
     speech_of = np.repeat(np.arange(len(script)), [len(each) for each in written])
-    partners = align([w for each in heard for w in each], [w for each in written for w in each])
+    partners = pair_words(list(chain(*heard)), list(chain(*written)))
     spellings = {tuple(words(each.speaker)): each.speaker for each in script}
     turns, at, placed = list[Turn](), 0, 0
     for cue, said in zip(cues, heard, strict=True):
@@ -74,7 +74,7 @@ def _turns(cue: Cue, places: np.ndarray, speeches: list[Speech], length: int) ->
     return [Turn(edges[i], edges[i + 1], *voice) for i, (_, voice) in enumerate(runs)]
 
 
-def align(heard: Sequence[str], written: Sequence[str]) -> np.ndarray:
+def pair_words(heard: Sequence[str], written: Sequence[str]) -> np.ndarray:
     """For each heard word, its place among the written ones or -1; the places only rise.
 
     Either side may leave out any stretch at no cost. The table is kept one row at a time, each

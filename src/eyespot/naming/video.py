@@ -16,7 +16,7 @@ from eyespot.classifier import UNKNOWN
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
-from eyespot.faces.alignment import align_all
+from eyespot.faces.alignment import REAL, align_all
 from eyespot.faces.landmarks import built_in_landmarks, face_detector
 from eyespot.files import PathLike
 from eyespot.io.video import Frame, read_frames
@@ -106,7 +106,7 @@ def watch(
         assert found.track_id is not None
         faces = align_all(image, found, built_in_landmarks())
         for track_id, face in zip(found.track_id.tolist(), faces, strict=True):
-            if face.confidence > 0.5:
+            if face.confidence > REAL:
                 looks[track_id].add(time, face, image)
     tracks = [each for each in stream.tracks(min_hits=_LEAST_HITS) if each.track_id in looks]
     return tracks, [looks[track.track_id] for track in tracks], times
@@ -117,9 +117,8 @@ def speaker_votes(
 ) -> np.ndarray:
     """(tracks, names) how many of each person's turns each track was seen to speak."""
     votes = np.zeros((len(looks), len(names)))
-    spans = np.array([(e.times[0], e.times[-1]) if e.times else (0, 0) for e in looks]).reshape(
-        -1, 2
-    )
+    seen_between = [(look.times[0], look.times[-1]) if look.times else (0, 0) for look in looks]
+    spans = np.reshape(seen_between, (-1, 2))
     for turn in turns:
         present = np.flatnonzero((spans[:, 0] < turn.end) & (spans[:, 1] > turn.start))
         if turn.unseen or not len(present):
@@ -128,9 +127,8 @@ def speaker_votes(
         motion, seconds = np.array(seen).T
         # Shots often change in the middle of a turn, so only faces seen together are rivals.
         starts, ends = spans[present].T
-        together = (
-            (starts[:, None] < ends) & (ends[:, None] > starts) & ~np.eye(len(present), dtype=bool)
-        )
+        together = (starts[:, None] < ends) & (ends[:, None] > starts)
+        np.fill_diagonal(together, False)
         rival = (together * motion).max(1)
         speaks = (motion > np.maximum(_SPEAKING, _CLEAR * rival)) & (seconds >= _LEAST_SECONDS)
         votes[present[speaks], names.index(turn.speaker)] += 1

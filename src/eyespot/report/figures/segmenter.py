@@ -15,9 +15,8 @@ def draw(model: Segmenter, image: np.ndarray | None) -> Figure:
     # Red, where most skin lies, is in the middle.
     hue, saturation = np.meshgrid(np.linspace(-0.5, 0.5, 240) % 1, np.linspace(1, 0, 160))
     for axes, value in zip(panels[0], _BRIGHTNESS, strict=True):
-        chart = (hsv_to_rgb(np.dstack([hue, saturation, np.full_like(hue, value)])) * 255).astype(
-            "B"
-        )
+        colours = hsv_to_rgb(np.dstack([hue, saturation, np.full_like(hue, value)]))
+        chart = (colours * 255).astype(np.uint8)
         chance = model.probability(chart)
         axes.imshow(chart)
         if chance.min() < model.threshold < chance.max():
