@@ -86,5 +86,8 @@ def run(arguments: list[str] | None = None) -> None:
     except (EyespotError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+    except MemoryError:
+        print("Error: there is not enough memory. Fewer --threads need less.", file=sys.stderr)
+        sys.exit(1)
     finally:
         logger.removeHandler(handler)
