@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from eyespot.features import channels
 from eyespot.features.channels import Channels
 from eyespot.learn.trees import UNIT, Trees
 from eyespot.ops.channel_map import empty_map, fill_map
@@ -42,12 +43,12 @@ def slow_channel_map(planes):
     near = ndimage.correlate(blocks, tent, mode="nearest")[:, 3:-3]
     wide = ndimage.uniform_filter(blocks, (0, 7, 7), mode="nearest")[:, 3:-3]
     gain = 64 / (wide[3] + 4)
-    channels = [
+    every = [
         *(near[0], *near[1:3] + 128, near[3] * gain, *near[4:10] * gain * 1.5),
         *(*near[10:] * gain + 128, 16 * np.sqrt(near[3]), (near[0] - wide[0]) * gain + 128),
         *near[1:3] * 128 / (near[0] + 24) + 128,
     ]
-    return np.stack(channels, -1).clip(0, 255)
+    return np.stack(every, -1).clip(0, 255)
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -65,6 +66,16 @@ def test_a_level_is_the_window_on_the_whole_picture(scale, shape):
     rows, columns = level.shape[1:]
     region = np.array([[-2, -3, columns - 2, rows - 3]]) * 4 / scale
     assert (source.windows(region, rows, columns)[0] == level.transpose(1, 2, 0)).mean() > 0.97
+
+
+@pytest.mark.parametrize("side", [9, 20, 45, 90])
+def test_a_lone_window_is_the_same_without_the_whole_map(side, monkeypatch):
+    planes, places = picture(3, 121, 163), np.random.default_rng(0).uniform(-40, 170, (30, 2))
+    regions = np.hstack([places, places + side * np.array([1.2, 1])])
+    expected = Channels().source(planes).windows(regions, 5, 6)
+    monkeypatch.setattr(channels, "_CUTTING_COST", 0)
+    source = Channels().source(planes)
+    assert np.array_equal(source.windows(regions, 5, 6), expected) and not source._maps
 
 
 def test_cells_lie_where_they_should():

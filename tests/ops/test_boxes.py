@@ -44,6 +44,17 @@ def test_suppression_agrees_with_the_slow_one_upright_and_turned(count, inside):
 
 
 @pytest.mark.kernels
+def test_many_boxes_of_mixed_sizes_spread_over_a_large_picture():
+    rng = np.random.default_rng(0)
+    xyxy = boxes.around(rng.uniform(-50, 900, (1500, 2)), np.exp(rng.uniform(2, 5.5, (1500, 2))))
+    scores, classes = rng.random(1500), rng.integers(2, size=1500)
+    options = {"overlap": 0.3, "inside": 0.7, "classes": classes}
+    assert suppress(xyxy, scores, **options).tolist() == slow_suppress(xyxy, scores, **options)
+    owner, fit = claim(xyxy, overlap=0.3)
+    assert fit == pytest.approx(boxes.paired_iou(xyxy, xyxy[owner]), abs=1e-4)
+
+
+@pytest.mark.kernels
 def test_each_box_knows_its_owner():
     xyxy = random_boxes(60)
     owner, fit = claim(xyxy, overlap=0.3)

@@ -23,7 +23,9 @@ FINEST_STEP = CELL / math.sqrt(2)
 """A map is sampled with cells from this many of its pixels up to twice as many."""
 _TILES = LANES8 // 16
 _CHUNK = 1024
-_NO_OCTAVE, _NO_MAP = 99, (np.zeros((0, 0, CHANNELS), u8), 0)
+_CUTTING_COST = 100_000
+"""Cutting a region out, to make a map of it alone, takes as long as mapping so many pixels."""
+_CUTTING_MARGIN = 12
 
 
 @inline
@@ -86,31 +88,36 @@ def _sample_levels(
 
 
 @kernel
+def _choose_octaves(regions: In2[f64], cells: int, octaves: Out[i64]) -> None:
+    for n in range(len(regions)):
+        area = (regions[n, 2] - regions[n, 0]) * (regions[n, 3] - regions[n, 1]) / cells
+        octaves[n] = math.floor(
+            math.log2(min(2.0**80, max(0.25, area / FINEST_STEP**2))) / 2 + 1e-6
+        )
+
+
+@kernel
 def _sample_windows(
     source: In3[u8],
     blocks: int,
     regions: In2[f64],
+    octaves: In[i64],
     octave: int,
     rows: int,
     width: int,
     columns: Out[i32],
     target: Out2[u8],
-) -> int:
-    """Fill the rows of the regions that suit this octave, and give the next that any suits."""
-    scale, following = 2.0**-octave, _NO_OCTAVE
+) -> None:
+    """Fill the rows of the regions of this octave."""
+    scale = 2.0**-octave
     for n in range(len(regions)):
-        across = (regions[n, 2] - regions[n, 0]) / width
-        down = (regions[n, 3] - regions[n, 1]) / rows
-        area = min(2.0**80, max(0.25, across * down / FINEST_STEP**2))
-        own = math.floor(math.log2(area) / 2 + 1e-6)
-        following = min(following, own) if own > octave else following
-        if own == octave:
-            _plan_columns(columns, width, regions[n, 0] * scale, across * scale, blocks)
+        left, top = regions[n, 0] * scale, regions[n, 1] * scale
+        across, down = (regions[n, 2] * scale - left) / width, (regions[n, 3] * scale - top) / rows
+        if octaves[n] == octave:
+            _plan_columns(columns, width, left, across, blocks)
             for y in range(rows):
                 at = n * target.shape[1] + y * width * CHANNELS
-                middle = (regions[n, 1] + (y + 0.5) * down) * scale
-                _sample_row(source, middle, columns, 0, width, target, at)
-    return following
+                _sample_row(source, top + (y + 0.5) * down, columns, 0, width, target, at)
 
 
 @dataclass(frozen=True)
@@ -197,10 +204,29 @@ class ChannelSource(Source):
     def windows(self, regions: np.ndarray, rows: int, columns: int) -> np.ndarray:
         cells = np.empty((len(regions), rows * columns * CHANNELS), u8)
         regions, work = np.ascontiguousarray(regions, f64), np.empty(2 * columns, i32)
-        octave, source = -2, _NO_MAP  # No region suits it, so the first call only names an octave.
-        while True:
-            octave = _sample_windows(*source, regions, octave, rows, columns, work, cells)
-            if octave == _NO_OCTAVE:
-                break
-            source = self._map(octave)
+        octaves, pixels = np.empty(len(regions), i64), self.octaves.width * self.octaves.height
+        _choose_octaves(regions, rows * columns, octaves)
+        listed = octaves.tolist()
+        for octave in set(listed):
+            if octave in self._maps or listed.count(octave) * _CUTTING_COST * 4.0**octave > pixels:
+                _sample_windows(
+                    *self._map(octave), regions, octaves, octave, rows, columns, work, cells
+                )
+                continue
+            for n in np.flatnonzero(octaves == octave):
+                cells[n] = self._cut_out(regions[n], octave, rows, columns).ravel()
         return cells.reshape(-1, rows, columns, CHANNELS)
+
+    def _cut_out(self, region: np.ndarray, octave: int, rows: int, columns: int) -> np.ndarray:
+        """The same window as the whole map would give, from a map of its surroundings."""
+        base = max(octave, 0)
+        planes, edges = self.octaves[base], (region / 2**base).tolist()
+        _, height, width = planes.shape
+        left, top = (
+            max(min(int(edge), side) - _CUTTING_MARGIN, 0) // 2 * 2
+            for edge, side in zip(edges[:2], (width, height), strict=True)
+        )
+        right, bottom = (max(int(edge), 0) + _CUTTING_MARGIN for edge in edges[2:])
+        part = type(self)(self.features, np.ascontiguousarray(planes[:, top:bottom, left:right]))
+        part._map(octave - base)
+        return ChannelSource.windows(part, np.subtract([edges], (left, top) * 2), rows, columns)

@@ -4,56 +4,84 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, In3, Out, Out2, Out3, f32, f64, i32, i64, inline, kernel
-from eyespot._native.simd import LANES32, load, store, where
+from eyespot._native.simd import LANES32, Vector, load, store, where
 from eyespot.ops.boxes import bounds_of
 
-_ONE_CLASS = np.zeros(0, i64)
+_NONE = np.zeros(0, i64)
+_WORTH_SORTING = 1000
+_AREA, _CLASS, _FIT, _BOUNDS, _ROWS = 4, 5, 6, 7, 11
+"""Rows of the table, after a box's four edges. The last four are the edges around each block."""
 
 
 @inline
-def _tabulate(boxes: In2[f32], classes: In[i64], table: Out2[f32], owner: Out[i32]) -> None:
-    """The table's rows are the four edges, area and class. The padding keeps its owner of 0."""
-    for i in range(len(boxes)):
+def _tabulate(
+    boxes: In2[f32], classes: In[i64], columns: In[i64], table: Out2[f32], owner: Out[i32]
+) -> None:
+    """The padding keeps its owner of 0, and its bounds that hold nothing."""
+    for block in range(-(-len(boxes) // LANES32)):
         for edge in range(4):
-            table[edge, i] = boxes[i, edge]
-        width, height = boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1]
-        table[4, i] = max(width, f32(0)) * max(height, f32(0))
-        table[5, i], owner[i] = classes[i] if len(classes) else 0, -1
+            table[_BOUNDS + edge, block] = np.inf if edge < 2 else -np.inf
+    for n in range(len(boxes)):
+        i = columns[n] if len(columns) else n
+        for edge in range(4):
+            table[edge, i], bound = boxes[n, edge], table[_BOUNDS + edge, i // LANES32]
+            if boxes[n, edge] < bound if edge < 2 else boxes[n, edge] > bound:
+                table[_BOUNDS + edge, i // LANES32] = boxes[n, edge]
+        width, height = boxes[n, 2] - boxes[n, 0], boxes[n, 3] - boxes[n, 1]
+        table[_AREA, i] = max(width, f32(0)) * max(height, f32(0))
+        table[_CLASS, i], owner[i] = classes[n] if len(classes) else 0, -1
+
+
+@inline
+def _shared_side(table: Out2[f32], row: int, at: int, axis: int, own: int) -> Vector:
+    """How far a box overlaps a run of others along an axis; their edges start at `row`."""
+    at += (row + axis) * table.shape[1]
+    far = simd.minimum(load(table, at + 2 * table.shape[1], LANES32), table[axis + 2, own])
+    return simd.maximum(far - simd.maximum(load(table, at, LANES32), table[axis, own]), 0)
 
 
 @kernel
 def _claim(
     boxes: In2[f32],
     classes: In[i64],
+    columns: In[i64],
     overlap: float,
     inside: float,
     table: Out2[f32],
     owner: Out[i32],
-    fit: Out[f32],
 ) -> None:
-    _tabulate(boxes, classes, table, owner)
-    count, stride = len(boxes), table.shape[1]
-    for best in range(count):
-        if owner[best] >= 0:
+    """`columns` are the boxes' places in the table and in `owner`, if not in their own order."""
+    _tabulate(boxes, classes, columns, table, owner)
+    stride = table.shape[1]
+    for best in range(len(boxes)):
+        own = columns[best] if len(columns) else best
+        if owner[own] >= 0:
             continue
-        owner[best], fit[best] = best, 1
-        left, top, right, bottom = table[0, best], table[1, best], table[2, best], table[3, best]
-        area, kind = table[4, best], table[5, best]
-        for i in range(best + 1, count, LANES32):
-            width = simd.minimum(load(table, 2 * stride + i, LANES32), right)
-            width -= simd.maximum(load(table, i, LANES32), left)
-            if not simd.bits(width > 0):
-                continue
-            height = simd.minimum(load(table, 3 * stride + i, LANES32), bottom)
-            height -= simd.maximum(load(table, stride + i, LANES32), top)
-            shared = simd.maximum(width, 0) * simd.maximum(height, 0)
-            other, before = load(table, 4 * stride + i, LANES32), load(owner, i, LANES32)
-            union = other + area - shared
-            close = (shared > union * overlap) | (shared > other * inside)
-            taken = close & (before < 0) & (load(table, 5 * stride + i, LANES32) == kind)
-            if simd.bits(taken):
-                store(owner, i, where(taken, best, before))
-                store(fit, i, where(taken, shared / union, load(fit, i, LANES32)))
+        owner[own], table[_FIT, own] = best, 1
+        for first in range(0, -(-len(boxes) // LANES32), LANES32):
+            across = _shared_side(table, _BOUNDS, first, 0, own)
+            near = simd.bits((across > 0) & (_shared_side(table, _BOUNDS, first, 1, own) > 0))
+            while near:
+                i = (first + simd.lowest_bit(near)) * LANES32
+                near &= near - 1
+                shared = _shared_side(table, 0, i, 0, own) * _shared_side(table, 0, i, 1, own)
+                other, before = load(table, _AREA * stride + i, LANES32), load(owner, i, LANES32)
+                union, fit = other + table[_AREA, own] - shared, _FIT * stride + i
+                close = (shared > union * overlap) | (shared > other * inside)
+                alike = load(table, _CLASS * stride + i, LANES32) == table[_CLASS, own]
+                taken = close & alike & (before < 0)
+                if simd.bits(taken):
+                    store(owner, i, where(taken, best, before))
+                    store(table, fit, where(taken, shared / union, load(table, fit, LANES32)))
+
+
+def _by_neighbourhood(boxes: np.ndarray) -> np.ndarray:
+    """A place for each box in an order that keeps those of like size and place together."""
+    octave = np.frexp(np.maximum(boxes[:, 3] - boxes[:, 1], 1))[1]
+    order = np.lexsort((boxes[:, 0], np.floor(np.ldexp(boxes[:, 1], -octave - 1)), octave))
+    columns = np.empty_like(order)
+    columns[order] = np.arange(len(order))
+    return columns
 
 
 def claim(
@@ -65,10 +93,12 @@ def claim(
     `inside` of it lies within that one. A kept box owns itself.
     """
     count, boxes = len(boxes), np.ascontiguousarray(boxes, f32)
-    kinds = _ONE_CLASS if classes is None else np.ascontiguousarray(classes, i64)
-    table, owner = np.zeros((7, count + LANES32), f32), np.zeros(count + LANES32, i32)
-    _claim(boxes, kinds, float(overlap), inside if inside < 1 else 2.0, table, owner, table[6])
-    return owner[:count], table[6, :count]
+    kinds = _NONE if classes is None else np.ascontiguousarray(classes, i64)
+    columns = _by_neighbourhood(boxes) if count > _WORTH_SORTING else _NONE
+    table, owner = np.zeros((_ROWS, count + LANES32), f32), np.zeros(count + LANES32, i32)
+    _claim(boxes, kinds, columns, float(overlap), inside if inside < 1 else 2.0, table, owner)
+    rows = columns if len(columns) else slice(count)
+    return owner[rows], table[_FIT, rows]
 
 
 @kernel
