@@ -13,6 +13,14 @@ from eyespot.scanning.tree_scorer import GROUP, TreeScorer
 pytestmark = pytest.mark.kernels
 
 
+def slow_votes(trees, examples):
+    each, nodes = np.arange(len(trees)), np.ones((len(examples), len(trees)), int)
+    for _ in range(trees.depth):
+        values = np.take_along_axis(examples, trees.features[each, nodes], 1)
+        nodes = 2 * nodes + (values > trees.thresholds[each, nodes])
+    return trees.leaves[each, nodes - 2**trees.depth].astype(int)
+
+
 def picture(count, height, width):
     noise = np.random.default_rng(0).normal(size=(count, height, width))
     return (128 + 250 * ndimage.gaussian_filter(noise, (0, 1, 1))).clip(0, 255).astype(np.uint8)
@@ -98,10 +106,23 @@ def test_the_cascade_passes_exactly_the_windows_that_the_trees_do(depth, shape):
     )
     pyramid = Pyramid(Channels().source(picture(3, *shape)), 4, (1, 1))
     every = np.lib.stride_tricks.sliding_window_view(pyramid[0].transpose(1, 2, 0), (5, 4, 16))
-    running = trees.votes(every.reshape(-1, 320)).cumsum(1)[:, GROUP - 1 :: GROUP]
+    running = slow_votes(trees, every.reshape(-1, 320)).cumsum(1)[:, GROUP - 1 :: GROUP]
     floors = np.quantile(running, 0.3, 0).astype(np.int16)
     scorer = TreeScorer(window=window, trees=trees, floors=floors, channels=16, interleaved=True)
     hits, passing = scorer.scan(pyramid, 0), np.flatnonzero((running >= floors).all(1))
     assert (hits.row * every.shape[1] + hits.column).tolist() == passing.tolist()
     assert (hits.score == running[passing, -1] / UNIT).all()
     assert (trees.score(scorer.describe(pyramid, hits).reshape(-1, 320)) == hits.score).all()
+
+
+@pytest.mark.parametrize(("count", "width"), [(0, 5), (1, 1), (17, 31), (64, 16), (131, 50)])
+@pytest.mark.parametrize(("depth", "length"), [(1, 1), (2, 7), (3, 8), (4, 21)])
+def test_trees_score_any_number_of_rows(count, width, depth, length):
+    rng, size = np.random.default_rng(0), (length, 2**depth)
+    trees = Trees(
+        rng.integers(width, size=size, dtype=np.int32),
+        rng.integers(256, size=size, dtype=np.uint8),
+        rng.integers(-31, 32, size=size, dtype=np.int8),
+    )
+    rows = rng.integers(256, size=(count, width), dtype=np.uint8)
+    assert (trees.score(rows) * UNIT).tolist() == slow_votes(trees, rows).sum(1).tolist()

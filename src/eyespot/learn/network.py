@@ -4,6 +4,7 @@ Activations have seven bits and weights eight, so the sums are exact on every pr
 are (N, height, width, channels), and a dense layer is a filter as large as its input.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,32 +14,28 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, Out, f32, i8, i32, inline, kernel, u8
+from eyespot._native.jit import In, In2, Out, Out2, f32, i8, i32, i64, inline, kernel, u8
 from eyespot._native.simd import LANES8, LANES32, Vector, add_quads, convert, item, load, put, store
 from eyespot.storage import Stored, require, require_array
 
 LARGEST = 127
 CELL = 16
 """Layers give a multiple of this many channels."""
-_SPARE = 4
+_SPARE, _BATCH = 8, 256
 _LONGEST_FILTER = 100_000
-_NO_BYTES, _NO_FLOATS = np.zeros(0, u8), np.zeros(0, f32)
 
 
-class _Filters(NamedTuple):
+class _Program(NamedTuple):
+    """All layers end to end."""
+
     weights: In[i8]
-    """(groups of outputs, filter rows, quads of a row, outputs of a group, 4)."""
+    """For each layer (groups of outputs, filter rows, quads of a row, outputs of a group, 4)."""
     scale: In[f32]
     bias: In[f32]
-    rows: int
-    quads: int
-
-
-class _Places(NamedTuple):
-    within: In[i32]
-    pitch: int
-    size: int
-    """The bytes of a row, and of a whole input."""
+    places: In[i32]
+    """Where in an input each place of the filter starts."""
+    table: In2[i64]
+    """A row a layer: its channels, rows, quads and places, and the bytes of a row and an input."""
 
 
 @inline
@@ -64,36 +61,32 @@ def _four_starts(starts: In[i32], first: int) -> tuple[int, int, int, int]:
     return a, b, item(starts, min(first + 2, last)), item(starts, min(first + 3, last))
 
 
-@kernel
+@inline
 def _apply(
     source: In[u8],
-    places: _Places,
-    filters: _Filters,
-    starts: Out[i32],
+    starts: In[i32],
+    layer: In[i64],
+    weights: In[i8],
+    scales: In[f32],
+    biases: In[f32],
     activations: Out[u8],
     outputs: Out[f32],
 ) -> None:
-    """Eight places at a time, with outputs in the lanes. Whichever result has room is filled."""
-    channels, zero = len(filters.scale), simd.splat(i32(0), LANES32)
-    each, pitch = len(places.within), places.pitch
-    for picture in range(len(starts) // each):
-        for n in range(each):
-            put(starts, picture * each + n, picture * places.size + item(places.within, n))
+    """Eight places at a time, with outputs in the lanes. `outputs` is filled if it has room."""
+    channels, rows, quads, pitch = layer[0], layer[1], layer[2], layer[4]
+    zero = simd.splat(i32(0), LANES32)
     for place in range(0, len(starts), 8):
         near, far = _four_starts(starts, place), _four_starts(starts, place + 4)
         for channel in range(0, channels, LANES32):
             first = second = zero, zero, zero, zero
-            at = channel * filters.rows * filters.quads * 4
-            for row in range(filters.rows):
-                for offset in range(row * pitch, row * pitch + 4 * filters.quads, 4):
-                    weights = load(filters.weights, at, LANES8)
-                    first = _add_four(first, source, near, offset, weights)
-                    second = _add_four(second, source, far, offset, weights)
+            at = channel * rows * quads * 4
+            for row in range(rows):
+                for offset in range(row * pitch, row * pitch + 4 * quads, 4):
+                    own = load(weights, at, LANES8)
+                    first = _add_four(first, source, near, offset, own)
+                    second = _add_four(second, source, far, offset, own)
                     at += LANES8
-            scale, bias = (
-                load(filters.scale, channel, LANES32),
-                load(filters.bias, channel, LANES32),
-            )
+            scale, bias = load(scales, channel, LANES32), load(biases, channel, LANES32)
             for n, sums in enumerate(first + second):
                 values = convert(sums, f32) * scale + bias
                 to = (place + n) * channels + channel
@@ -102,6 +95,33 @@ def _apply(
                 else:
                     values = simd.minimum(simd.maximum(values + 0.5, 0), LARGEST)
                     store(activations, to, convert(convert(values, i32), u8))
+
+
+@kernel
+def _run(
+    program: _Program, count: int, values: Out2[u8], starts: Out[i32], outputs: Out[f32]
+) -> None:
+    """The inputs are in the first row of `values`, and the layers go from row to row."""
+    weight = channel = place = 0
+    for n in range(len(program.table)):
+        layer = program.table[n]
+        channels, places = layer[0], layer[3]
+        for picture in range(count):
+            for i in range(places):
+                start = picture * layer[5] + item(program.places, place + i)
+                put(starts, picture * places + i, start)
+        _apply(
+            values[n % 2],
+            starts[: count * places],
+            layer,
+            program.weights[weight:],
+            program.scale[channel:],
+            program.bias[channel:],
+            values[1 - n % 2],
+            outputs[: len(outputs) * (n == len(program.table) - 1)],
+        )
+        weight += channels * layer[1] * layer[2] * 4
+        channel, place = channel + channels, place + places
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,35 +155,24 @@ class Layer(Stored, kind="layer"):
             bias = bias - (whole * scale * centre).sum((1, 2, 3))
         return cls(whole.astype(i8), scale.ravel().astype(f32), bias.astype(f32), stride)
 
-    @cached_property
-    def _filters(self) -> _Filters:
+    def program(self, shape: tuple[int, ...]) -> _Program:
+        """This layer alone, for inputs of that shape."""
         count, rows = self.weights.shape[:2]
-        flat = self.weights.reshape(count, rows, -1)
-        spare = 0, -count % CELL
+        flat, spare = self.weights.reshape(count, rows, -1), (0, -count % CELL)
         padded = np.pad(flat, (spare, (0, 0), (0, -flat.shape[2] % 4)))
-        packed = padded.reshape(-1, LANES32, rows, padded.shape[2] // 4, 4).transpose(0, 2, 3, 1, 4)
+        quads = padded.shape[2] // 4
+        packed = padded.reshape(-1, LANES32, rows, quads, 4).transpose(0, 2, 3, 1, 4)
+        (down, across, _), pitch = self.result_shape(shape), shape[1] * shape[2]
+        places = np.add.outer(np.arange(down) * pitch, np.arange(across) * shape[2]) * self.stride
+        table = np.array([[len(padded), rows, quads, places.size, pitch, shape[0] * pitch]], i64)
         scale, bias = np.pad(self.scale, spare), np.pad(self.bias, spare)
-        return _Filters(packed.ravel(), scale, bias, rows, packed.shape[2])
+        return _Program(packed.ravel(), scale, bias, places.ravel().astype(i32), table)
 
     def result_shape(self, shape: tuple[int, ...]) -> tuple[int, int, int]:
         count, rows, columns, inputs = self.weights.shape
         fits = shape[0] >= rows and shape[1] >= columns and shape[2] == inputs
         require(fits, "the layers do not fit together")
         return (shape[0] - rows) // self.stride + 1, (shape[1] - columns) // self.stride + 1, count
-
-    def places(self, shape: tuple[int, ...]) -> _Places:
-        """Where the filter lies in each input of that shape."""
-        (rows, columns, _), pitch = self.result_shape(shape), shape[1] * shape[2]
-        within = np.add.outer(np.arange(rows) * pitch, np.arange(columns) * shape[2])
-        return _Places((within.ravel() * self.stride).astype(i32), pitch, shape[0] * pitch)
-
-    def apply(self, source: np.ndarray, count: int, places: _Places, last: bool) -> np.ndarray:
-        """Inputs and results are flat arrays of `count` pictures, with spare room at the end."""
-        filters, total = self._filters, count * len(places.within)
-        result = np.empty((total + 8) * len(filters.scale), f32 if last else u8)
-        results = (_NO_BYTES, result) if last else (result, _NO_FLOATS)
-        _apply(source, places, filters, np.empty(total, i32), *results)
-        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,22 +197,30 @@ class Network(Stored, kind="network"):
         return len(self.layers[-1].bias)
 
     @cached_property
-    def _places(self) -> list[_Places]:
+    def _program(self) -> _Program:
         shapes = accumulate(self.layers, lambda s, layer: layer.result_shape(s), initial=self.shape)
-        return list(map(Layer.places, self.layers, shapes))
+        each = map(Layer.program, self.layers, shapes)
+        return _Program(*map(np.concatenate, zip(*each, strict=True)))
+
+    @cached_property
+    def _room(self) -> list[int]:
+        """For each input, the most bytes and places of any layer, and the padded outputs."""
+        table = self._program.table
+        return [int(table[:, 5].max()), int(table[:, 3].max()), int(table[-1, 0])]
 
     def run(self, inputs: np.ndarray) -> np.ndarray:
         """(N, outputs) for N inputs of `shape`. The first layer sees half of each byte."""
-        if len(inputs) > 512:
-            return np.concatenate(
-                [self.run(inputs[n : n + 512]) for n in range(0, len(inputs), 512)]
-            )
-        count, shape = len(inputs), self.shape
-        values = np.empty(count * shape[0] * shape[1] * shape[2] + _SPARE, u8)
-        np.right_shift(inputs.ravel(), 1, out=values[:-_SPARE])
-        for layer, places in zip(self.layers, self._places, strict=True):
-            values = layer.apply(values, count, places, layer is self.layers[-1])
-        return values.reshape(count + 8, -1)[:count, : self.outputs]
+        if len(inputs) > _BATCH:
+            batches = (inputs[n : n + _BATCH] for n in range(0, len(inputs), _BATCH))
+            return np.concatenate(list(map(self.run, batches)))
+        count, (size, places, channels) = len(inputs), self._room
+        values, outputs = (
+            np.empty((2, (count + _SPARE) * size), u8),
+            np.empty((count + _SPARE, channels), f32),
+        )
+        np.right_shift(inputs.ravel(), 1, out=values[0, : count * math.prod(self.shape)])
+        _run(self._program, count, values, np.empty(count * places, i32), outputs.ravel())
+        return outputs[:count, : self.outputs]
 
     @classmethod
     def rounded(

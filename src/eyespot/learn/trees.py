@@ -17,6 +17,7 @@ from eyespot._native.jit import In, In2, Out, f32, f64, i8, i32, inline, kernel,
 from eyespot._native.simd import Vector, convert, item, load, put, splat, store, where
 from eyespot._native.threads import parallel_map
 from eyespot.learn.boosting import boost
+from eyespot.learn.tree_lanes import Heaps, as_heaps, offsets_of, sum_votes
 from eyespot.storage import Stored, require, require_array
 
 UNIT = 16
@@ -25,6 +26,7 @@ LARGEST_LEAF = 31
 """Four leaves add up within a signed byte."""
 MAX_DEPTH = 4
 _BLOCK = 64
+_MOST_FEATURES = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,65 +60,26 @@ class Trees(Stored, kind="trees"):
         return self.leaves.shape[1].bit_length() - 1
 
     @cached_property
-    def _last_feature(self) -> int:
-        return int(self.features.max(initial=0))
+    def heaps(self) -> Heaps:
+        return as_heaps(self.thresholds, self.leaves)
 
-    def votes(self, examples: np.ndarray) -> np.ndarray:
-        """(examples, trees) leaf values for (examples, features) bytes."""
-        require(self._last_feature < examples.shape[1], "a feature does not exist")
-        votes = np.empty((len(examples), len(self)), i8)
-        rows = np.ascontiguousarray(examples)
-        _vote(rows, self.features, self.thresholds, self.leaves, self.depth, votes.ravel())
-        return votes
+    @cached_property
+    def _reach(self) -> tuple[int, np.ndarray]:
+        return int(self.features.max(initial=0)), offsets_of(self.features)
 
     def score(self, examples: np.ndarray) -> np.ndarray:
-        """Each example's sum of votes: about half the log odds of being positive."""
-        return np.add.reduce(self.votes(examples), 1, i32) / UNIT
+        """The sum of votes for each row of bytes: about half the log odds of being positive."""
+        last, offsets = self._reach
+        require(last < min(examples.shape[1], _MOST_FEATURES), "a feature does not exist")
+        return sum_votes(examples, offsets, self.heaps) / UNIT
 
 
 @inline
-def _leaf(
-    examples: In2[u8], row: int, features: In[i32], thresholds: In[u8], at: int, depth: int
-) -> int:
+def _leaf(examples: In2[u8], row: int, features: In[i32], thresholds: In[u8], depth: int) -> int:
     node, start = 1, row * examples.shape[1]
     for _ in range(depth):
-        value = item(examples, start + item(features, at + node))
-        node = 2 * node + (value > item(thresholds, at + node))
+        node = 2 * node + (item(examples, start + item(features, node)) > item(thresholds, node))
     return node - (1 << depth)
-
-
-@inline
-def _vote_row(
-    examples: In2[u8],
-    row: int,
-    features: In2[i32],
-    thresholds: In2[u8],
-    leaves: In2[i8],
-    depth: int,
-    votes: Out[i8],
-) -> None:
-    for tree in range(len(leaves)):
-        leaf = _leaf(examples, row, features, thresholds, tree << depth, depth)
-        put(votes, row * len(leaves) + tree, item(leaves, (tree << depth) + leaf))
-
-
-@kernel
-def _vote(
-    examples: In2[u8],
-    features: In2[i32],
-    thresholds: In2[u8],
-    leaves: In2[i8],
-    depth: int,
-    votes: Out[i8],
-) -> None:
-    for row in range(len(examples)):
-        # A constant depth lets the compiler unroll the descent.
-        if depth == 2:
-            _vote_row(examples, row, features, thresholds, leaves, 2, votes)
-        elif depth == MAX_DEPTH:
-            _vote_row(examples, row, features, thresholds, leaves, MAX_DEPTH, votes)
-        else:
-            _vote_row(examples, row, features, thresholds, leaves, depth, votes)
 
 
 class _Work(NamedTuple):
@@ -243,7 +206,7 @@ def _grow(
     for i in range(2 * size):
         work.mass[i] = 1 / len(work.drawn)
     for row in range(len(rows)):
-        put(votes, row, _leaf(examples, item(rows, row), features, thresholds, 0, depth))
+        put(votes, row, _leaf(examples, item(rows, row), features, thresholds, depth))
     for row in range(len(rows)):
         work.mass[2 * int(item(votes, row)) + (row < positives)] += item(weights, row)
     for leaf in range(size):

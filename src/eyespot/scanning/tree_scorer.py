@@ -7,86 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, In2, Out, Out2, i8, i16, i32, i64, inline, kernel, u8, u32
-from eyespot._native.simd import LANES8, LANES32, Vector, convert, item, load, put, where
+from eyespot._native.jit import In, In2, Out, Out2, i16, i32, i64, kernel, u8
+from eyespot._native.simd import LANES8, convert, item, put
 from eyespot._native.threads import scratch
 from eyespot.features.base import Features
+from eyespot.learn.tree_lanes import GROUP, Heaps, group_votes
 from eyespot.learn.trees import UNIT, Trees
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer
 from eyespot.storage import require, require_array
 
-GROUP = 4
-"""Trees between two looks at the running score."""
-
 
 class _Cascade(NamedTuple):
     places: In2[i32]
     """The channel, row and column that each node reads."""
-    limits: In[u32]
-    """Thresholds and leaves as heaps, each byte four times over: that is quickest to spread."""
     floors: In[i16]
-    size: int
-
-
-@inline
-def _spread(cascade: _Cascade, index: int) -> Vector:
-    return simd.reinterpret(simd.splat(item(cascade.limits, index), LANES32), u8)
-
-
-@inline
-def _above(
-    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
-) -> Vector:
-    values = load(cells, at + item(offsets, tree + node), LANES8)
-    return values > _spread(cascade, 2 * tree + node)
-
-
-@inline
-def _one(
-    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
-) -> Vector:
-    left, right = _spread(cascade, 2 * (tree + node)), _spread(cascade, 2 * (tree + node) + 1)
-    return where(_above(cells, at, offsets, cascade, tree, node), right, left)
-
-
-@inline
-def _two(
-    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
-) -> Vector:
-    left = _one(cells, at, offsets, cascade, tree, 2 * node)
-    right = _one(cells, at, offsets, cascade, tree, 2 * node + 1)
-    return where(_above(cells, at, offsets, cascade, tree, node), right, left)
-
-
-@inline
-def _three(
-    cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, tree: int, node: int
-) -> Vector:
-    left = _two(cells, at, offsets, cascade, tree, 2 * node)
-    right = _two(cells, at, offsets, cascade, tree, 2 * node + 1)
-    return where(_above(cells, at, offsets, cascade, tree, node), right, left)
-
-
-@inline
-def _group(cells: In[u8], at: int, offsets: Out[i32], cascade: _Cascade, group: int) -> Vector:
-    """The sum of one group's votes. Every lane visits every node, which beats any branching."""
-    total, size = simd.splat(u8(0), LANES8), cascade.size
-    if size == 4:
-        for n in range(GROUP):
-            total += _two(cells, at, offsets, cascade, (group * GROUP + n) * 4, 1)
-        return simd.reinterpret(total, i8)
-    for n in range(GROUP):
-        tree = (group * GROUP + n) * size
-        if size == 2:
-            total += _one(cells, at, offsets, cascade, tree, 1)
-        elif size == 8:
-            total += _three(cells, at, offsets, cascade, tree, 1)
-        else:
-            left = _three(cells, at, offsets, cascade, tree, 2)
-            right = _three(cells, at, offsets, cascade, tree, 3)
-            total += where(_above(cells, at, offsets, cascade, tree, 1), right, left)
-    return simd.reinterpret(total, i8)
 
 
 @kernel
@@ -96,6 +31,7 @@ def _scan(
     tall: int,
     wide: int,
     cascade: _Cascade,
+    heaps: Heaps,
     offsets: Out[i32],
     hits: Out2[i32],
 ) -> int:
@@ -112,7 +48,7 @@ def _scan(
         for block in range(0, count, LANES8):
             score, alive = simd.splat(i16(0), LANES8), -1
             for group in range(len(cascade.floors)):
-                score += convert(_group(cells, start + block, offsets, cascade, group), i16)
+                score += convert(group_votes(cells, start + block, offsets, heaps, group), i16)
                 alive &= simd.bits(score >= item(cascade.floors, group))
                 if not alive:
                     break
@@ -163,10 +99,8 @@ class TreeScorer(Scorer, kind="tree-scorer"):
 
     @cached_property
     def _cascade(self) -> _Cascade:
-        heaps = np.concatenate([self.trees.thresholds, self.trees.leaves.view(u8)], 1)
         places = np.ascontiguousarray(self.places.reshape(3, -1), i32)
-        floors, size = np.array(self.floors), self.trees.leaves.shape[1]
-        return _Cascade(places, heaps.ravel().astype(u32) * u32(0x01010101), floors, size)
+        return _Cascade(places, np.array(self.floors))
 
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
         return next(iter(self.scan_group(pyramid, [index], range(index, index + 1))), None)
@@ -181,7 +115,8 @@ class TreeScorer(Scorer, kind="tree-scorer"):
         offsets = np.empty(self._cascade.places.shape[1], i32)
         hits = scratch("tree hits", len(cells) // self.channels * 4, i32).reshape(-1, 4)
         table = table[first : first + len(own)]
-        count = _scan(cells, table, window.rows, window.columns, self._cascade, offsets, hits)
+        model = self._cascade, self.trees.heaps
+        count = _scan(cells, table, window.rows, window.columns, *model, offsets, hits)
         if not count:
             return []
         level, row, column, score = hits[:count].T.copy()
