@@ -64,7 +64,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"eyespot.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'eyespot' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"eyespot.{_HOMES[name]}"), name)
+    globals()[name] = getattr(importlib.import_module(f"eyespot.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

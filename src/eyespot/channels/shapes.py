@@ -48,16 +48,17 @@ def suits(windows: list[Window], boxes: np.ndarray) -> np.ndarray:
     return apart <= apart.min(0) + _SHARED
 
 
-def choose_suppression(data: TrainingSet) -> Suppression:
+def choose_suppression(data: TrainingSet, *, across_classes: bool = True) -> Suppression:
     """Limits loose enough to keep nearly all objects that overlap, or lie within, another."""
     overlaps, insides = [np.zeros(0)], [np.zeros(0)]
     for picture in data.where(lambda picture: len(picture.objects)):
-        boxes = picture.objects.xyxy
-        others, area = ~np.eye(len(boxes), dtype=bool), areas(boxes)
+        boxes, classes = picture.objects.xyxy, picture.objects.class_id
+        others = ~np.eye(len(boxes), dtype=bool) & (across_classes | (classes[:, None] == classes))
+        area = areas(boxes)
         overlaps.append((iou(boxes, boxes) * others).max(1))
         insides.append((intersections(boxes, boxes) * others / np.minimum.outer(area, area)).max(1))
     overlap, inside = (
         float(np.percentile(np.concatenate(each), 95)) for each in (overlaps, insides)
     )
     limits = min(max(overlap + 0.05, 0.4), 0.65), min(max(inside + 0.1, 0.85), 1.0)
-    return Suppression(*limits, across_classes=True, vote=0.6, sharpness=0.25)
+    return Suppression(*limits, across_classes=across_classes, vote=0.6, sharpness=0.25)

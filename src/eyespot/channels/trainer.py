@@ -47,6 +47,7 @@ class Trainer:
         self.scan, self.poses, self.rng = scan, poses, rng
         self.budget: Budget = scan.budget
         self.suppression = choose_suppression(data)
+        self.within_classes = choose_suppression(data, across_classes=False)
         aspect = math.prod(w.width / w.height for w in scan.windows) ** (1 / len(scan.windows))
         self.grid = Grid.fitting(aspect, _GRID_OVER_WINDOW * poses.size, _SPAN)
         # Rare classes are shown more often than their share, but not as often as common ones.
@@ -82,7 +83,7 @@ class Trainer:
             clutter = replace(self.clutter, covered=0.5, depth=0.35)
             namer = self.namer.fit(fresh, clutter, self.budget.naming_steps, _USUAL, self.rng)
             later += [plain if later else self.suppression, namer]
-            plain = replace(plain, across_classes=False)
+            plain = replace(self.within_classes, vote=1.0)
         last = plain if later else self.suppression
         return replace(detector, refiners=(look, *later), suppression=last, calibration=_USUAL)
 

@@ -3,6 +3,7 @@ import numpy as np
 from eyespot import Detections, Sample
 from eyespot.channels.lessons import judged
 from eyespot.channels.second_look import Grid
+from eyespot.channels.shapes import choose_suppression
 from eyespot.features.channels import Channels
 from eyespot.scanning.training_set import build_training_set
 
@@ -16,3 +17,10 @@ def test_with_incomplete_labels_only_boxes_on_an_object_are_judged():
     source = features.source(picture.planes(features))
     lessons = judged(source, picture, Grid(4, 4, 1), boxes, np.random.default_rng(0))
     assert lessons.overlap.tolist() == [1, 0.25, 0.25]
+
+
+def test_a_rider_on_a_horse_does_not_loosen_suppression_within_a_class():
+    labels = Detections([[20, 20, 200, 180], [80, 30, 120, 120]], 1, [0, 1], ["horse", "rider"])
+    data = build_training_set([Sample(np.zeros((200, 300), np.uint8), labels)], [])
+    assert choose_suppression(data).inside == 1
+    assert choose_suppression(data, across_classes=False).inside < 0.9
