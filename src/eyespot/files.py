@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -29,6 +29,9 @@ def replacing(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
         scratch.replace(target)
-    except BaseException:
-        scratch.unlink(missing_ok=True)
+    except BaseException as error:
+        with suppress(OSError):
+            scratch.unlink()
+        if isinstance(error, OSError) and str(error.filename) == str(scratch):
+            error.filename = os.fspath(path)
         raise

@@ -58,6 +58,7 @@ def test_the_demo_finds_the_face_and_learns_the_lawn(cli, tmp_path):
         )
         > 0.9
     )
+    assert len(eyespot.read_dataset(tmp_path / "demo" / "lawn", split="test")) == 30
     assert cli("demo", "--output", tmp_path / "demo")[0] == 1
 
 

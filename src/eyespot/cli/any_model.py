@@ -1,14 +1,27 @@
-"""Opening a model for the commands that take every kind."""
+"""Opening the model that a command names."""
 
 from pathlib import Path
 from typing import Any
 
 from eyespot import api, storage
+from eyespot.errors import ModelError
+from eyespot.io.sources import is_picture, is_video
+
+
+def checked_name(name: str) -> str:
+    """A model's name, unless it is one of the usual slips."""
+    if name in (*api.BUILT_IN, "skin"):
+        return name
+    if not Path(name).is_file() and Path(whole := f"{name}.safetensors").is_file():
+        raise ModelError(f"There is no model file {name!r}. Did you mean {whole}?")
+    if is_picture(name) or is_video(name) or Path(name).is_dir():
+        raise ModelError(f"{name} is not a model. Name the model first, and then the pictures.")
+    return name
 
 
 def load_any(name: str) -> Any:
     """A detector, classifier or segmenter, from its file or its built-in name."""
-    path = Path(name)
+    path = Path(checked_name(name))
     if path.is_file() and path.suffix.lower() not in (".xml", ".mat"):
         return storage.load(path, storage.Stored)
     if name == "skin":

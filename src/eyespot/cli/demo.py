@@ -1,36 +1,46 @@
 """`eyespot demo`."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
-from PIL import Image
 
 import eyespot
 from eyespot.errors import InputError
+from eyespot.output.pictures import write_image
 from eyespot.report import tables
 from eyespot.scenes import make_scene
 
 
-def _best_time(detector: "eyespot.Detector", image: object) -> float:
+def _best_time(detector: "eyespot.Detector", image: np.ndarray) -> float:
     times = []
     for _ in range(5):
         started = time.perf_counter()
-        detector.detect(image)  # type: ignore[arg-type]
+        detector.detect(image)
         times.append(time.perf_counter() - started)
     return 1000 * min(times)
 
 
+def _write_scenes(folder: Path, scenes: Sequence["eyespot.Sample"]) -> None:
+    paths = [folder / f"{number:02}.jpg" for number in range(len(scenes))]
+    for path, scene in zip(paths, scenes, strict=True):
+        write_image(path, scene.image)
+    samples = [eyespot.Sample(p, scene.labels) for p, scene in zip(paths, scenes, strict=True)]
+    eyespot.write_coco(folder / "labels.json", samples)
+
+
 def command(
     output: Annotated[
-        Path | None, typer.Option(help="A new folder for the marked pictures and the model.")
+        Path | None, typer.Option(help="A new folder for the data, the model and marked pictures.")
     ] = None,
 ) -> None:
     """Find a face, then train and score a detector. Needs no data."""
     from matplotlib.cbook import get_sample_data
 
-    if output and output.exists() and any(output.iterdir()):
+    if output and output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output} is not empty. Name a new folder.")
     print("1. The built-in face model, on a public-domain portrait of Grace Hopper")
     photo = eyespot.read_image(get_sample_data("grace_hopper.jpg", asfileobj=False))
@@ -52,6 +62,11 @@ def command(
     if output:
         detector.save(output / "lawn.safetensors")
         lawn = scenes[-1].image
-        Image.fromarray(eyespot.annotate(photo, found)).save(output / "face.jpg")
-        Image.fromarray(eyespot.annotate(lawn, detector.detect(lawn))).save(output / "lawn.jpg")
-        print(f"\nThe marked pictures and the model are in {output}.")
+        write_image(output / "face.jpg", eyespot.annotate(photo, found))
+        write_image(output / "lawn.jpg", eyespot.annotate(lawn, detector.detect(lawn)))
+        _write_scenes(output / "lawn" / "train", scenes[:40])
+        _write_scenes(output / "lawn" / "test", scenes[40:])
+        print(f"\nThe marked pictures and the model are in {output}, with the data. Try:")
+        print(f"  eyespot evaluate {output / 'lawn.safetensors'} {output / 'lawn'} --report a.html")
+    else:
+        print("\nTo keep the model, and data to try the commands on: eyespot demo --output FOLDER")

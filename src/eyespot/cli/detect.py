@@ -80,13 +80,14 @@ def command(
     from eyespot.batch.job import Job
     from eyespot.batch.outputs import Outputs
     from eyespot.batch.run import run
+    from eyespot.cli.any_model import checked_name
     from eyespot.io.labels.notes import counted
 
     if boxes and not blur:
         raise InputError("--boxes adds to what is blurred, so it needs --blur.")
     if threads is not None:
         set_threads(threads)
-    detector = api.load(model)
+    detector = api.load(checked_name(model))
     given = {
         "min_confidence": _threshold(min_confidence, miss_cost, false_alarm_cost),
         "min_size": min_size,

@@ -35,7 +35,12 @@ COMMANDS = {
 
 def build(chosen: str | None = None) -> typer.Typer:
     """The application, with the chosen command complete and the others only listed."""
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
     app.callback(help=eyespot.__doc__)(_options)
     for name, summary in COMMANDS.items():
         if name != chosen:
@@ -67,6 +72,14 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Fewer --threads need less."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
+
+
 def run(arguments: list[str] | None = None) -> None:
     """Run the command line and exit. Progress, warnings and errors go to standard error."""
     # The work is spread by eyespot's own pool; a second one would only slow the start.
@@ -83,11 +96,8 @@ def run(arguments: list[str] | None = None) -> None:
             warnings.showwarning = _show_warning
             chosen = next((word for word in arguments if word in COMMANDS), None)
             build(chosen)(arguments, prog_name="eyespot")
-    except (EyespotError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(1)
-    except MemoryError:
-        print("Error: there is not enough memory. Fewer --threads need less.", file=sys.stderr)
+    except (EyespotError, OSError, MemoryError) as error:
+        print(f"Error: {_explained(error)}", file=sys.stderr)
         sys.exit(1)
     finally:
         logger.removeHandler(handler)

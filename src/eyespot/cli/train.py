@@ -3,6 +3,7 @@
 import inspect
 import json
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,10 +37,14 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
 
 
 def _check_output(output: Path) -> None:
-    """Before any time is spent: nothing but an earlier model may be overwritten."""
+    """Before any time is spent: the file can be written, and is at most an earlier model."""
     if output.is_dir() or output.suffix.lower() != _SUFFIX:
         raise InputError(f"--output names the model's file, which ends in {_SUFFIX}: not {output}.")
-    output.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=output.parent).close()
+    except OSError as error:
+        raise InputError(f"{output} cannot be written: {error.strerror}.") from None
 
 
 def _refuse(what: str, **options: Any) -> None:
