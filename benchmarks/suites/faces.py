@@ -159,21 +159,22 @@ def recognition():
 
 
 def strangers():
-    """Some people are enrolled from five photos each; the other people are the strangers."""
+    """Ten times, some people are enrolled from five photos each, and the others are strangers."""
     rows = []
     for name, images, labels, known in splits():
         seen = [next(subjects(image, built_in_landmarks()), None) for image in images[~known]]
         for method, count in ((faces, 1), (faces, 3), (faces, 20), (eigenfaces, 20)):
             rates = []
-            for first in range(0, 40, max(count, 4)):
-                people = np.arange(first, first + count)
+            for first in range(0, 40, 4):
+                people = np.sort(np.arange(first, first + count) % 40)
                 chosen = np.concatenate([np.flatnonzero(known & (labels == n))[:5] for n in people])
                 model = train(method, images[chosen], labels[chosen])
                 ids = [model.decide(model.judge(each)).class_id if each else -1 for each in seen]
                 said, own = np.append(people, -1)[ids], np.isin(labels[~known], people)
                 rates.append([(said == labels[~known])[own].mean(), (said[~own] >= 0).mean()])
-            rows.append([name, f"`{model.method}`", count, *np.mean(rates, 0)])
-    print_table("Strangers", ["Data", "Method", "People", "Named rightly", "Strangers named"], rows)
+            rows.append([name, f"`{model.method}`", count, *np.mean(rates, 0), np.max(rates, 0)[1]])
+    header = ["Data", "Method", "People", "Named rightly", "Strangers named", "Worst of ten"]
+    print_table("Strangers", header, rows)
 
 
 def attributes():

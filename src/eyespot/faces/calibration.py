@@ -12,7 +12,7 @@ from eyespot.storage import Stored, require
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Given the rows to learn from and the rows to try, a score for each try and each person."""
 
-_FOLDS = 6
+_FOLDS, _MOST_DEALS = 6, 5
 # Further folds are left out once this many people have played strangers, in this many photos.
 _AMPLE_PEOPLE, _AMPLE_PHOTOS = 60, 1000
 # With fewer enrolled people than this, what is known of strangers in general fills the gap.
@@ -55,12 +55,15 @@ def calibrate(
     Each fold holds back some people altogether, and some photos of the others. `usual` is a
     stranger's score against one person in general, which steadies the result for a few people.
     """
-    scores, owners, people = _held_back(score, labels, np.random.default_rng(seed))
+    # Look-alikes who share a fold never meet, so a small set is dealt out several times.
+    random, deals = np.random.default_rng(seed), min(_AMPLE_PHOTOS // len(labels) + 1, _MOST_DEALS)
+    trials = [_held_back(score, labels, random) for _ in range(deals)]
+    scores, owners, people = map(np.concatenate, zip(*trials, strict=True))
     strange = owners < 0
     best = scores[strange].max(1)
     weights = 1 / np.bincount(labels)[people[strange]]
     estimates = []
-    if len(best) > 1:
+    if len(best) > deals:
         passed = np.quantile(best, 1 - false_accepts, weights=weights, method="inverted_cdf")
         estimates.append((passed, best.std(), scores.shape[1] - 1))
     if usual and false_accepts < 1:
