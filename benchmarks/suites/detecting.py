@@ -224,10 +224,10 @@ def memory(count=100_000):
     """Resident memory while one process takes many frames."""
     process, stream = psutil.Process(), eyespot.load(MODEL).stream()
     random = np.random.default_rng(0)
-    pictures = [np.array(photo(tuple(random.integers(40, 160, 2)))) for _ in range(500)]
+    frames = [np.array(photo(tuple(random.integers(40, 160, 2)))) for _ in range(500)]
     marks = {count // 10: 0.0, count // 2: 0.0, count: 0.0}
     for number in range(1, count + 1):
-        stream.detect(pictures[number // 20 % len(pictures)])
+        stream.detect(frames[number // 20 % len(frames)])
         if number in marks:
             marks[number] = process.memory_info().rss / 2**20
     rows = [["`Stream.detect`, 500 sizes of frame", *(f"{mb:.0f}" for mb in marks.values())]]

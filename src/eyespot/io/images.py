@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from eyespot.errors import EyespotError, InputError, import_extra
 from eyespot.files import PathLike
-from eyespot.io import jpeg, png
 from eyespot.io.arrays import (
     MAX_PIXELS,
     check_size,
@@ -41,9 +40,6 @@ _DAMAGE = (
     *(LookupError, TypeError, ArithmeticError, struct.error),
 )
 _PILLOWS_OWN_LIMIT = 2**30 // 12
-# Larger files are left to Pillow, which reads them a piece at a time.
-_WHOLE_FILE_BYTES = 2**28
-_HEADER_BYTES = 4096
 
 # Phones take larger pictures than Pillow expects. A limit that the program chose itself stands.
 if Image.MAX_IMAGE_PIXELS == _PILLOWS_OWN_LIMIT:
@@ -75,21 +71,20 @@ def read_pixels(path: PathLike, scale: float = 1.0) -> np.ndarray:
     It is reduced by 1, 2, 4 or 8, with its size rounded up. A grey file stays grey, and the
     array may be read-only.
     """
-    factor = 1 if scale > 0.5 else next(each for each in (8, 4, 2) if each * scale <= 1)
-    if (pixels := _usual_file(path, factor)) is not None:
-        return pixels
     with _opened(path) as file:
-        if factor > 1:
+        if scale <= 0.5:
+            factor = next(each for each in (8, 4, 2) if each * scale <= 1)
             file.draft(None, (max(file.width // factor, 1), max(file.height // factor, 1)))
         # Fewer, longer calls to the decoder leave the interpreter to other threads.
         file.decodermaxblock = 1 << 20
-        return _shown(file)
+        plain = file.format in ("JPEG", "MPO") and file.mode == "RGB"
+        # A program may have told Pillow to leave the rest of a cut-short picture unwritten.
+        return _colour_jpeg(file) if plain and not ImageFile.LOAD_TRUNCATED_IMAGES else _shown(file)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
     """Width and height of the upright picture, from the file's header."""
-    layout = _jpeg_layout(_content(path, _HEADER_BYTES))
-    return layout[:2] if layout and not layout.has_metadata else read_header(path).size
+    return read_header(path).size
 
 
 def read_header(path: PathLike) -> Header:
@@ -160,40 +155,6 @@ def _with_colour(pixels: np.ndarray) -> np.ndarray:
     return packed_rgb(pixels[..., None])
 
 
-def _content(path: PathLike, size: int = -1) -> bytes:
-    """The bytes of a JPEG or PNG file. Any other, or any fault, gives none."""
-    try:
-        if 0 < os.stat(path).st_size <= _WHOLE_FILE_BYTES:  # noqa: PTH116
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                if file.read(8).startswith((jpeg.SIGNATURE, png.SIGNATURE)):
-                    file.seek(0)
-                    return file.read(size)
-    except (OSError, ValueError):
-        pass
-    return b""
-
-
-def _most_pixels() -> int:
-    return min(Image.MAX_IMAGE_PIXELS or MAX_PIXELS, MAX_PIXELS)
-
-
-def _jpeg_layout(content: bytes) -> jpeg.Layout | None:
-    layout = jpeg.layout_of(content)
-    return layout if layout and 0 < layout.width * layout.height <= _most_pixels() else None
-
-
-def _usual_file(path: PathLike, factor: int) -> np.ndarray | None:
-    """The quick way for most files. None leaves the file, and naming its faults, to Pillow."""
-    content = _content(path)
-    if layout := _jpeg_layout(content):
-        orientation = read_header(path).orientation if layout.has_metadata else 1
-        return jpeg.decode(content, layout, factor, orientation)
-    pixels = png.decode(content, _most_pixels()) if content.startswith(png.SIGNATURE) else None
-    if pixels is not None and pixels.shape[2] == 4 and pixels[..., 3].min() < 255:
-        return _shown(Image.fromarray(pixels))
-    return None if pixels is None else plain_pixels(pixels)
-
-
 @contextmanager
 def _naming_damage(name: PathLike) -> Iterator[None]:
     try:
@@ -237,6 +198,20 @@ def _orientation(picture: Image.Image) -> int:
     except _DAMAGE:
         return 1
     return int(orientation) if orientation in _TURNS else 1
+
+
+def _colour_jpeg(file: Any) -> np.ndarray:
+    """Pillow decodes into the memory that it finds in place; taking it out costs as much again."""
+    from eyespot.ops.repack import packed_in_place, upright_rgb
+
+    padded = np.empty((file.height, file.width, 4), np.uint8)
+    file.im = memory = Image.frombuffer("RGBX", file.size, padded, "raw", "RGBX", 0, 1).im
+    file.load()
+    if file.im is not memory:
+        return _shown(file)
+    orientation = _orientation(file)
+    file.close()
+    return packed_in_place(padded) if orientation == 1 else upright_rgb(padded, orientation)
 
 
 def _shown(picture: Image.Image) -> np.ndarray:

@@ -55,11 +55,13 @@ def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
 
 
 def packed_in_place(pixels: np.ndarray) -> np.ndarray:
-    """`packed_rgb` of four channels within their own memory, which is quicker than fresh pages."""
-    flat = pixels.reshape(-1)
-    result = flat[: len(flat) // 4 * 3]
-    _pack(flat, 4, 0, 3, result)
-    return result.reshape(*pixels.shape[:2], 3)
+    """`packed_rgb` of four channels within their own memory, which is quicker than fresh pages.
+
+    The array shrinks, so it must own its memory, and no view of it may be used afterwards.
+    """
+    _pack(pixels.ravel(), 4, 0, 3, pixels.ravel()[: pixels.size // 4 * 3])
+    pixels.resize((*pixels.shape[:2], 3), refcheck=False)
+    return pixels
 
 
 def padded_rgb(pixels: np.ndarray) -> np.ndarray:
@@ -69,17 +71,14 @@ def padded_rgb(pixels: np.ndarray) -> np.ndarray:
     return result
 
 
-def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """A view of pixels that are stored in an EXIF orientation from 1 to 8."""
-    view = pixels[:: -1 if orientation in (3, 4, 6, 7) else 1]
-    view = view[:, :: -1 if orientation in (2, 3, 7, 8) else 1]
-    return view.swapaxes(0, 1) if orientation > 4 else view
-
-
 def upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """`upright` as a contiguous copy of three channels."""
+    """Like `packed_rgb`, for pixels that are stored in an EXIF orientation from 1 to 8."""
+    if orientation == 1:
+        return packed_rgb(pixels)
     stored = np.ascontiguousarray(pixels)
-    view = upright(stored, orientation)
+    view = stored[:: -1 if orientation in (3, 4, 6, 7) else 1]
+    view = view[:, :: -1 if orientation in (2, 3, 7, 8) else 1]
+    view = view.swapaxes(0, 1) if orientation > 4 else view
     result = np.empty((*view.shape[:2], 3), u8)
     start = view.ctypes.data - stored.ctypes.data
     _turn(stored.ravel(), start, view.strides[0], view.strides[1], view.shape[1], result.ravel())
