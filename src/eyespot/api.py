@@ -99,9 +99,9 @@ def train(
     request = Request(data, classes, single_class, negatives, mine_from, verify, seed)
     detector: Detector
     if weak:
-        from eyespot.methods.weak import with_caution, with_found_boxes
+        from eyespot.methods.weak import train_weakly
 
-        detector = with_caution(module.train(with_found_boxes(request), settings))
+        detector = train_weakly(lambda boxed: module.train(boxed, settings), request)
     else:
         detector = module.train(request, settings)
     if miss_cost is None and false_alarm_cost is None:

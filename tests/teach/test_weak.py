@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from serving import write_with_and_without
+from serving import write_scenes, write_with_and_without
 
 import eyespot
 from eyespot.ops.boxes import centres
@@ -19,6 +19,7 @@ def test_it_finds_the_toadstools_and_not_the_daisies(tmp_path, cli):
         "train", tmp_path / "with", "--negatives", tmp_path / "without", *options
     )
     assert status == 0 and "found, not labelled" in out and "torn.jpg" in err
+    assert "may well be wrong" not in out
     detector, hits = eyespot.load(model), []
     for seed in range(200, 220):
         scene = make_scene(seed, classes=2)
@@ -28,6 +29,15 @@ def test_it_finds_the_toadstools_and_not_the_daisies(tmp_path, cli):
     share = {name: np.mean([hit for own, hit in hits if own == name]) for name, _ in hits}
     assert detector.class_names == ("toadstool",)
     assert share["toadstool"] > 0.8 and share["daisy"] < 0.1
+
+
+def test_doubtful_boxes_are_told_beside_the_figures(tmp_path, cli):
+    """Both folders hold the same kind of scene, so nothing can be the object."""
+    write_scenes(tmp_path / "with", 8, size=(200, 150))
+    write_scenes(tmp_path / "without", 8, first=8, size=(200, 150))
+    options = "--weak", "--set", "effort=0.05", "-o", tmp_path / "model.safetensors"
+    _, out, err = cli("train", tmp_path / "with", "--negatives", tmp_path / "without", *options)
+    assert "may well be wrong" in out and "may well be wrong" in err
 
 
 def test_too_little_to_go_on_is_said(tmp_path):

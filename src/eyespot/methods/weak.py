@@ -8,7 +8,7 @@ Verbeek and Schmid 2014). Doubtful places become regions to ignore, so that they
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from eyespot.io.labels.notes import Notes, counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures
 from eyespot.methods import channels
+from eyespot.ops.boxes import iou
 from eyespot.ops.suppress import suppress
 from eyespot.scanning.request import Request
 from eyespot.weak.bags import Bag, bag_of
@@ -35,9 +36,12 @@ _MOST_BOXES, _SURE, _POSSIBLE = 20, 0.7, 0.2
 _QUICK = channels.Settings(effort=0.3)
 _APART = 0.75
 """The share of pairs, one of each set, that the first boxes must rank rightly to be trusted."""
+_AGREED = 0.5
+"""The share of the first boxes that a detector must find again for either to be trusted."""
 _NOTE = (
-    "The boxes were found, not labelled, so these figures only measure agreement with them. "
-    "Look at what the model finds before you trust it."
+    "The boxes were found, not labelled, so these figures only measure agreement with them: boxes "
+    "on a part of the object, or on something else, can score as well. Look at what the model "
+    "finds, with `eyespot detect MODEL FOLDER --annotate marked/`, before you trust it."
 )
 
 log = logging.getLogger("eyespot")
@@ -82,7 +86,8 @@ def _bags(samples: Sequence[Sample], rng: np.random.Generator) -> dict[int, Bag]
 
 def _first_boxes(
     shown: Sequence[Sample], without: Sequence[Sample], rng: np.random.Generator
-) -> list[Detections]:
+) -> tuple[list[Detections], bool]:
+    """Each picture's boxes, and whether they set the two sets of pictures clearly apart."""
     log.info("Looking for what the pictures with the object have in common.")
     ours, theirs = _bags(shown, rng), _bags(without, rng)
     if len(ours) < FEWEST_SHOWN or len(theirs) < FEWEST_WITHOUT:
@@ -93,15 +98,13 @@ def _first_boxes(
     with serial_libraries():
         kind = find_kind(list(ours.values()), list(theirs.values()))
     best = kind.scores.max(1)
-    if (best[:, None] > kind.rivals).mean() < _APART:
-        warn("Nothing sets the two sets of pictures clearly apart: the boxes may well be wrong.")
     likely, sure = np.sort([np.median(best), np.quantile(kind.rivals, 0.9)])
     possible = min(np.quantile(best, 0.1), np.median(kind.rivals))
     boxes = [Detections()] * len(shown)
     for (index, bag), scores in zip(ours.items(), kind.scores, strict=True):
         kept = suppress(bag.boxes, scores[: len(bag.boxes)], overlap=0.3, inside=0.6)
         boxes[index] = _labels(bag.boxes[kept], scores[kept], sure, likely, possible)
-    return boxes
+    return boxes, (best[:, None] > kind.rivals).mean() >= _APART
 
 
 def _labels(
@@ -160,6 +163,16 @@ def _box_again(
     return again if sum(len(each) > 0 for each in again) >= FEWEST_SHOWN / 2 else list(boxes)
 
 
+def _doubt(first: Sequence[Detections], again: Sequence[Detections], apart: bool) -> str | None:
+    pairs = [(a, b) for a, b in zip(first, again, strict=True) if len(a)]
+    agreed = sum(iou(a.xyxy[:1], b.xyxy).max(initial=0) > 0.5 for a, b in pairs)
+    if not apart:
+        return "The boxes may well be wrong: nothing sets the two sets of pictures clearly apart."
+    if agreed < _AGREED * len(pairs):
+        return f"The boxes may well be wrong: a second search agreed on {agreed} of {len(pairs)}."
+    return None
+
+
 def find_boxes(data: Data, negatives: Data, *, name: str = "object", seed: int = 0) -> list[Sample]:
     """The pictures in which the object was found, with its boxes; doubtful ones have `ignore`.
 
@@ -168,27 +181,30 @@ def find_boxes(data: Data, negatives: Data, *, name: str = "object", seed: int =
         negatives: pictures of the same kind of scene without it.
         name: the class of the boxes.
     """
+    return _found(data, negatives, name, seed)[0]
+
+
+def _found(data: Data, negatives: Data, name: str, seed: int) -> tuple[list[Sample], str | None]:
     without, rng = read_negatives(negatives), np.random.default_rng(seed)
     known = {sample.path for sample in without} - {None}
     shown = [sample for sample in _pictures(data) if sample.path not in known]
     shown, without = _readable(shown), _readable(without)
-    boxes = _box_again(shown, without, _first_boxes(shown, without, rng), rng)
+    first, apart = _first_boxes(shown, without, rng)
+    boxes = _box_again(shown, without, first, rng)
     found = _boxed(shown, [each.replace(class_name=name) for each in boxes])
     total = counted(sum(int((~each.ignore).sum()) for each in boxes), "box")
     log.info(f"Found {total} in {len(found):,} of {counted(len(shown), 'picture')}.")
-    return found
+    if doubt := _doubt(first, boxes, apart):
+        warn(doubt)
+    return found, doubt
 
 
-def with_found_boxes(request: Request) -> Request:
-    """The request that a user would have made after labelling its pictures."""
+def train_weakly(train: Callable[[Request], Detector], request: Request) -> Detector:
+    """Find the boxes and train on them. The model's notes say what its figures are worth."""
     names = [request.classes] if isinstance(request.classes, str) else request.classes or ["object"]
     if request.negatives is None or len(names) > 1:
         raise InputError("Finding the boxes takes one class, and negatives: pictures without it.")
-    found = find_boxes(request.data, request.negatives, name=names[0], seed=request.seed)
-    return replace(request, data=found)
-
-
-def with_caution(detector: Detector) -> Detector:
-    """The model, with a note on what its figures are worth."""
-    record = detector.training
-    return replace(detector, training=record and replace(record, notes=(*record.notes, _NOTE)))
+    found, doubt = _found(request.data, request.negatives, names[0], request.seed)
+    detector = train(replace(request, data=found))
+    record, notes = detector.training, filter(None, (_NOTE, doubt))
+    return replace(detector, training=record and replace(record, notes=(*record.notes, *notes)))
