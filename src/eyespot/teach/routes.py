@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
@@ -159,11 +159,16 @@ def build_app(coach: Coach, output: Path) -> FastAPI:
         return JSONResponse(_status(coach))
 
     @app.post("/next")
-    def upcoming(avoid: list[int]) -> Response:
-        comparing = coach.comparing
-        index, why = next(coach.upcoming(set(avoid)), (None, "finished"))
-        chosen = {"index": None, "why": "comparing"} if comparing else {"index": index, "why": why}
-        return JSONResponse(chosen)
+    def upcoming(avoid: list[int], count: Annotated[int, Query(ge=1, le=10)] = 1) -> Response:
+        """The best pictures to label next, and the reason for the first."""
+        if coach.comparing:
+            return JSONResponse({"indices": [], "why": "comparing"})
+        chosen: dict[int, str] = {}
+        for index, why in coach.upcoming(set(avoid)):
+            chosen.setdefault(index, why)
+            if len(chosen) == count:
+                break
+        return JSONResponse({"indices": [*chosen], "why": next(iter(chosen.values()), "finished")})
 
     @app.post("/classes")
     def name_class(naming: Naming) -> Response:

@@ -12,9 +12,12 @@ const REASONS = {
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 // Proposals that changed this many milliseconds ago have not been seen, so Enter does not take them.
 const UNSEEN = 400;
+// A user who moves on within this many milliseconds is skipping, and proposals wait until that ends.
+const SKIPPING = 300;
 
 const stage = new Stage(draw), route = new Route(complain);
 let status = null, reason = null, moving = false, savingModel = false, changedAt = -UNSEEN, noticeTimer;
+let arrivedAt = -SKIPPING, skipping = null;
 
 function complain(message) {
   Object.assign($("alert"), { textContent: message, hidden: !message });
@@ -52,6 +55,7 @@ function draw() {
 }
 
 const propose = guarded(async () => {
+  if (skipping) return;
   const { picture } = stage;
   const shown = () => JSON.stringify(picture.proposals.map((box) => box.xyxy)), before = shown();
   if (!(await picture.propose(() => stage.drag || stage.selected?.confidence))) return;
@@ -62,6 +66,7 @@ const propose = guarded(async () => {
 async function go(find) {
   if (moving) return;
   moving = true;
+  const hasty = performance.now() - arrivedAt < SKIPPING;
   try {
     const { picture, image, why } = await find();
     if (!picture) return rest(why);
@@ -71,6 +76,9 @@ async function go(find) {
     notice("");
     stage.show(picture, image);
     $("number").value = picture.index + 1;
+    arrivedAt = performance.now();
+    clearTimeout(skipping);
+    skipping = hasty && setTimeout(() => ((skipping = null), propose()), SKIPPING);
     propose().then(guarded(() => route.prepare()));
   } finally {
     moving = false;

@@ -15,12 +15,16 @@ export async function load(index, why = null) {
   }
 }
 
+// Large photos take longer to decode than a key takes to repeat, so several are under way.
+const AHEAD = 3;
+
 export class Route {
   passed = new Set();
   #trail = [];
   #at = -1;
   #ready = null;
   #asking = null;
+  #loads = new Map();
 
   // `unreadable` is told of each picture that had to be passed over.
   constructor(unreadable) {
@@ -58,11 +62,13 @@ export class Route {
 
   async #ask() {
     const avoid = [...this.passed, ...[...unsaved].map((picture) => picture.index)];
-    const { index, why } = await call("next", "POST", avoid);
+    const { indices, why } = await call(`next?count=${AHEAD}`, "POST", avoid), [index] = indices;
+    this.#loads = new Map(indices.map((each) => [each, this.#loads.get(each) ?? load(each)]));
+    this.#loads.forEach((loading) => loading.catch(() => {})); // A fault is told in its turn.
     try {
-      const same = this.#ready?.picture?.index === index;
-      this.#ready = index === null ? { why } : same ? { ...this.#ready, why } : await load(index, why);
+      this.#ready = indices.length ? { ...(await this.#loads.get(index)), why } : { why };
     } catch (error) {
+      this.#loads.delete(index);
       if (!error.status) throw error;
       this.passed.add(index);
       this.unreadable(error.message);
