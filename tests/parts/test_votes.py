@@ -3,7 +3,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eyespot.parts.cells import PADDING, PartCells
-from eyespot.parts.votes import Codebook, Votes
+from eyespot.parts.codebook import Codebook
+from eyespot.parts.votes import Votes
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Window
 
@@ -14,7 +15,7 @@ pytestmark = pytest.mark.kernels
 @pytest.mark.parametrize(("rows", "columns"), [(3, 3), (5, 18), (7, 19)])
 def test_a_window_scores_the_votes_of_the_nearest_words(shape, rows, columns):
     rng = np.random.default_rng(0)
-    codebook = Codebook(rng.uniform(20, 60, (5, 3, 3, 32)).astype(np.float32))
+    codebook = Codebook.learn(rng.integers(60, size=(80, 3, 3, 32)), 5, 0)
     votes = rng.random((5, rows - 2, columns - 2), np.float32)
     scorer = Votes(
         window=Window(rows, columns, columns, rows), codebook=codebook, votes=votes, bias=-1
@@ -23,14 +24,13 @@ def test_a_window_scores_the_votes_of_the_nearest_words(shape, rows, columns):
     pyramid = Pyramid(PartCells().source(planes), 6, (PADDING, PADDING))
     words, _ = scorer.tally(pyramid[0])
     hits = scorer.scan(pyramid, 0)
-    if not words.size:
+    if min(shape) == 1:
         assert hits is None
         return
     patches = sliding_window_view(pyramid[0][12:-12, 12:-12], (3, 3, 32))
-    distances = np.square(patches - codebook.patches).sum((3, 4, 5))
-    assert (
-        np.take_along_axis(distances, words[..., None], 2)[..., 0] < distances.min(2) * 1.005
-    ).all()
+    places = (np.einsum("yxnijc,aijc->yxna", patches, codebook.axes) + codebook.origin).clip(0, 127)
+    distances = np.linalg.norm(places - codebook.points, axis=3)
+    assert (np.take_along_axis(distances, words[..., None], 2)[..., 0] < distances.min(2) + 1).all()
     padded = np.pad(words.astype(int), 20, constant_values=-1)
     for hit in (hits[[n]] for n in range(min(len(hits), 5))):
         own = padded[hit.row[0] + 8 :, hit.column[0] + 8 :][: rows - 2, : columns - 2]

@@ -20,9 +20,12 @@ STEPS = np.array([_DIRECTION_STEPS] * 27 + [_TEXTURE_STEPS] * 4 + [_OUTSIDE], f3
 MIRROR = np.array([*(9 - np.arange(18)) % 18, *18 + -np.arange(9) % 9, 29, 30, 27, 28, 31])
 """The order of a cell's values in the mirrored picture."""
 
+TEXTURE = 27
+"""The first of the four values that tell how much gradient a cell holds."""
+
 CELL_SIZES = (4, 8)
 
-_CLIP, _TEXTURE, _LEAST_ENERGY = 0.2, 0.2357, 1e-4
+_CLIP, _TEXTURE_GAIN, _LEAST_ENERGY = 0.2, 0.2357, 1e-4
 _QUARTERS = 4
 _BIAS = 0x8000
 _SLACK = 128
@@ -198,7 +201,11 @@ def _normalise(floats: Out[f32], row: int, rows: int, x: int) -> None:
         if value < 18:
             texture = texture[0] + a, texture[1] + b, texture[2] + c, texture[3] + d
     for block in range(4):
-        store(floats, (27 + block) * LANES32, texture[block] * f32(_TEXTURE * _TEXTURE_STEPS))
+        store(
+            floats,
+            (TEXTURE + block) * LANES32,
+            texture[block] * f32(_TEXTURE_GAIN * _TEXTURE_STEPS),
+        )
     store(floats, 31 * LANES32, zero)
 
 

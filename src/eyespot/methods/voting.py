@@ -9,11 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from eyespot._native.threads import serial_libraries
 from eyespot.dense.training import Plan, Shape, Trainer, check_count, class_shapes, labelled
 from eyespot.learn.svm import fit_svm
 from eyespot.parts.cells import PartCells
-from eyespot.parts.votes import MOST_WORDS, PATCH, Codebook, Votes
+from eyespot.parts.codebook import MOST_WORDS, PATCH, Codebook
+from eyespot.parts.votes import Votes
 from eyespot.scanning.request import Request
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.window_detector import WindowDetector
@@ -44,7 +44,7 @@ def train(request: Request, settings: Settings) -> WindowDetector:
         if id(window) not in codebooks:
             codebook = _learn_codebook(positives, negatives, settings.words, request.seed)
             words = codebook.words_in(negatives).ravel()
-            codebooks[id(window)] = codebook, np.bincount(words, minlength=len(codebook.patches))
+            codebooks[id(window)] = codebook, np.bincount(words, minlength=len(codebook))
         return _learn_votes(window, *codebooks[id(window)], positives, negatives)
 
     build = partial(WindowDetector, method="voting", levels_per_octave=6)
@@ -60,25 +60,13 @@ def _window(shape: Shape) -> Window:
 def _learn_codebook(
     positives: np.ndarray, negatives: np.ndarray, count: int, seed: int
 ) -> Codebook:
-    """k-means over patches of the objects, and a quarter as many of the background."""
-    from sklearn.cluster import KMeans
-
+    """From patches of the objects, and a quarter as many of the background."""
     rng, patches = np.random.default_rng(seed), []
     for windows, share in ((positives, 1), (negatives, 4)):
         every = np.lib.stride_tricks.sliding_window_view(windows, (PATCH, PATCH), (1, 2))
         picked = rng.integers(every.shape[:3], size=(count * _PATCHES_PER_WORD // share, 3))
-        patches.append(np.moveaxis(every[tuple(picked.T)], 1, -1).reshape(len(picked), -1))
-    distinct = np.unique(np.concatenate(patches), axis=0).astype(np.float32)
-    with serial_libraries():
-        means = KMeans(
-            min(count, len(distinct)),
-            init="random",
-            n_init=1,
-            max_iter=15,
-            random_state=seed % 2**32,
-        )
-        centres = means.fit(distinct).cluster_centers_
-    return Codebook(centres.clip(0, 127).reshape(len(centres), PATCH, PATCH, -1))
+        patches.append(np.moveaxis(every[tuple(picked.T)], 1, -1))
+    return Codebook.learn(np.concatenate(patches), count, seed)
 
 
 def _learn_votes(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eyespot.features.base import Features, Source
-from eyespot.features.fhog import fhog
+from eyespot.features.fhog import TEXTURE, fhog
 from eyespot.storage import require
 
 PADDING = 13
@@ -56,6 +56,11 @@ class _Source(Source):
 
 def require_part_cells(features: Features) -> None:
     require(isinstance(features, PartCells), "a part model needs its own kind of HOG")
+
+
+def is_blank(cells: np.ndarray) -> bool:
+    """Whether a map comes from a picture of one colour."""
+    return not (cells[len(cells) // 2, :, TEXTURE].any() or cells[..., TEXTURE].any())
 
 
 def cut(cells: np.ndarray, corners: np.ndarray, width: int, height: int) -> np.ndarray:

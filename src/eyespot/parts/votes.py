@@ -5,67 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from eyespot._native import simd
 from eyespot._native.jit import In, In2, In3, Out, Out2, f32, i64, kernel, u8
 from eyespot._native.simd import load, store
 from eyespot.detections import Detections
 from eyespot.features.base import Features
-from eyespot.ops.correlate_bytes import (
-    DEPTH,
-    TILE,
-    TILE_COLUMNS,
-    TILE_ROWS,
-    Bank,
-    make_bank,
-    tile_scores,
-)
 from eyespot.ops.peaks import peaks
-from eyespot.parts.cells import PADDING, cut, require_part_cells
+from eyespot.parts.cells import PADDING, cut, is_blank, require_part_cells
+from eyespot.parts.codebook import PATCH, Codebook
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer
-from eyespot.storage import Stored, require, require_array
-
-PATCH, MOST_WORDS = 3, 256
-"""A patch is this many cells square."""
+from eyespot.storage import require, require_array
 
 _FLOOR, _SHOWN_VOTERS, _LANES = -1.0, 8, 16
 _LONGEST_WINDOW = 128
-
-
-@dataclass(frozen=True, eq=False)
-class Codebook(Stored, kind="patch-codebook"):
-    """(words, 3, 3, 32) typical patches."""
-
-    patches: np.ndarray
-
-    def __post_init__(self) -> None:
-        require_array(self.patches, "the codebook", f32, (None, PATCH, PATCH, DEPTH), below=128)
-        require(0 < len(self.patches) <= MOST_WORDS, f"a codebook has over {MOST_WORDS} words")
-
-    @cached_property
-    def _nearness(self) -> tuple[Bank, np.ndarray]:
-        """The nearest word has the greatest product with a patch, less half its own square."""
-        mean = self.patches.mean(0)
-        bank = make_bank(list(self.patches - mean))
-        rounded = np.rint((self.patches - mean) / bank.units[:, None, None, None])
-        return bank, -(rounded * (self.patches + mean) / 2).sum((1, 2, 3)) * bank.units
-
-    def words(
-        self, cells: np.ndarray, corner: tuple[int, int], size: tuple[int, int]
-    ) -> np.ndarray:
-        """The nearest word to each patch in a rectangle of places; a tile's room lies beyond it."""
-        words = np.empty((size[1] + TILE_ROWS, size[0] + TILE_COLUMNS), u8)
-        _nearest(cells, *self._nearness, *corner, words)
-        return words[: size[1], : size[0]].copy()
-
-    def words_in(self, windows: np.ndarray) -> np.ndarray:
-        """(N, rows - 2, columns - 2) for (N, rows, columns, 32) cells."""
-        count, rows, columns = windows.shape[:3]
-        stacked = np.pad(
-            windows.reshape(-1, columns, DEPTH), ((0, 2 * TILE_ROWS), (0, TILE_COLUMNS), (0, 0))
-        )
-        words = self.words(stacked, (0, 0), (columns - PATCH + 1, count * rows))
-        return words.reshape(count, rows, -1)[:, : rows - PATCH + 1]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,7 +38,7 @@ class Votes(Scorer, kind="votes"):
         require(
             0 < min(sides) <= max(sides) <= _LONGEST_WINDOW, "the window has an impossible size"
         )
-        require_array(self.votes, "the votes", f32, (len(self.codebook.patches), *sides))
+        require_array(self.votes, "the votes", f32, (len(self.codebook), *sides))
 
     def check(self, features: Features) -> None:
         require_part_cells(features)
@@ -109,6 +61,8 @@ class Votes(Scorer, kind="votes"):
 
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
         """A hit's payload is the place in its window of each of its strongest voters."""
+        if is_blank(pyramid[index]):
+            return None
         words, scores = self.tally(pyramid[index])
         y, x = peaks(scores, _FLOOR)
         if not len(x):
@@ -135,23 +89,6 @@ class Votes(Scorer, kind="votes"):
         return np.stack(
             [cut(pyramid[i], at, self.window.columns, self.window.rows) for i, at in places]
         )
-
-
-@kernel
-def _nearest(
-    cells: In3[u8], bank: Bank, offsets: In[f32], left: int, top: int, words: Out2[u8]
-) -> None:
-    for y in range(0, len(words) - TILE_ROWS, TILE_ROWS):
-        for x in range(0, words.shape[1] - TILE_COLUMNS, TILE_COLUMNS):
-            best, winner = simd.splat(f32(-np.inf), TILE), simd.splat(f32(0), TILE)
-            for word in range(len(offsets)):
-                nearness = tile_scores(cells, bank, word, left + x, top + y) + simd.item(
-                    offsets, word
-                )
-                winner = simd.where(nearness > best, f32(word), winner)
-                best = simd.maximum(nearness, best)
-            for lane in range(TILE):
-                words[y + lane // TILE_COLUMNS, x + lane % TILE_COLUMNS] = simd.lane(winner, lane)
 
 
 @kernel

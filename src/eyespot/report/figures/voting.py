@@ -16,11 +16,10 @@ def draw(model: Any, image: np.ndarray | None) -> Figure:
     figure = Figure(figsize=(12, 3 if image is None else 7), layout="constrained")
     rows = figure.subfigures(1 if image is None else 2, squeeze=False).ravel()
     strongest = np.argsort(-scorer.votes.max((1, 2)))[:_WORDS]
-    patches = scorer.codebook.patches
     for word, (above, below) in zip(
         strongest, rows[0].subplots(2, len(strongest), squeeze=False).T, strict=True
     ):
-        draw_filter(above, patches[word] - patches.mean(0), f"word {word}")
+        draw_filter(above, scorer.codebook.look(word), f"word {word}")
         below.imshow(scorer.votes[word], cmap="magma")
         label(below, f"on the {model.class_names[scorer.class_id]}")
     if image is not None:
