@@ -15,11 +15,10 @@ from safetensors.numpy import save_file
 
 import eyespot
 from eyespot import storage
+from eyespot.parts.keypoints import KeypointModel
 from eyespot.scenes import make_scene
 
-FILES = sorted(Path(__file__).parents[1].glob("*/saved/*.safetensors"))
-# The keypoint model has calls of its own, which `use` does not make.
-SAVED = [path for path in FILES if path.stem != "keypoints"]
+SAVED = sorted(Path(__file__).parents[1].glob("*/saved/*.safetensors"))
 ROUNDS = int(os.environ.get("EYESPOT_FUZZ_ROUNDS", "25"))
 ODD = (0, -1, 1, 2, 3, 7, 1000, 2**31, -0.5, 0.001, 1e30, float("nan"), None, "x", [], True)
 
@@ -58,6 +57,8 @@ def edit(model, tensors, rng):
 def use(model, image):
     if isinstance(model, eyespot.Detector):
         model.detect(image, min_confidence=0)
+    elif isinstance(model, KeypointModel):
+        model.locate(image)
     else:
         (model.classify if isinstance(model, eyespot.Classifier) else model.segment)(image)
 

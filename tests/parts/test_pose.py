@@ -6,12 +6,14 @@ from PIL import Image
 
 import eyespot
 from eyespot import Sample
+from eyespot.detector import Search
 from eyespot.parts.keypoints import KeypointModel
 from eyespot.parts.puppets import make_puppets
 from eyespot.parts.silhouette import SIDE, overlaps
 from eyespot.parts.skeleton import Skeleton, spanned
 from eyespot.report.figures import show
 from eyespot.scanning.request import Request
+from eyespot.scanning.window_detector import WindowDetector
 from eyespot.scenes import make_scene
 
 SCENE = make_scene(0, size=(200, 200)).image
@@ -65,6 +67,17 @@ def test_hog_parts_learn_a_skeleton_with_gaps_in_its_labels(photo_model):
     assert right(np.median(samples, 0), unseen[0]) > 0.7
 
 
+def test_the_glance_finds_the_figures_that_a_search_of_every_level_finds(photo_model):
+    figures = [sample.image for sample in changed(make_puppets(2, seed=1), on_the_lawn)]
+    picture = np.hstack([figures[0], SCENE, figures[1]])
+    pyramid = photo_model.pyramid(photo_model.features.planes(picture))
+    limits = photo_model.limits(600, 200, Search())
+    quick = photo_model.candidates(pyramid, limits)
+    full = WindowDetector.candidates(photo_model, pyramid, limits)
+    for side in (lambda found: found.xyxy[:, 2] < 220, lambda found: found.xyxy[:, 0] > 380):
+        assert quick[side(quick)].best_first()[0] == full[side(full)].best_first()[0]
+
+
 def test_parts_learned_apart_find_poses_too():
     model = eyespot.train(make_puppets(12), method="pose", types=3, joint=False)
     (sample,) = make_puppets(1, seed=1)
@@ -96,8 +109,9 @@ def test_odd_pictures_saving_and_figures(request, name, tmp_path):
     model, rng = request.getfixturevalue(name), np.random.default_rng(0)
     for shape in [(1, 1), (1, 400), (400, 2), (30, 31), (150, 150)]:
         assert not len(model.detect(np.zeros(shape, np.uint8)))
-        for odd in (np.full(shape, 255, np.uint8), rng.integers(256, size=shape, dtype=np.uint8)):
-            assert np.isfinite(model.detect(odd, min_confidence=0).xyxy).all()
+        assert not len(model.detect(np.full(shape, 255, np.uint8), min_confidence=0))
+        noise = rng.integers(256, size=shape, dtype=np.uint8)
+        assert np.isfinite(model.detect(noise, min_confidence=0).xyxy).all()
     assert model.sample(np.zeros((1, 1), np.uint8), 5).shape == (0, 15, 2)
     image = make_puppets(1, seed=1)[0].image
     model.save(tmp_path / "pose.safetensors")

@@ -15,7 +15,7 @@ def make_tree(seed, shape, *, step=1):
     links = []
     for parent, own_step in ((0, step), (0, 1), (2, 1)):
         springs = np.c_[rng.random((2, 4)) - [0, 0.5, 0, 0.5], rng.integers(-1, 2, (2, 2))]
-        joints = rng.integers(-1, 2, (2, 2)) if seed % 2 else None
+        joints = rng.integers(-1, 2, (2, 2)) if seed else None
         affinity = rng.normal(size=(2, 2)).astype(np.float32)
         links.append(Link(parent, springs, affinity, 1, joints, own_step))
     return scores, links

@@ -91,10 +91,11 @@ def train(request: Request, settings: Settings) -> Detector:
 def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: str) -> Detector:
     """Learn from the fully labelled figures that have a piece of foreground to themselves."""
     background = Background.learn(_frames(Path(scene))) if scene else None
+    posed = data.where(lambda picture: picture.objects.keypoints is not None)
 
     def figures_at(size: float) -> tuple[np.ndarray, list[np.ndarray]]:
         points, masks = [], []
-        for picture in data.where(lambda picture: picture.objects.keypoints is not None):
+        for picture in posed[:: len(posed) // _FIRST_FIGURES + 1]:
             figures = labelled_points(np.asarray(picture.objects.keypoints)) * picture.factor
             for piece in pieces(foreground(picture.sample.image, background), size):
                 if len(own := piece.figures_on(figures)) == 1:

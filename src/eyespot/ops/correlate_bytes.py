@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, In2, In3, Out3, f32, i8, i32, i64, inline, kernel, u8
+from eyespot._native.jit import In, In2, In3, Out, Out3, f32, i8, i32, i64, inline, kernel, u8
 from eyespot._native.simd import LANES8, LANES32, Vector, add_quads, load
 
 DEPTH = 32
@@ -54,7 +54,7 @@ def correlate(
     scores = np.empty((len(layout), rows + short[0], columns + short[1]), f32)
     if rows and columns:
         padded = np.pad(cells, ((0, short[0]), (0, short[1]), (0, 0))) if any(short) else cells
-        _correlate(padded, bank, first, scores)
+        _correlate(padded, bank, first, np.empty(TILE, f32), scores)
     return np.ascontiguousarray(scores[:, :rows, :columns])
 
 
@@ -123,7 +123,7 @@ def single_score(cells: In3[u8], bank: Bank, which: int, x: int, y: int) -> f32:
 
 
 @kernel
-def _correlate(cells: In3[u8], bank: Bank, first: int, scores: Out3[f32]) -> None:
+def _correlate(cells: In3[u8], bank: Bank, first: int, spare: Out[f32], scores: Out3[f32]) -> None:
     count, rows, columns = scores.shape
     for top in range(0, rows, TILE_ROWS):
         y = min(top, rows - TILE_ROWS)
@@ -131,6 +131,7 @@ def _correlate(cells: In3[u8], bank: Bank, first: int, scores: Out3[f32]) -> Non
             for left in range(0, columns, TILE_COLUMNS):
                 x = min(left, columns - TILE_COLUMNS)
                 tile = tile_scores(cells, bank, first + which, x, y)
-                for lane in range(TILE):
-                    at = (which * rows + y + lane // TILE_COLUMNS) * columns + x
-                    simd.put(scores, at + lane % TILE_COLUMNS, simd.lane(tile, lane))
+                simd.store(spare, 0, tile)
+                for row in range(TILE_ROWS):
+                    at = (which * rows + y + row) * columns + x
+                    simd.store(scores, at, load(spare, row * TILE_COLUMNS, TILE_COLUMNS))

@@ -16,6 +16,8 @@ from eyespot._native.threads import scratch
 
 _LANES = 16
 _STEPS_PER_TEST = 4
+_SHORT = 9
+"""So few displacements are quicker tried than tested."""
 _ANYWHERE = 1 << 30
 
 
@@ -110,6 +112,13 @@ def _sweep(
     """The best of `source[origin + d * step] - cost(d)` for d in low..high, in every lane."""
     square, linear, cheapest = axis
     best = simd.splat(f32(-np.inf), _LANES)
+    if high - low < _SHORT:
+        stretch = simd.splat(f32(low), _LANES)
+        for displacement in range(low, high + 1):
+            moved = simd.load(source, origin + displacement * step, _LANES)
+            best = simd.maximum(simd.fma(simd.fma(stretch, -square, -linear), stretch, moved), best)
+            stretch += f32(1)
+        return best
     start = min(max(cheapest, low), high + 1)
     for direction, first, count in ((1, start, high + 1 - start), (-1, start - 1, start - low)):
         for taken in range(count):
@@ -135,13 +144,13 @@ def _spread(
     maps: In3[f32], springs: In2[f32], reach: int, row: Out[f32], result: Out3[f32]
 ) -> None:
     """`row` holds one row after the vertical sweep, with a vector of -inf on either side."""
-    count, height, width = maps.shape
+    (count, height, width), far = maps.shape, 2 * reach >= _SHORT
     simd.store(row, 0, simd.splat(f32(-np.inf), _LANES))
     simd.store(row, _LANES + width, simd.splat(f32(-np.inf), _LANES))
     for n in range(count):
         across = springs[n, 0], springs[n, 1], _cheapest(springs[n, 0], springs[n, 1])
         down = springs[n, 2], springs[n, 3], _cheapest(springs[n, 2], springs[n, 3])
-        ceiling = _highest(maps, n * height * width, height * width)
+        ceiling = _highest(maps, n * height * width, height * width if far else _LANES)
         for y in range(height):
             anchor = y + int(springs[n, 5])
             low, high = max(-reach, -anchor), min(reach, height - 1 - anchor)
@@ -149,7 +158,7 @@ def _spread(
                 x = min(block, width - _LANES)
                 origin = (n * height + anchor) * width + x
                 simd.store(row, _LANES + x, _sweep(maps, origin, width, low, high, down, ceiling))
-            row_ceiling = _highest(row, _LANES, width)
+            row_ceiling = _highest(row, _LANES, width) if far else ceiling
             for block in range(0, width, _LANES):
                 x = min(block, width - _LANES)
                 anchor = x + int(springs[n, 4])

@@ -71,15 +71,11 @@ def cut_figures(
     data: TrainingSet, body: Body, size: float, count: int, rng: np.random.Generator
 ) -> list[Figure]:
     """`count` copies of the labelled figures, in turn; upright, each is `size` cells tall."""
-    labelled = [
-        (picture, points)
-        for picture in data
-        if picture.objects.keypoints is not None
-        for points in labelled_points(picture.objects.keypoints)
-    ]
     usable = (
         (picture, points, scale / size)
-        for picture, points in (labelled[row] for row in rng.permutation(len(labelled)))
+        for picture in data.shuffled(rng)
+        if picture.objects.keypoints is not None
+        for points in labelled_points(picture.objects.keypoints)
         if 0 < extents(points).max() < _LARGEST_FIGURE * (scale := body.skeleton.scale(points))
     )
     chosen = list(islice(cycle(usable), count))

@@ -135,7 +135,7 @@ class Limbs(Stored, kind="limbs"):
     @cached_property
     def _links(self) -> list[Link]:
         angle, links = np.tile(np.arange(_ANGLES), len(_LENGTHS)), []
-        for limb, parent in enumerate(_parents(self.edges).tolist()[1:], 1):
+        for limb, parent in enumerate(self._parents.tolist()[1:], 1):
             end = 1 if self.edges[parent, 1] == self.edges[limb, 0] else -1
             springs = np.zeros((len(angle), 6), np.float32)
             springs[:, :4:2], springs[:, 4:] = _SPRING, np.rint(self._vectors[limb] / 2)

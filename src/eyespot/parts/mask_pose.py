@@ -25,6 +25,8 @@ MOST_FIGURES = 100
 """In one picture; the largest pieces of foreground are taken."""
 
 _LEAST_AREA, _GAP = 150, 2
+_ALL_OF_IT = 0.9
+"""Foreground over this share of a picture is a change of light, and no figure."""
 
 
 class Piece(NamedTuple):
@@ -48,8 +50,13 @@ def foreground(image: ImageLike, background: Background | None) -> np.ndarray:
     )
 
 
-def pieces(mask: np.ndarray, size: float) -> Iterator[Piece]:
-    """The connected pieces, bridging small gaps, largest first, at an area of `size` squared."""
+def pieces(mask: np.ndarray, size: float, least: float = 0) -> Iterator[Piece]:
+    """The connected pieces, bridging small gaps, largest first, at an area of `size` squared.
+
+    Those whose box is far too small for a figure of size `least` are left out.
+    """
+    if not _LEAST_AREA <= np.count_nonzero(mask) <= _ALL_OF_IT * mask.size:
+        return
     from scipy import ndimage
 
     grown = mask.copy()
@@ -63,6 +70,8 @@ def pieces(mask: np.ndarray, size: float) -> Iterator[Piece]:
     boxes = ndimage.find_objects(numbers, max(chosen)) if chosen else []
     for number in chosen:
         box, step = boxes[number - 1], math.sqrt(areas[number]) / size
+        if numbers[box].size < (least / 2) ** 2:
+            continue
         margin = 2 * math.ceil(step) + 1
         own = np.pad(((numbers[box] == number) & mask[box]) * np.uint8(255), margin)
         matrix = placing(np.divide(own.shape[::-1], 2), step, 0, SIDE, SIDE)
@@ -96,19 +105,25 @@ class MaskPoseDetector(Detector, kind="mask-pose-detector"):
     def skeleton(self) -> tuple[tuple[int, int], ...]:
         return tuple(map(tuple, self.limbs.edges.tolist()))
 
+    @property
+    def sees_colour(self) -> bool:
+        return self.background is not None
+
     def with_background(self, frames: Iterable[ImageLike]) -> Self:
         """A copy for the camera that took these frames; see `Background.learn`."""
         return replace(self, background=Background.learn(frames))
 
-    def _pieces(self, image: ImageLike) -> Iterator[Piece]:
-        return pieces(foreground(image, self.background), self.size)
+    def _pieces(self, image: ImageLike, least: float = 0) -> Iterator[Piece]:
+        return pieces(foreground(image, self.background), self.size, least)
 
     def find(self, pixels: np.ndarray, search: Search) -> Detections:
         def fit(piece: Piece) -> Detections:
             pose = self.limbs.best_match(piece.mask)
             return as_poses(pose * piece.step + piece.corner, self.limbs.match(piece.mask, pose))
 
-        found = Detections.concatenate(parallel_map(fit, self._pieces(pixels)))
+        found = Detections.concatenate(
+            parallel_map(fit, self._pieces(pixels, search.min_size or 0))
+        )
         return found[search.allows(found.size)].replace(class_name=self.class_names[0])
 
     def _find_in_region(self, pixels: np.ndarray, region: object, search: Search) -> Detections:

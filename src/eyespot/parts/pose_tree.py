@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from eyespot.detections import Detections
 from eyespot.features.base import Features
@@ -13,7 +14,7 @@ from eyespot.learn.block_svm import make_examples
 from eyespot.ops.boxes import bounds_of
 from eyespot.ops.correlate_bytes import DEPTH, Bank, correlate, make_bank
 from eyespot.ops.peaks import peaks
-from eyespot.parts.cells import PADDING, cut, require_part_cells
+from eyespot.parts.cells import PADDING, cut, is_blank, require_part_cells
 from eyespot.parts.tree import Link, Messages, Posterior
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer
@@ -28,6 +29,7 @@ _SHARPNESS = 40.0
 """An SVM's scores are no log odds. At this gain, the slackest spring strays by about a cell."""
 
 _REACH = 4
+_EVERYWHERE = 0, 0, 1 << 30, 1 << 30
 _FARTHEST_ANCHOR = 256
 _FEWEST_POSES, _CELLS_PER_POSE = 12, 250
 
@@ -107,22 +109,29 @@ class PoseTree(Scorer, kind="pose-tree"):
             for k in self.links
         ]
         placed = Posterior(list(scores * _SHARPNESS), links, rng).sample(count)
-        return self.points(
-            pyramid, np.full(len(placed), index), placed + np.array([0, first, first])
-        )
+        return self.points(pyramid, np.full(len(placed), index), placed + np.r_[0, first])
 
     def part_scores(self, cells: np.ndarray) -> np.ndarray:
         """(parts, types, rows, columns) for each place of the filters within the cells."""
         scores = correlate(cells, self._bank)
         return scores.reshape(*self.filters.shape[:2], *scores.shape[1:])
 
-    def level_scores(self, cells: np.ndarray) -> tuple[np.ndarray, int]:
-        """`part_scores` where the filters' centres lie in the picture, and the first such cell."""
-        first = PADDING - self.side // 2
-        return self.part_scores(np.ascontiguousarray(cells[first:-first, first:-first])), first
+    def level_scores(
+        self, cells: np.ndarray, region: ArrayLike = _EVERYWHERE
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`part_scores` where the filters' centres lie in the picture, and the first x and y.
 
-    def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
-        scores, first = self.level_scores(pyramid[index])
+        `region` limits those centres to a box of the map's cells.
+        """
+        inside = np.reshape(region, (2, 2)).clip(PADDING, np.subtract(cells.shape[1::-1], PADDING))
+        first, (right, bottom) = inside + np.array([[-1], [1]]) * (self.side // 2)
+        seen = np.ascontiguousarray(cells[first[1] : bottom, first[0] : right])
+        return self.part_scores(seen), first
+
+    def scan(self, pyramid: Pyramid, index: int, region: ArrayLike = _EVERYWHERE) -> Hits | None:
+        if is_blank(pyramid[index]):
+            return None
+        scores, first = self.level_scores(pyramid[index], region)
         if not scores.size:
             return None
         messages = Messages(list(scores), self.links)
@@ -132,7 +141,7 @@ class PoseTree(Scorer, kind="pose-tree"):
             return None
         placed = messages.descend(np.column_stack([messages.root[:, y, x].argmax(0), x, y]))
         placed[..., 1:] += first
-        return Hits(np.full(len(x), index), y + first, x + first, best[y, x], placed)
+        return Hits(np.full(len(x), index), y + first[1], x + first[0], best[y, x], placed)
 
     def points(self, pyramid: Pyramid, levels: np.ndarray, placed: np.ndarray) -> np.ndarray:
         """(N, K, 2) the keypoints in the picture."""

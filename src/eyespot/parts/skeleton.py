@@ -16,6 +16,7 @@ from eyespot.storage import require
 
 MOST_KEYPOINTS = 40
 
+_MOST_FIGURES = 5000
 _SIDE = re.compile(r"left|right|(?<![a-z])[lr](?![a-z])")
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
@@ -76,6 +77,7 @@ class Skeleton:
         if not 2 <= count <= MOST_KEYPOINTS:
             raise TrainingError(f"A pose needs 2 to {MOST_KEYPOINTS} keypoints, not {count}.")
         figures = points[extents(points).max(1) > 0]
+        figures = figures[:: len(figures) // _MOST_FIGURES + 1]
         points = figures / extents(figures).max(1)[:, None, None]
         apart = np.linalg.norm(points[:, :, None] - points[:, None], axis=-1)
         seen = np.isfinite(apart).sum(0)

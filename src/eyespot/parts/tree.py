@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eyespot._native import simd
-from eyespot._native.jit import In2, Out2, f32, inline, kernel
+from eyespot._native.jit import In2, In3, Out2, Out3, f32, i64, inline, kernel
 from eyespot.ops.distance_transform import best_sources, spread
 
 _LANES = 32
@@ -27,7 +27,7 @@ class Link:
         affinity: (parent states, states) added for each pair of states.
         reach: the longest stretch of a spring, in cells.
         joints: (parent states, 2) x and y from the parent's cell to where the springs attach.
-        step: the part's cells to one of the parent's.
+        step: the part's cells to one of the parent's. Without `joints`, both maps agree.
     """
 
     parent: int
@@ -57,7 +57,11 @@ class Messages:
         self._spread: dict[int, np.ndarray] = {}
         for part in range(len(links), 0, -1):
             link = links[part - 1]
-            _deliver(self._message(part, link), link, self.beliefs[link.parent])
+            message, belief = self._message(part, link), self.beliefs[link.parent]
+            if link.joints is None:
+                belief += message
+            else:
+                _deliver(message, link.joints, link.step, belief)
 
     @property
     def root(self) -> np.ndarray:
@@ -107,7 +111,7 @@ class Posterior(Messages):
         states, height, width = belief.shape
         top = max(float(belief.max()), -1e30)
         down, across = _band(link, 1, height), _band(link, 0, width).transpose(0, 2, 1)
-        moved = self._spread[part] = down @ np.exp(belief.astype(float) - top) @ across
+        moved = self._spread[part] = down @ np.exp(belief - top, dtype=float) @ across
         with np.errstate(divide="ignore"):
             message = np.log(np.exp(link.affinity, dtype=float) @ moved.reshape(states, -1)) + top
         return message.astype(f32).reshape(-1, height, width)
@@ -131,7 +135,10 @@ class Posterior(Messages):
         return np.column_stack([state, x[rows, across], y[rows, down]])
 
     def _draw(self, log_odds: np.ndarray) -> np.ndarray:
-        return np.asarray((log_odds + self.rng.gumbel(size=log_odds.shape)).argmax(1))
+        running = np.exp(log_odds - log_odds.max(1, keepdims=True)).cumsum(1)
+        return np.asarray(
+            (running > running[:, -1:] * self.rng.random((len(running), 1))).argmax(1)
+        )
 
 
 def spanning_tree(costs: np.ndarray, root: int) -> list[tuple[int, int]]:
@@ -153,21 +160,26 @@ def _band(link: Link, axis: int, size: int) -> np.ndarray:
     return sliding_window_view(np.exp(-cost), size, 1)[:, ::-1].astype(float, order="C")
 
 
-def _deliver(message: np.ndarray, link: Link, belief: np.ndarray) -> None:
+@kernel
+def _deliver(message: In3[f32], joints: In2[i64], step: int, belief: Out3[f32]) -> None:
     """Add a message to the parent's scores; where it has no cell to offer, they become -inf."""
-    if link.joints is None and link.step == 1 and message.shape == belief.shape:
-        belief += message
-        return
-    for state, target in enumerate(belief):
-        x, y = (0, 0) if link.joints is None else link.joints[state].tolist()
-        left, top = max(-(x // link.step), 0), max(-(y // link.step), 0)
-        offered = message[
-            state, y + top * link.step :: link.step, x + left * link.step :: link.step
-        ]
-        bottom, right = top + offered.shape[0], left + offered.shape[1]
-        inside = target[top:bottom, left:right]
-        inside += offered[: inside.shape[0], : inside.shape[1]]
-        target[:top] = target[bottom:] = target[:, :left] = target[:, right:] = -np.inf
+    states, height, width = belief.shape
+    _, rows, columns = message.shape
+    for state in range(states):
+        shift = joints[state, 0]
+        left = min(max(-(shift // step), 0), width)
+        right = min(max((columns - shift + step - 1) // step, left), width)
+        for y in range(height):
+            row, at = y * step + joints[state, 1], (state * height + y) * width
+            first, last = (left, right) if 0 <= row < rows else (0, 0)
+            source = (state * rows + row) * columns + shift
+            for x in range(first):
+                simd.put(belief, at + x, -np.inf)
+            for x in range(first, last):
+                offered = simd.item(message, source + x * step)
+                simd.put(belief, at + x, simd.item(belief, at + x) + offered)
+            for x in range(last, width):
+                simd.put(belief, at + x, -np.inf)
 
 
 @inline
