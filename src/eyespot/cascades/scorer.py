@@ -29,6 +29,10 @@ class GreyLevels(Features, kind="grey-levels"):
     def context(self) -> int:
         return 0
 
+    @property
+    def sees_colour(self) -> bool:
+        return False
+
     def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         return to_grey(pixels)[None]
 
