@@ -1,11 +1,23 @@
 """Writing a file so that a crash or a full disk leaves the earlier one whole."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG)
+
+
+def expanded(path: PathLike) -> Path:
+    """With the home folder for `~`. Unlike pathlib's, it lets a name such as `~a.jpg` stand."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def absolute(path: PathLike) -> Path:
+    """The `expanded` path from the root, with links as they were named."""
+    return Path(os.path.abspath(expanded(path)))  # noqa: PTH100
 
 
 @contextmanager
@@ -32,6 +44,8 @@ def replacing(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
     except BaseException as error:
         with suppress(OSError):
             scratch.unlink()
-        if isinstance(error, OSError) and str(error.filename) == str(scratch):
+        if isinstance(error, OSError) and (
+            str(error.filename) == str(scratch) or error.errno in _NO_ROOM
+        ):
             error.filename = os.fspath(path)
         raise

@@ -1,6 +1,7 @@
 """What a newcomer types by mistake gets one line that says what would work."""
 
 import pytest
+from media.spots import save, scene
 
 from eyespot.files import replacing
 
@@ -19,6 +20,12 @@ def test_a_slip_is_named(here, cli, words, message):
     (here / "mine.safetensors").touch()
     status, _, err = cli(*words.split())
     assert (status, err.count("\n")) == (1, 1) and message in err
+
+
+def test_a_name_may_start_with_a_tilde(here, detect):
+    save(here / "~a.png", scene((16, 16, 48, 32)))
+    assert [row["source"] for row in detect("~a.png", "--annotate", "~b")] == ["~a.png"]
+    assert (here / "~b" / "~a.png").is_file()
 
 
 def test_the_short_option_for_help(cli):

@@ -36,8 +36,8 @@ def settle(coach):
         pass
 
 
-def test_the_spread_order_is_a_permutation_that_jumps():
-    order = choice.spread(1000)
+def test_the_scattered_order_is_a_permutation_that_jumps():
+    order = choice.scattered(1000)
     assert sorted(order) == list(range(1000))
     assert np.diff(np.sort(order[:8])).min() > 30
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from eyespot.errors import InputError
-from eyespot.files import PathLike
+from eyespot.files import absolute, expanded
 from eyespot.io.sources import (
     PICTURE_SUFFIXES,
     VIDEO_SUFFIXES,
@@ -52,11 +52,6 @@ class Item(NamedTuple):
     image_id: int | str | None = None
     sample: "FrameSample | None" = None
     stem: str = ""
-
-
-def absolute(path: PathLike) -> Path:
-    """The path from the root, with links as they were named."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 class Inputs:
@@ -106,7 +101,7 @@ class Inputs:
         return {*self.folders, *(Path(item.path).parent for item in files)}
 
     def _expand(self, source: str, split: str | None, count: int) -> Sequence[Item | Path]:
-        path = Path(source).expanduser()
+        path = expanded(source)
         if is_live(source):
             if count > 1:
                 raise InputError(f"{public_name(source)} is live, so it must be the only source.")

@@ -7,9 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
-from eyespot.batch.inputs import Inputs, Item, Kind, absolute
+from eyespot.batch.inputs import Inputs, Item, Kind
 from eyespot.batch.names import CLASS_LIST, safe_name, with_stems
 from eyespot.errors import InputError
+from eyespot.files import absolute
 from eyespot.io.sources import PICTURE_SUFFIXES, is_picture, is_video, walk
 from eyespot.output.guard import holds_results, refuse_any_input
 from eyespot.output.pictures import picture_suffix
@@ -37,7 +38,7 @@ class Outputs:
     def from_root(self) -> Self:
         """With absolute paths, which mean the same to every worker."""
         paths: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, Path)}
-        paths = {name: absolute(path.expanduser()) for name, path in paths.items()}
+        paths = {name: absolute(path) for name, path in paths.items()}
         return replace(self, **paths)
 
     @property

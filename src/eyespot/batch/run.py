@@ -99,7 +99,8 @@ class _Recorder:
         self._since_report += 1
         if (seconds := time.monotonic() - self._reported) > _REPORT_SECONDS:
             done = self._progress.tally.frames + self._outcomes
-            _log.info(f"{done:,} done, {self._since_report / seconds:,.1f} a second")
+            if done > 1:  # The first may have waited for the compiler.
+                _log.info(f"{done:,} done, {self._since_report / seconds:,.1f} a second")
             self._reported, self._since_report = time.monotonic(), 0
 
     def _finish(self, item: Item, problem: str | None) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from eyespot.cli.options import numbers, usual_format
+from eyespot.cli.options import names, numbers, usual_format
 from eyespot.errors import InputError
 
 
@@ -81,7 +81,7 @@ def command(
     from eyespot.batch.outputs import Outputs
     from eyespot.batch.run import run
     from eyespot.cli.any_model import checked_name
-    from eyespot.io.labels.notes import counted
+    from eyespot.io.notes import counted
 
     if boxes and not blur:
         raise InputError("--boxes adds to what is blurred, so it needs --blur.")
@@ -105,7 +105,7 @@ def command(
         detector,
         outputs,
         options,
-        classes=_names(classes, detector.class_names),
+        classes=(classes,) if classes and classes in detector.class_names else names(classes),
         track=track,
         boxes=blurring.read_boxes(boxes, inputs) if boxes else {},
     )
@@ -131,9 +131,3 @@ def _threshold(given: float | None, miss: float | None, false_alarm: float | Non
         raise InputError("--min-confidence and the costs both set the threshold. Give only one.")
     miss, false_alarm = (1.0 if cost is None else cost for cost in (miss, false_alarm))
     return least_risk_threshold(miss=miss, false_alarm=false_alarm)
-
-
-def _names(text: str | None, known: tuple[str, ...]) -> tuple[str, ...] | None:
-    if text is None:
-        return None
-    return (text,) if text in known else tuple(name.strip() for name in text.split(","))

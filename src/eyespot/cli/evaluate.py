@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from eyespot.cli.any_model import load_any
-from eyespot.cli.options import numbers, report_unread
+from eyespot.cli.options import names, numbers, report_unread
 from eyespot.output.guard import refuse_inputs
 from eyespot.report import tables
 from eyespot.report.evaluate import Evaluation, evaluate
@@ -49,7 +49,7 @@ def command(
         refuse_inputs(report, [*models, *data])
     options: dict[str, Any] = {
         "against": against and load_any(against),
-        "classes": classes and [name.strip() for name in classes.split(",") if name.strip()],
+        "classes": names(classes),
         "single_class": single_class or None,
         "min_confidence": min_confidence,
         "min_size": min_size,
@@ -59,14 +59,14 @@ def command(
     given = {name: value for name, value in options.items() if value is not None}
     result = evaluate(load_any(model), data, split=split, **given)
     short = [Path(each).name for each in models]
-    names = short if len(set(short)) == len(short) else models
+    titles = short if len(set(short)) == len(short) else models
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     elif isinstance(result, Evaluation):
-        print(tables.as_text(tables.of_detector(result, names)))
+        print(tables.as_text(tables.of_detector(result, titles)))
     else:
-        print(tables.as_text(tables.of_classifier(result, names)))
+        print(tables.as_text(tables.of_classifier(result, titles)))
     if report:
-        result.write_report(report, names=names)
+        result.write_report(report, names=titles)
         print(f"Wrote {report}.", file=sys.stderr)
     report_unread(result.dataset.unread)

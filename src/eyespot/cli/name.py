@@ -88,9 +88,10 @@ def _photos(
     destination: tuple[Path | None, str],
     copies: Path | None,
 ) -> None:
-    from eyespot.batch.inputs import Inputs, absolute
+    from eyespot.batch.inputs import Inputs
     from eyespot.batch.names import with_stems
     from eyespot.batch.outputs import Outputs
+    from eyespot.files import absolute
     from eyespot.naming.captions import read_captions
     from eyespot.naming.mentions import read_names
     from eyespot.naming.photos import name_photos

@@ -29,6 +29,11 @@ def numbers(text: str | None, option: str) -> tuple[float, ...] | None:
         raise InputError(f"{option} takes numbers with commas between, not {text!r}.") from None
 
 
+def names(text: str | None) -> tuple[str, ...] | None:
+    """The classes in a list with commas; None if there are none."""
+    return tuple(filter(None, map(str.strip, (text or "").split(",")))) or None
+
+
 def checked_copy(
     source: str,
     rows: Path | None,
@@ -52,7 +57,7 @@ def checked_copy(
 
 def report_unread(problems: Sequence[str]) -> None:
     """Name each input that failed, and then fail."""
-    from eyespot.io.labels.notes import counted
+    from eyespot.io.notes import counted
 
     for problem in problems:
         print(f"Error: {problem}", file=sys.stderr)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from eyespot.cli.options import names
 from eyespot.errors import import_extra
 
 
@@ -43,7 +44,7 @@ def command(
     album = open_album(
         source,
         labels=labels,
-        classes=[name for name in classes.split(",") if name.strip()],
+        classes=names(classes) or (),
         usual_classes=given.class_names if given else ("object",),
         frames=frames,
         outside=outside,

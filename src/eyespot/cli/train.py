@@ -12,6 +12,7 @@ import typer
 
 import eyespot
 from eyespot import api, cluster
+from eyespot.cli.options import names
 from eyespot.errors import InputError
 from eyespot.report.training import training_text
 
@@ -105,7 +106,7 @@ def command(
     options, started = {**_settings(settings or []), "seed": seed}, time.perf_counter()
     costs: dict[str, Any] = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
     of_detectors: dict[str, Any] = {
-        "classes": classes and [name.strip() for name in classes.split(",") if name.strip()],
+        "classes": names(classes),
         "single_class": single_class,
         "negatives": negatives or None,
         "verify": verify,

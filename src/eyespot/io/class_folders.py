@@ -6,8 +6,8 @@ from pathlib import Path
 from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.labels.listing import class_name
-from eyespot.io.labels.notes import counted, warn
 from eyespot.io.labels.splits import SPLIT_NAMES, choose, split_of
+from eyespot.io.notes import counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_system_name
 

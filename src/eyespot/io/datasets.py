@@ -11,17 +11,17 @@ from typing import Any
 
 from eyespot.detections import Detections
 from eyespot.errors import InputError, NoLabelsError
-from eyespot.files import PathLike
+from eyespot.files import PathLike, absolute
 from eyespot.io.dataset import Dataset
 from eyespot.io.labels import opencv_lists
 from eyespot.io.labels.assemble import assemble
 from eyespot.io.labels.layouts import find_sources
 from eyespot.io.labels.listing import Listing
-from eyespot.io.labels.notes import counted, warn
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import SUFFIXES, Kind, sniff
 from eyespot.io.labels.spellings import unify_spellings
 from eyespot.io.labels.splits import SPLIT_NAMES, choose
+from eyespot.io.notes import counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_picture, is_video
 
@@ -48,10 +48,6 @@ def is_dataset_file(path: PathLike) -> bool:
     return Path(path).suffix.lower() in SUFFIXES
 
 
-def _absolute(path: PathLike) -> Path:
-    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100 (links stay as named)
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Reading makes many small objects and no cycles, which the collector would search in vain."""
@@ -67,7 +63,7 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
     folders = Folders()
-    sources = find_sources(_absolute(path), folders)
+    sources = find_sources(absolute(path), folders)
     # A file of no split may still sort its own pictures into splits.
     if all(source.split is None for source in sources):
         listings = [part for source in sources for part in _by_split(source.read())]
@@ -195,7 +191,7 @@ def _negatives(item: Any) -> list[Sample]:
     if isinstance(item, Sample):
         return [item]
     if not isinstance(item, Dataset):
-        path = _absolute(item)
+        path = absolute(item)
         if path.is_dir():
             return [Sample(file) for file in find_pictures(path)]
         if path.is_file() and is_picture(path):

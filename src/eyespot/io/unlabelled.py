@@ -2,10 +2,10 @@
 
 import logging
 import os
-from pathlib import Path
 from typing import Any
 
 from eyespot.errors import InputError
+from eyespot.files import expanded
 from eyespot.io.datasets import Data
 from eyespot.io.flat_object import flat_object_samples
 from eyespot.io.sources import is_picture
@@ -20,9 +20,7 @@ def with_made_samples(data: Any, negatives: Data | None, seed: int) -> Any:
     items = [data] if isinstance(data, str | os.PathLike) else data
     if not isinstance(items, list | tuple):
         return data
-    paths = [
-        Path(item).expanduser() if isinstance(item, str | os.PathLike) else None for item in items
-    ]
+    paths = [expanded(item) if isinstance(item, str | os.PathLike) else None for item in items]
     pictures = [path for path in paths if path and path.is_file() and is_picture(path)]
     labelled = any(p.with_suffix(s).is_file() for p in pictures for s in (".xml", ".txt", ".json"))
     if labelled or len(pictures) > MAX_OBJECTS:

@@ -10,7 +10,6 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,8 +18,9 @@ from eyespot._native.threads import parallel_map, serial_libraries
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError, TrainingError
+from eyespot.files import absolute
 from eyespot.io.datasets import Data, read_negatives
-from eyespot.io.labels.notes import Notes, counted, warn
+from eyespot.io.notes import Notes, counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures
 from eyespot.methods import channels
@@ -52,7 +52,7 @@ def _pictures(data: Any) -> list[Sample]:
     for item in [data] if isinstance(data, str | os.PathLike) else data:
         if isinstance(item, Sample):
             samples.append(item)
-        elif (path := Path(item).expanduser().absolute()).is_dir():
+        elif (path := absolute(item)).is_dir():
             samples += map(Sample, find_pictures(path))
         else:
             raise InputError(f"{item} is not a folder of pictures that show the object.")

@@ -14,7 +14,7 @@ from eyespot.evaluation.classes import counterpart, listed
 from eyespot.files import PathLike
 from eyespot.io.class_folders import read_class_folders, split_folder
 from eyespot.io.dataset import Dataset
-from eyespot.io.labels.notes import Notes
+from eyespot.io.notes import Notes
 from eyespot.io.sample import Sample
 from eyespot.report import tables
 from eyespot.report.running import answers, flattery, trained_on

@@ -17,7 +17,7 @@ from eyespot.evaluation.scores import Scores, score, weighted_ap50
 from eyespot.files import PathLike
 from eyespot.io.dataset import Dataset
 from eyespot.io.datasets import Data, as_samples
-from eyespot.io.labels.notes import Notes, counted
+from eyespot.io.notes import Notes, counted
 from eyespot.io.sample import Sample
 from eyespot.report import tables
 from eyespot.report.classification import ClassifierEvaluation, evaluate_classifier

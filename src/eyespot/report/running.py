@@ -9,7 +9,7 @@ import numpy as np
 
 from eyespot._native.threads import parallel_map, parallel_stream
 from eyespot.errors import InputError
-from eyespot.io.labels.notes import Notes, counted
+from eyespot.io.notes import Notes, counted
 from eyespot.io.sample import Sample
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ import numpy as np
 from eyespot.evaluation.comparison import MIN_PICTURES, Comparison
 from eyespot.evaluation.scores import ClassScore, Scores
 from eyespot.io.dataset import Dataset
-from eyespot.io.labels.notes import counted
 from eyespot.io.labels.splits import SPLIT_NAMES
+from eyespot.io.notes import counted
 from eyespot.output.formats import printable
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from eyespot.ops.boxes import iou
 _SAME_PLACE = 0.5
 
 
-def spread(count: int) -> np.ndarray:
+def scattered(count: int) -> np.ndarray:
     """The numbers below `count`, each far from those before it: neighbours are often alike."""
     return np.argsort(np.argsort(np.arange(count) * (math.sqrt(5) - 1) / 2 % 1))
 

@@ -54,7 +54,7 @@ class Coach:
         self.proposer = self._given = None if given is None else _matched(given, album)
         self.rounds: list[Round] = []
         self.learned, self.training, self.problem = -1, False, ""
-        self._order = choice.spread(len(album.pictures)).tolist()
+        self._order = choice.scattered(len(album.pictures)).tolist()
         self._unseen = itertools.cycle(self._order)
         self._given_found: dict[tuple[int, tuple[str, ...]], Detections] = {}
         self.review = self._review(self._given) if self._given else None

@@ -12,7 +12,7 @@ from PIL import Image
 from eyespot.errors import InputError
 from eyespot.io.frames import FrameSample
 from eyespot.io.images import as_rgb
-from eyespot.io.labels.notes import counted, warn
+from eyespot.io.notes import counted, warn
 from eyespot.io.video import Video
 from eyespot.ops.resize import shrink
 

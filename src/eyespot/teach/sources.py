@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 from eyespot.errors import InputError, LabelError, NoLabelsError
-from eyespot.files import PathLike
+from eyespot.files import PathLike, expanded
 from eyespot.io.dataset import Dataset
 from eyespot.io.datasets import as_samples, read_dataset
 from eyespot.io.frames import FrameSample
 from eyespot.io.labels.layouts import TAUGHT_NAME
-from eyespot.io.labels.notes import counted, warn
+from eyespot.io.notes import counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_picture, is_video
 from eyespot.teach.album import Album, checked_name
@@ -45,13 +45,13 @@ def open_album(
         frames: how many to take from a video, at most.
         outside: also show pictures that a link or a label file brings in from outside the folder.
     """
-    path = Path(source).expanduser().resolve()
+    path = expanded(source).resolve()
     if not path.exists():
         raise InputError(f"There is no file or folder {source}.")
     if path.is_file() and is_picture(path):
         raise InputError(f"{source} is one picture. Name its folder.")
     usual = path if path.name.endswith(TAUGHT_NAME) else beside(path, TAUGHT_NAME)
-    file = LabelFile(_writable(Path(labels).expanduser().resolve() if labels else usual))
+    file = LabelFile(_writable(expanded(labels).resolve() if labels else usual))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Left out [\d,]+ pictures? without labels")
         own = _own_labels(file)

@@ -13,10 +13,10 @@ from eyespot.io.frames import frame_sample
 from eyespot.io.labels import coco
 from eyespot.io.labels.fitting import Fit, fit_labels
 from eyespot.io.labels.listing import Box, Entry, Listing, shown
-from eyespot.io.labels.notes import Notes
 from eyespot.io.labels.pictures import Finder, Folders
 from eyespot.io.labels.sequences import link_frames
 from eyespot.io.labels.splits import split_of
+from eyespot.io.notes import Notes
 from eyespot.io.sample import Sample
 from eyespot.io.sources import is_picture, is_video
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from eyespot.io.images import read_header
 from eyespot.io.labels.listing import FRACTIONS, Entry, union
-from eyespot.io.labels.notes import Notes
+from eyespot.io.notes import Notes
 from eyespot.io.sample import Sample
 
 Size = tuple[float, float]

@@ -9,7 +9,6 @@ from eyespot.errors import LabelError, NoLabelsError
 from eyespot.io.documents import read_xml
 from eyespot.io.labels import crops, opencv_lists, voc, yolo
 from eyespot.io.labels.listing import Entry, Listing
-from eyespot.io.labels.notes import counted
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import LIST_SUFFIXES, SUFFIXES, Kind, sniff
 from eyespot.io.labels.sources import (
@@ -26,6 +25,7 @@ from eyespot.io.labels.sources import (
     yolo_pictures,
 )
 from eyespot.io.labels.splits import split_of, splits_of
+from eyespot.io.notes import counted
 from eyespot.io.sources import PICTURE_SUFFIXES, is_picture, is_video, walk
 
 TAUGHT_NAME = "eyespot-labels.json"

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from eyespot.io.labels.listing import Listing
-from eyespot.io.labels.notes import warn
+from eyespot.io.notes import warn
 
 
 def plain_spelling(name: str) -> str:

@@ -1,4 +1,4 @@
-"""What was left out or changed while labels were read, told once per cause."""
+"""What was left out or changed while input was read, told once per cause."""
 
 import warnings
 from collections import defaultdict
