@@ -231,7 +231,10 @@ def test_mining_on_a_cluster_gives_the_same_model(dask, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::eyespot.EyespotWarning")
-@pytest.mark.parametrize("options", [("--set", "effort=0.05"), ("--method", "hog")])
+@pytest.mark.parametrize(
+    "options",
+    ["--set effort=0.05", "--method dpm --set parts=2 --set mined=200 --set part_rounds=1"],
+)
 def test_a_killed_training_resumes_without_mining_again(here, cli, monkeypatch, options):
     write_cones(here / "cones", train=8, test=0)
     monkeypatch.setattr(journal, "_SAVE_SECONDS", 0)
@@ -245,7 +248,7 @@ def test_a_killed_training_resumes_without_mining_again(here, cli, monkeypatch, 
 
     def train(output, *more):
         calls.clear()
-        return cli("train", "cones", "--threads", 1, *options, "--output", output, *more)[0]
+        return cli("train", "cones", "--threads", 1, *options.split(), "--output", output, *more)[0]
 
     monkeypatch.setattr(mining, "false_alarms", counting)
     assert train("whole.safetensors") == 0

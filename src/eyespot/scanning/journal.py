@@ -35,9 +35,22 @@ _folder: ContextVar[Path | None] = ContextVar("journal", default=None)
 
 @dataclass(frozen=True, eq=False)
 class _Page(storage.Stored, kind="mining-journal"):
-    """The results of some pictures that follow each other."""
+    """The results of some pictures that follow each other, each as the bytes of an .npz file.
 
-    results: tuple[tuple[np.ndarray, ...], ...]
+    A model file cannot hold arrays of records, which the methods with parts mine.
+    """
+
+    results: tuple[np.ndarray, ...]
+
+
+def _packed(arrays: Sequence[Any]) -> np.ndarray:
+    np.savez(stream := io.BytesIO(), *arrays)
+    return np.frombuffer(stream.getbuffer(), np.uint8)
+
+
+def _unpacked(content: np.ndarray) -> list[np.ndarray]:
+    with np.load(io.BytesIO(content.tobytes())) as arrays:
+        return list(arrays.values())
 
 
 @contextmanager
@@ -62,13 +75,14 @@ def searched(
     while folder and folder.is_dir() and (page := _read(folder, key(), done)):
         done += len(page.results)
         logging.getLogger("eyespot").info(f"Resuming: {done:,} pictures were searched before.")
-        yield from page.results
+        yield from map(_unpacked, page.results)
     waiting, saved = [], time.monotonic()
     for result in spread(function, shared, pictures[done:], batch=4):
         if folder:
-            waiting.append(tuple(map(np.asarray, result)))
+            waiting.append(result)
             if time.monotonic() - saved > _SAVE_SECONDS:
-                _Page(tuple(waiting)).save(_path(folder, key(), done))
+                with suppress(OSError):  # A full disk costs only the chance to resume.
+                    _Page(tuple(map(_packed, waiting))).save(_path(folder, key(), done))
                 done, waiting, saved = done + len(waiting), [], time.monotonic()
         yield result
 
