@@ -116,10 +116,10 @@ def threads():
     photo = eyespot.read_dataset(DATA / "fddb" / "train.json")[0].image
     large = np.tile(photo, (10, 14, 1))[:3000, :4000].copy()
     calls = {"`face` on 12 megapixels": partial(eyespot.load("face").detect, large)}
-    calls |= {f"training on {task.name}": task.train for task in tasks()[1:6:2]}
+    calls["training on the nine tasks"] = lambda: [task.train() for task in tasks()]
     rows = []
     for name, call in calls.items():
-        one, two = race(partial(on_threads, 1, call), partial(on_threads, 2, call), repeats=3)
+        one, two = race(partial(on_threads, 1, call), partial(on_threads, 2, call), repeats=2)
         rows.append([name, one, two, one / two])
     print_table("Two threads", ("work", "one thread, s", "two", "ratio"), rows)
 

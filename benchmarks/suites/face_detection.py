@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -47,6 +48,21 @@ def accuracy():
         )
     header = "set", "min_size", "measure", "`face`", "YuNet", "recall at the default", "boxes there"
     print_table("Faces", header, rows)
+
+
+def verifier():
+    """The same model, stopped after its second look."""
+    whole, samples = eyespot.load("face"), eyespot.read_dataset(DATA / "fddb" / "test.json")
+    look, suppression = whole.refiners[:2]
+    recalls = [
+        score(
+            [sample.labels for sample in samples],
+            [model.detect(sample.image, min_size=24, min_confidence=0) for sample in samples],
+            reshape=True,
+        )["recall_at_0.1_per_image"]
+        for model in (replace(whole, refiners=(look,), suppression=suppression), whole)
+    ]
+    print_table("Recall on fddb", ("Without the verifier", "With it"), [recalls])
 
 
 def rotated():
@@ -105,4 +121,4 @@ def first_run():
     )
 
 
-TABLES = [accuracy, rotated, speed, first_run]
+TABLES = [accuracy, verifier, rotated, speed, first_run]
