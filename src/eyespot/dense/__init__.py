@@ -1,1 +1,1 @@
-"""What the methods over float maps share: `hog`, `wavelets` and the general `window`."""
+"""What `hog`, `wavelets` and the general `window` share, and what rescores any detector."""

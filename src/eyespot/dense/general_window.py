@@ -10,7 +10,6 @@ from eyespot.detector import Detector, Search
 from eyespot.features.base import Features
 from eyespot.features.descriptors import Descriptor
 from eyespot.learn.learner import Learner
-from eyespot.ops.correlate import FilterBank
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer
 from eyespot.scanning.window_detector import Limits, WindowDetector
@@ -40,22 +39,8 @@ class LearnedScorer(Scorer, kind="learned-scorer"):
     def check(self, features: Features) -> None:
         require(features == self.descriptor.features, "the descriptor needs other features")
 
-    @cached_property
-    def _components(self) -> tuple[FilterBank, np.ndarray] | None:
-        """Where a vector is simply the window's cells, its projection is a correlation."""
-        mean, axes = self.learner.mean, self.learner.scale
-        if self.descriptor.name != "hog" or axes.ndim == 1:
-            return None
-        filters = axes.T.reshape(axes.shape[1], -1, self.window.rows, self.window.columns)
-        return FilterBank(filters), np.einsum("i,ij", mean, axes)
-
     def _score_rows(self, cells: np.ndarray) -> np.ndarray:
         """The flat scores of the windows in a band of the map."""
-        if self._components:
-            bank, centre = self._components
-            projected = bank.correlate(cells)[:, :: self.step, :: self.step]
-            evidence = self.learner.judge(projected.reshape(len(centre), -1).T - centre)
-            return evidence[:, 1] - evidence[:, 0]
         windows = sliding_window_view(cells, (self.window.rows, self.window.columns), (1, 2))
         windows = np.moveaxis(windows, 0, 2)[:: self.step, :: self.step]
         return self.learner.log_odds(

@@ -1,7 +1,9 @@
 """A linear filter over a float map, and a slower classifier of the windows that pass it."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -18,15 +20,24 @@ FLOOR = -1.0
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearScorer(Scorer, kind="linear-scorer"):
-    """`weights` are (channels, rows, columns)."""
+    """Scores each window by its product with `weights`, which are (channels, rows, columns).
+
+    Attributes:
+        usual_scale: the enlargement of a picture that nearly all of the objects needed at most.
+        doubt: what a score loses for each octave of further enlargement. There, windows are
+            many and blurred, and objects are rare.
+    """
 
     weights: np.ndarray
     bias: float
+    usual_scale: float = 1.0
+    doubt: float = 0.0
 
     def __post_init__(self) -> None:
         shape = None, self.window.rows, self.window.columns
         require_array(self.weights, "the filter", np.float32, shape)
         require(np.isfinite(self.bias), "the bias is not finite")
+        require(self.usual_scale >= 1 and 0 <= self.doubt < math.inf, "the doubt is impossible")
 
     def check(self, features: Features) -> None:
         fits = len(self.weights) == getattr(features, "channels", None)
@@ -40,20 +51,33 @@ class LinearScorer(Scorer, kind="linear-scorer"):
         """The (rows, columns) scores of all windows in a map."""
         return self._bank.correlate(cells)[0] + np.float32(self.bias)
 
+    def _penalty(self, scale: float) -> float:
+        return self.doubt * math.log2(max(scale / self.usual_scale, 1))
+
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
-        return Hits.above(index, self.respond(pyramid[index]), FLOOR)
+        scores = self._bank.correlate(pyramid[index])[0]
+        shift = self.bias - self._penalty(pyramid.scale(index))
+        hits = Hits.above(index, scores, FLOOR - shift)
+        return hits and replace(hits, score=hits.score + np.float32(shift))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CheckedScorer(LinearScorer, kind="checked-scorer"):
-    """The learner's score is added to that of each window that passes the filter."""
+    """A window that passes the filter gets the learner's score, and `trust` times the filter's."""
 
     learner: Learner
+    trust: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(isinstance(self.learner, Learner), "the second classifier is missing")
         require(self.learner.mean.size == self.weights.size, "the classifiers do not agree")
+        require(0 <= self.trust < math.inf, "the trust is impossible")
+
+    @classmethod
+    def of(cls, linear: LinearScorer, learner: Learner, *, trust: float) -> Self:
+        parts = {field.name: getattr(linear, field.name) for field in fields(linear)}
+        return cls(**parts, learner=learner, trust=trust)
 
     def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
         hits = super().scan(pyramid, index)
@@ -63,4 +87,4 @@ class CheckedScorer(LinearScorer, kind="checked-scorer"):
             self.learner.log_odds(self.describe(pyramid, hits[start : start + 256]))
             for start in range(0, len(hits), 256)
         ]
-        return replace(hits, score=hits.score + np.concatenate(odds))
+        return replace(hits, score=self.trust * hits.score + np.concatenate(odds))

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eyespot.dense.closer_look import describe, worth_a_look
 from eyespot.dense.linear_scorer import LinearScorer
 from eyespot.detections import Detections
-from eyespot.features.base import Features, Source
+from eyespot.features.base import Features
 from eyespot.features.hog import Hog
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner
 from eyespot.storage import require
-
-_ORDINARY_PICTURE = 640 * 480
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +40,9 @@ class SecondOpinion(Refiner, kind="second-opinion"):
         require(classes == 1 and not features.moving, "the template does not suit the detector")
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
-        weak = max(self.weak, 0) * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1)
-        found = found.best_first()[: max(int((found.confidence > self.floor).sum() + weak), 1)]
-        source, window = Source(self.features, pyramid.source.octaves[0]), self.scorer.window
-        source.octaves = pyramid.source.octaves
+        found = found[worth_a_look(pyramid, found.confidence, self.floor, self.weak)]
+        window, weights = self.scorer.window, self.scorer.weights.ravel()
         regions = window.regions(found.xyxy, by_height=True)
-        cells = source.windows(regions, window.rows, window.columns)
-        scores = np.einsum("ncyx,cyx", cells, self.scorer.weights) + self.scorer.bias
+        rows = describe(self.features, window, pyramid.source.octaves, regions)
+        scores = np.einsum("nv,v", rows, weights) + self.scorer.bias
         return found.replace(confidence=found.confidence + self.gain * (scores - self.neutral))

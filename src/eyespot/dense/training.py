@@ -9,6 +9,7 @@ import numpy as np
 from eyespot._native.threads import parallel_map
 from eyespot.channels.shapes import choose_suppression
 from eyespot.channels.symmetry import find_symmetry
+from eyespot.dense.box_fit import UPRIGHT, fit_boxes
 from eyespot.dense.linear_scorer import LinearScorer
 from eyespot.detector import Search
 from eyespot.errors import InputError
@@ -19,6 +20,7 @@ from eyespot.ops.boxes import around, centres, sides
 from eyespot.scanning.holdout import train_calibrated
 from eyespot.scanning.jitter import Jitter, jittered_windows
 from eyespot.scanning.mining import are_negative, bootstrap, random_negatives
+from eyespot.scanning.refine import Refiner
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
@@ -26,11 +28,13 @@ from eyespot.scanning.window_detector import WindowDetector
 Learn = Callable[[Window, np.ndarray, np.ndarray, bool], Scorer]
 """A scorer for a window, from positives and negatives; the flag is set for a fit's last round."""
 
-UPRIGHT = 0.5
-"""Objects narrower than this, such as people, vary less in height than in area."""
 _MOST_VALUES = 100_000_000
 """In all the negatives that are kept."""
 _SHIFT_PIXELS = 2.4
+_MINED_LEVELS = 4
+"""Per octave. Nearer levels repeat each other's false alarms."""
+_DOUBT = 1.5
+USUAL_COST = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Plan:
         false_alarms: added in each round, after a first one on as many random windows.
         rounds: of mining.
         mirror: whether a mirrored object is still one of its class; None leaves it to the data.
+        fit_boxes: False leaves each box in the shape of its window.
         min_size, max_size: the model's default sizes, in pixels.
     """
 
@@ -49,6 +54,7 @@ class Plan:
     false_alarms: int = 4000
     rounds: int = 3
     mirror: bool | None = None
+    fit_boxes: bool = True
     min_size: float | None = None
     max_size: float | None = None
 
@@ -103,12 +109,16 @@ class Trainer:
         if self.plan.mirror is None:
             one_handed = find_symmetry(self.data, Channels(), self.rng).one_handed
             self.mirrored = ~np.isin(self.classes, one_handed)
-        self.suppression = replace(choose_suppression(self.data), vote=0.5, sharpness=2.0)
-        self.sizes = []
+        # The scores of separate learners are not comparable, so no class suppresses another.
+        within = choose_suppression(self.data, across_classes=False)
+        self.suppression = replace(within, vote=0.5, sharpness=2.0)
+        self.sizes, self.usual_scales = [], []
         given = Search(self.plan.min_size, self.plan.max_size)
         for n, shape in enumerate(class_shapes(self.data)):
             sizes = self.data.size_range(n)
-            least = min(shape.small, self.windows[n].size * self.features.cell)
+            native = self.windows[n].size * self.features.cell
+            least = min(shape.small, native)
+            self.usual_scales.append(native / min(least, given.min_size or least))
             sizes = replace(sizes, floor=max(sizes.floor, least / 2)).within(given)
             self.sizes.append(sizes)
 
@@ -128,25 +138,38 @@ class Trainer:
             self.negatives.append(self.vectors(found))
 
         def refit(number: int, negatives: list[np.ndarray]) -> WindowDetector:
+            if earlier and number < rounds:
+                return replace(earlier, levels_per_octave=_MINED_LEVELS)
+
             def scorer(n: int) -> Scorer:
                 own = np.concatenate([negatives[n], *pieces[n]]) if pieces[n] else negatives[n]
                 found = self.learn(self.windows[n], positives[n], own, number == rounds)
+                if isinstance(found, LinearScorer):
+                    found = replace(found, usual_scale=self.usual_scales[n], doubt=_DOUBT)
                 return replace(found, class_id=n)
 
-            return self.build(
+            built = self.build(
                 features=self.features,
                 class_names=data.class_names,
                 scorers=tuple(parallel_map(scorer, self.classes)),
                 sizes=tuple(self.sizes),
                 suppression=self.suppression,
             )
+            return built if number == rounds else replace(built, levels_per_octave=_MINED_LEVELS)
 
         keep = min(3 * plan.false_alarms, _MOST_VALUES // sum(each[0].size for each in positives))
         count = min(plan.false_alarms, keep // 2 + 1)
         detector, self.negatives = bootstrap(
             data, self.negatives, refit, rounds=rounds, count=count, keep=keep, rng=rng
         )
-        return detector
+        refiners: tuple[Refiner, ...] = ()
+        if plan.fit_boxes:
+            fits = (
+                fit_boxes(data, self.features, self.windows[n], n, self.mirrored[n], rng)
+                for n in self.classes
+            )
+            refiners = self.suppression, *fits
+        return replace(detector, refiners=refiners)
 
     def _positives(self, data: TrainingSet, n: int) -> np.ndarray:
         window, shift = self.windows[n], min(_SHIFT_PIXELS / self.features.cell, 1)
@@ -193,7 +216,7 @@ def labelled(positives: np.ndarray, negatives: np.ndarray) -> tuple[np.ndarray, 
 
 
 def fit_filter(
-    window: Window, positives: np.ndarray, negatives: np.ndarray, cost: float
+    window: Window, positives: np.ndarray, negatives: np.ndarray, cost: float = USUAL_COST
 ) -> LinearScorer:
     """A linear SVM. `cost` is Dalal and Triggs's C, which suits their 105 blocks of unit length."""
     examples, labels = labelled(positives, negatives)

@@ -42,7 +42,7 @@ def _rivalries(classes: np.ndarray) -> list[np.ndarray]:
 
 
 def _with_first(evidence: np.ndarray) -> np.ndarray:
-    return np.pad(evidence, ((0, 0), (1, 0))) if evidence.shape[1] == 1 else evidence
+    return np.hstack([0 * evidence, evidence]) if evidence.shape[1] == 1 else evidence
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from eyespot.dense.box_fit import UPRIGHT
 from eyespot.dense.training import (
-    UPRIGHT,
+    USUAL_COST,
     Plan,
     Shape,
     Trainer,
@@ -37,7 +38,7 @@ class Settings(Plan):
     """
 
     window: tuple[int, int] | None = None
-    cost: float = 0.01
+    cost: float = USUAL_COST
     cell_size: int = 8
     bins: int = 9
     colour: str = "rgb"
@@ -79,5 +80,5 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
         return fit_filter(window, positives, negatives, settings.cost)
 
-    build = partial(WindowDetector, method="hog", levels_per_octave=12)
+    build = partial(WindowDetector, method="hog", levels_per_octave=6)
     return Trainer(data, features, windows, settings, learn, build).train()

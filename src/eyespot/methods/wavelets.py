@@ -16,7 +16,6 @@ from eyespot.scanning.request import Request
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.window_detector import WindowDetector
 
-_COST = 0.01
 _CLOSEST = 2000
 """Of each kind, the kernel machine learns the examples that the filter finds hardest."""
 _COMPONENTS = 192
@@ -37,7 +36,7 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     ]
 
     def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
-        linear = fit_filter(window, positives, negatives, _COST)
+        linear = fit_filter(window, positives, negatives)
         if not (last and settings.kernel):
             return linear
         hardest = [
@@ -45,9 +44,7 @@ def train(request: Request, settings: Settings) -> WindowDetector:
             for each, sign in ((positives, 1), (negatives, -1))
         ]
         learner = fit_learner(*labelled(*hardest), "svm", components=_COMPONENTS, seed=data.seed)
-        return CheckedScorer(
-            window=window, weights=linear.weights, bias=linear.bias, learner=learner
-        )
+        return CheckedScorer.of(linear, learner, trust=1.0)
 
-    build = partial(WindowDetector, method="wavelets")
+    build = partial(WindowDetector, method="wavelets", levels_per_octave=6)
     return Trainer(data, features, windows, settings, learn, build).train()

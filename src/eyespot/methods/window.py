@@ -11,7 +11,8 @@ import numpy as np
 from eyespot._native.threads import parallel_map
 from eyespot.classifier import Classifier
 from eyespot.dense.general_window import LearnedScorer, ProposedDetector
-from eyespot.dense.training import Plan, Trainer, check_count, class_shapes, labelled
+from eyespot.dense.linear_scorer import CheckedScorer
+from eyespot.dense.training import Plan, Trainer, check_count, class_shapes, fit_filter, labelled
 from eyespot.detector import Detector
 from eyespot.errors import InputError, TrainingError
 from eyespot.features.descriptors import Descriptor, Function, choose_descriptor
@@ -86,10 +87,16 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     # A histogram cannot tell its margin from its middle.
     margin = 0 if str(descriptor.name).endswith("histogram") else max(size / 8, 0.5)
     windows = [Window.fitting(shape.aspect, size, margin) for shape in class_shapes(data)]
+    filtered = descriptor.name == "hog" and not settings.proposer
 
-    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
+    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
+        linear = fit_filter(window, positives, negatives) if filtered else None
+        if linear and not last:
+            return linear
         examples, classes = labelled(positives, negatives)
         learner = fit_learner(examples, classes, **settings.learner_options(data.seed))
+        if linear:
+            return CheckedScorer.of(linear, learner, trust=0.0)
         step = max(round(min(window.width, window.height) / 7), 1)
         return LearnedScorer(window=window, descriptor=descriptor, learner=learner, step=step)
 
@@ -103,7 +110,9 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     if record and np.isin([each.sample.fingerprint for each in data], record.fingerprints).any():
         note = "The proposer learned from these pictures, so the figures flatter it."
         data = replace(data, notes=(*data.notes, note))
-    return Trainer(data, features, windows, settings, learn, build, descriptor.vectors).train()
+    vectors = np.asarray if filtered else descriptor.vectors
+    plan = replace(settings, fit_boxes=False) if settings.proposer else settings
+    return Trainer(data, features, windows, plan, learn, build, vectors).train()
 
 
 def _describe(pixels: np.ndarray, descriptor: Descriptor, rows: int, columns: int) -> np.ndarray:

@@ -27,6 +27,7 @@ def draw(model: Any, image: np.ndarray | None) -> Figure:
     whole = isinstance(model, Classifier)
     part = model if whole else model.scorers[0]
     grid, learner = model if whole else part.window, part.learner
+    name = part.descriptor.name if hasattr(part, "descriptor") else "hog"
     vectors = {"mean of the examples": learner.mean}
     if learner.scale.ndim > 1:
         vectors |= {
@@ -37,7 +38,7 @@ def draw(model: Any, image: np.ndarray | None) -> Figure:
     places = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
     panels = places[0].subplots(1, len(vectors), squeeze=False).ravel()
     for axes, (title, vector) in zip(panels, vectors.items(), strict=True):
-        _draw_vector(axes, vector, part.descriptor.name, (grid.rows, grid.columns))
+        _draw_vector(axes, vector, name, (grid.rows, grid.columns))
         axes.set_title(title, size=9)
     if image is not None:
         axes = places[1].subplots()
