@@ -13,7 +13,7 @@ from walkers import average_precision, scenes, with_twin
 import eyespot
 from eyespot import Detections, InputError, ModelError, Sample, TrainingError
 from eyespot.opencv.hog_export import export_hog
-from eyespot.ops.boxes import centres
+from eyespot.ops.boxes import centres, iou, offset_by
 
 SAVED = Path(__file__).parent / "saved"
 TRAIN, TEST = scenes(range(12)), scenes(range(100, 108))
@@ -36,6 +36,26 @@ def test_a_method_learns_and_is_saved(tmp_path, method):
     detector.save(tmp_path / "model")
     for twin in (eyespot.load(tmp_path / "model"), pickle.loads(pickle.dumps(detector))):
         assert twin.detect(TEST[0].image) == detector.detect(TEST[0].image)
+
+
+def mean_overlap(detector, samples):
+    found = (detector.detect(s.image, min_confidence=0)[:10] for s in samples)
+    pairs = zip(samples, found, strict=True)
+    return np.concatenate([iou(s.labels.xyxy, own.xyxy).max(1) for s, own in pairs]).mean()
+
+
+def test_fitted_boxes_follow_the_objects_more_closely_than_windows():
+    detector = trained("hog")
+    assert mean_overlap(detector, TEST) > mean_overlap(replace(detector, refiners=()), TEST) + 0.01
+
+
+def test_only_enlarged_levels_are_doubted():
+    detector = trained("hog")
+    doubting = replace(detector.scorers[0], bias=9.0, usual_scale=1.0, doubt=1.5)
+    pyramid = detector.pyramid(detector.features.planes(TEST[0].image))
+    for index, loss in ((-detector.levels_per_octave, 1.5), (0, 0), (3, 0)):
+        expected = doubting.respond(pyramid[index]).ravel() - loss
+        np.testing.assert_allclose(doubting.scan(pyramid, index).score, expected, atol=1e-4)
 
 
 def test_threads_change_nothing():
@@ -149,6 +169,43 @@ def test_motion_needs_video():
         eyespot.train(TRAIN, method="motion")
 
 
+@pytest.fixture(scope="module")
+def fixed_camera():
+    lawn = (
+        with_twin(0).image[:, :1].repeat(160, 1) * np.uint8(np.arange(160) // 40 % 2 + 1)[:, None]
+    )
+
+    def on_lawn(seed):
+        pair = with_twin(seed)
+        left, top, right, bottom = pair.labels.xyxy[0].astype(int)
+        frames = lawn.copy(), lawn.copy()
+        for frame, shift in zip(frames, (0, 3), strict=True):
+            frame[top:bottom, left + shift : right + shift] = pair.image[top:bottom, left:right]
+        return Sample(frames[0], pair.labels, previous=Sample(frames[1]))
+
+    detector = eyespot.train(list(map(on_lawn, range(12))), method="motion", effort=0.05)
+    return detector, lawn, list(map(on_lawn, range(100, 108)))
+
+
+def test_a_fixed_camera_gives_its_empty_scene(tmp_path, motion, fixed_camera):
+    detector, lawn, pairs = fixed_camera
+    detector.save(tmp_path / "model")
+    detector = eyespot.load(tmp_path / "model")
+    np.testing.assert_array_equal(detector.fixed.features.scene.planes.transpose(1, 2, 0), lawn)
+    found = [detector.detect_moving(s.image, s.previous.image, min_confidence=0) for s in pairs]
+    assert average_precision(pairs, found) > 0.95
+    assert motion.fixed is None
+
+
+def test_another_scene_or_light_is_compared_with_the_frame_before_alone(fixed_camera):
+    detector, _, (pair, *_) = fixed_camera
+    without, now, before = replace(detector, fixed=None), pair.image, pair.previous.image
+    assert detector.detect_moving(now, before) != without.detect_moving(now, before)
+    for frames in ((now // 2, before // 2), (now[:, :140], before[:, :140])):
+        assert detector.detect_moving(*frames) == without.detect_moving(*frames)
+    assert detector.fixed.features.shows_scene(np.asarray(Image.fromarray(now).reduce(2)))
+
+
 def lower_only(samples):
     """The same pictures, in which only the objects of the lower half count."""
     return [s.with_labels(s.labels[centres(s.labels.xyxy)[:, 1] > 60]) for s in samples]
@@ -162,6 +219,26 @@ def test_context_learns_where_objects_stand():
     sample = next(s for s in unseen if len(s.labels))
     part = detector.detect(sample.image, region=(0, 32, 160, 120))
     assert len(part) >= len(sample.labels)
+
+
+def test_context_that_does_not_help_changes_nothing():
+    plain, samples = replace(trained("hog"), threshold=0.3), scenes(range(20, 36))
+    samples = [s.with_labels(plain.detect(s.image)) for s in samples]
+    detector = eyespot.train(samples, method="context", detector=plain)
+    assert "changes nothing" in " ".join(detector.training.notes)
+    assert all(detector.detect(s.image) == plain.detect(s.image) for s in TEST)
+
+
+def test_context_moves_boxes_to_where_the_labels_have_them():
+    def taller(samples):
+        grown = (offset_by(s.labels.xyxy, np.array([0, -0.45, 0, 0.45])) for s in samples)
+        return [
+            s.with_labels(s.labels.replace(xyxy=b)) for s, b in zip(samples, grown, strict=True)
+        ]
+
+    plain, unseen = trained("hog"), taller(TEST)
+    detector = eyespot.train(taller(scenes(range(20, 50))), method="context", detector=plain)
+    assert mean_overlap(detector, unseen) > mean_overlap(plain, unseen) + 0.15
 
 
 def test_context_keeps_a_detector_moving(motion):

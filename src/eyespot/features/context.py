@@ -8,7 +8,9 @@ from eyespot.ops.boxes import areas, intersections, sides
 _PLACES = 6
 """Soft spots along each side of the picture."""
 _NEIGHBOURS = 40
-_OWN_CUES = 11
+_OWN_CUES = 15
+_EDGE_REACH = 0.15, 0.6
+"""In a box's own sides. Labels often start only once an object is well inside the picture."""
 
 
 def cue_count(classes: int) -> int:
@@ -28,6 +30,13 @@ def fit_ground(feet: np.ndarray, heights: np.ndarray) -> np.ndarray:
     return ground
 
 
+def misfits(found: Detections, size: tuple[int, int], grounds: np.ndarray) -> np.ndarray:
+    """The log of each box's height over that which its class's ground predicts."""
+    feet, heights = standing(found.xyxy.astype(float), size)
+    expected = np.maximum((feet * grounds[found.class_id]).sum(1), heights / 8)
+    return np.log(heights / expected).clip(-1.5, 1.5)
+
+
 def place_cues(feet: np.ndarray) -> np.ndarray:
     """How near each foot is to each of a grid of spots."""
     spots = np.exp(-((feet[:, :2, None] * _PLACES - 0.5 - np.arange(_PLACES)) ** 2))
@@ -38,8 +47,8 @@ def cues(found: Detections, size: tuple[int, int], grounds: np.ndarray) -> np.nd
     """(N, `cue_count`), the log odds first, for a `fit_ground` of each class."""
     confidence, boxes = found.confidence.clip(1e-15, 1 - 1e-15), found.xyxy.astype(float)
     feet, heights = standing(boxes, size)
-    expected = np.maximum((feet * grounds[found.class_id]).sum(1), heights / 8)
-    misfit = np.log(heights / expected).clip(-1.5, 1.5)
+    misfit = misfits(found, size, grounds)
+    margins = np.minimum(boxes[:, :2], size - boxes[:, 2:]).clip(0) / sides(boxes).clip(1)
     best = np.argsort(-confidence, kind="stable")[:_NEIGHBOURS]
     weights = confidence[best] * (best != np.arange(len(found))[:, None])
     stronger = weights * (confidence[best] > confidence[:, None])
@@ -55,6 +64,7 @@ def cues(found: Detections, size: tuple[int, int], grounds: np.ndarray) -> np.nd
         (stronger * shared / area[best]).max(1),
         (weights * shared / area[:, None]).max(1),
         *((peers * apart).sum(1) for apart in (unlike, unlevel)),
+        *(np.exp(-margins / reach) for reach in _EDGE_REACH),
     )
     present = [(weights * (found.class_id[best] == n)).max(1) for n in range(len(grounds))]
     return np.column_stack([*own, *present, place_cues(feet)])

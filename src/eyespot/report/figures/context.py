@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from eyespot.dense.rescoring import ContextDetector
 from eyespot.features.context import place_cues
-from eyespot.methods.context import ContextDetector
 
 _MOST_CLASSES, _POINTS = 4, 40
 
