@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,65 +14,16 @@ from eyespot.errors import InputError, ModelError
 from eyespot.features.hog_blocks import Blocks, Pair
 from eyespot.files import PathLike
 from eyespot.opencv.hog_files import read_fields, write_fields
+from eyespot.opencv.hog_settings import DEFAULT, MAX_SIDE, SIZES, Settings, as_pair, checked
 from eyespot.opencv.hog_windows import Windows
 from eyespot.ops.grey import to_planes
 from eyespot.ops.grouping import Groups, clip_rectangles, group_rectangles
 from eyespot.ops.resize import resize
 from eyespot.ops.votes import Voting
 
-MAX_SIDE = 4096
-"""The most pixels in a window's side, a stride or a padding."""
-MAX_BINS = 360
 MAX_LENGTH = 2**24
 """The most values in a descriptor."""
-
-_SIZES = ("winSize", "blockSize", "blockStride", "cellSize")
 _NO_WEIGHTS = np.empty(0, np.float32)
-
-
-class _Settings(NamedTuple):
-    winSize: Pair
-    blockSize: Pair
-    blockStride: Pair
-    cellSize: Pair
-    nbins: int
-    derivAperture: int = 1
-    winSigma: float = -1.0
-    histogramNormType: int = 0
-    L2HysThreshold: float = 0.2
-    gammaCorrection: bool = False
-    nlevels: int = 64
-    signedGradient: bool = False
-
-
-_DEFAULT = _Settings((64, 128), (16, 16), (8, 8), (8, 8), 9, gammaCorrection=True)
-
-
-def _pair(value: Any, name: str, least: int = 1) -> Pair:
-    try:
-        width, height = map(int, value)
-    except (TypeError, ValueError, OverflowError):
-        raise InputError(f"{name} must be a width and a height, not {value!r}.") from None
-    if not (least <= width <= MAX_SIDE and least <= height <= MAX_SIDE):
-        raise InputError(f"{name} must lie in {max(least, 0)}..{MAX_SIDE}, not {(width, height)}.")
-    return width, height
-
-
-def _checked(given: _Settings) -> _Settings:
-    sizes = [_pair(value, name) for name, value in zip(_SIZES, given, strict=False)]
-    kinds = list(_Settings.__annotations__.values())[4:]
-    settings = _Settings._make([*sizes, *(k(v) for k, v in zip(kinds, given[4:], strict=True))])
-    for window, block, stride, cell in zip(*sizes, strict=True):
-        if block % cell or block > window or (window - block) % stride:
-            raise InputError(
-                "Whole cells must fill a block, and blocks at their stride must fill the window: "
-                + ", ".join(f"{name} is {size}" for name, size in zip(_SIZES, sizes, strict=True))
-            )
-    if not 1 <= settings.nbins <= MAX_BINS:
-        raise InputError(f"nbins must lie in 1..{MAX_BINS}, not {settings.nbins}.")
-    if not (settings.L2HysThreshold > 0 and math.isfinite(settings.winSigma)):
-        raise InputError("L2HysThreshold must be above 0, and winSigma must be a number.")
-    return settings
 
 
 def _planes(image: np.ndarray) -> np.ndarray:
@@ -105,22 +56,22 @@ class HOGDescriptor:
         if len(arguments) == 1 and isinstance(arguments[0], str | os.PathLike):
             path, arguments = arguments[0], ()
         options = {name.removeprefix("_"): value for name, value in keywords.items()}
-        self._set(_Settings(*arguments, **options) if arguments or options else _DEFAULT)
+        self._set(Settings(*arguments, **options) if arguments or options else DEFAULT)
         if path is not None and not self.load(path):
             raise ModelError(f"There is no file {path}.")
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _Settings._fields:
+        if name not in Settings._fields:
             raise AttributeError(f"'HOGDescriptor' object has no attribute {name!r}")
         return getattr(self._settings, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _Settings._fields:
+        if name in Settings._fields:
             raise AttributeError(f"{name} is read-only; pass it to the constructor")
         super().__setattr__(name, value)
 
-    def _set(self, given: _Settings, weights: ArrayLike = _NO_WEIGHTS) -> None:
-        settings = _checked(given)
+    def _set(self, given: Settings, weights: ArrayLike = _NO_WEIGHTS) -> None:
+        settings = checked(given)
         gamma = "sqrt" if settings.gammaCorrection else "none"
         voting = Voting(settings.nbins, settings.signedGradient, gamma=gamma)
         sigma = settings.winSigma if settings.winSigma > 0 else sum(settings.blockSize) / 8
@@ -169,9 +120,11 @@ class HOGDescriptor:
     def _steps(self, stride: Any, padding: Any, default: Pair) -> tuple[Pair, Pair]:
         given = stride is not None and any(stride)
         pad = (
-            (0, 0) if padding is None or not len(padding) else _pair(padding, "padding", -MAX_SIDE)
+            (0, 0)
+            if padding is None or not len(padding)
+            else as_pair(padding, "padding", -MAX_SIDE)
         )
-        return _pair(stride, "winStride") if given else default, pad
+        return as_pair(stride, "winStride") if given else default, pad
 
     def compute(
         self,
@@ -279,7 +232,7 @@ class HOGDescriptor:
     def save(self, filename: PathLike, objname: str = "") -> None:
         """Write the settings and the weights as XML, JSON or YAML, by the file's suffix."""
         fields = {
-            name: [each + 0 for each in (value if name in _SIZES else [value])]
+            name: [each + 0 for each in (value if name in SIZES else [value])]
             for name, value in self._settings._replace(winSigma=self.getWinSigma())
             ._asdict()
             .items()
@@ -295,11 +248,11 @@ class HOGDescriptor:
         fields = read_fields(Path(filename), objname)
         try:
             values: dict[str, Any] = {
-                name: fields[name] if name in _SIZES else fields[name][0]
-                for name in _Settings._fields
+                name: fields[name] if name in SIZES else fields[name][0]
+                for name in Settings._fields
                 if name in fields
             }
-            self._set(_Settings(**values), fields.get("SVMDetector", _NO_WEIGHTS))
+            self._set(Settings(**values), fields.get("SVMDetector", _NO_WEIGHTS))
         except InputError as error:
             raise ModelError(f"{filename}: {error}") from None
         except (TypeError, ValueError, IndexError, OverflowError):

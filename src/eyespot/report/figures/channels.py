@@ -1,13 +1,12 @@
 """What the trees of a `channels` model ask for in each cell; given a picture, what they find."""
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
 
 from eyespot.output.drawing import annotate
 from eyespot.output.pictures import pixel_slices
+from eyespot.report.figures.responses import draw_strokes
 from eyespot.scanning.tree_scorer import TreeScorer
 from eyespot.scanning.window_detector import WindowDetector
 
@@ -71,8 +70,8 @@ def _draw_scorer(place: SubFigure, scorer: TreeScorer) -> None:
     extent = (0, window.columns, window.rows, 0)
     panels[0].imshow(total.sum(0), cmap="magma", vmin=0, extent=extent)
     panels[1].imshow(_colours(signed), extent=extent, interpolation="bicubic")
-    panels[2].imshow(np.zeros((1, 1, 3)), extent=extent)
-    _draw_edges(panels[2], signed[_ORIENTATIONS].clip(0))
+    edges = signed[_ORIENTATIONS].clip(0)
+    draw_strokes(panels[2], np.sqrt(edges), np.arange(len(edges)) * np.pi / len(edges))
     corner = (window.columns - window.width) / 2, (window.rows - window.height) / 2
     for axes, title in zip(
         panels, ("where it looks", "colours it likes", "edges it likes"), strict=True
@@ -88,18 +87,6 @@ def _colours(signed: np.ndarray) -> np.ndarray:
     light, red, blue = (signed[each].sum(0) for each in (_BRIGHTNESS, _RED_GREEN, _BLUE_YELLOW))
     rgb = np.dstack([light + red - blue / 2, light - red - blue / 2, light + blue])
     return 0.5 + 0.5 * np.tanh(rgb / max(2.5 * np.sqrt((rgb**2).mean()), 1e-9))
-
-
-def _draw_edges(axes: Axes, strength: np.ndarray) -> None:
-    """A stroke along each favoured edge. The channels turn clockwise from level edges."""
-    orientation, row, column = np.nonzero(strength)
-    if len(orientation):
-        angle = orientation * np.pi / len(strength)
-        middle, half = np.c_[column, row] + 0.5, np.c_[np.cos(angle), np.sin(angle)] * 0.48
-        opacity = (strength[strength > 0] / np.percentile(strength[strength > 0], 95)).clip(0, 1)
-        colours = np.c_[np.ones((len(opacity), 3)), opacity]
-        strokes = np.stack([middle - half, middle + half], 1)
-        axes.add_collection(LineCollection(list(strokes), colors=colours, linewidths=1.6))
 
 
 def _draw_picture(place: SubFigure, model: WindowDetector, image: np.ndarray) -> None:
