@@ -1,7 +1,7 @@
 """Hold pictures back from a fit, to calibrate a detector and say how good it is."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import IGNORED, TRUE, match
 from eyespot.learn.calibration import Calibration
 from eyespot.ops.boxes import iou
+from eyespot.ops.suppress import leading
 from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
 
@@ -21,6 +22,7 @@ _SHARE = 0.25
 _MOST_PICTURES = 300
 _ALIKE, _SAME = 0.9, 0.98
 _FEW_OBJECTS = 15
+_AT_ONCE = 64
 
 D = TypeVar("D", bound=WindowDetector)
 log = logging.getLogger("eyespot")
@@ -35,21 +37,52 @@ def _near_duplicates(a: Picture, b: Picture, likeness: float) -> bool:
     return bool(min(overlaps.max(0).mean(), overlaps.max(1).mean()) > 0.5)
 
 
+def _likenesses(data: TrainingSet) -> Iterator[np.ndarray]:
+    """Each picture's likeness to all before it."""
+    thumbnails = np.stack([picture.thumbnail for picture in data])
+    for start in range(0, len(data), _AT_ONCE):
+        block = thumbnails[start : start + _AT_ONCE] @ thumbnails[: start + _AT_ONCE].T
+        yield from (likeness[:row] for row, likeness in enumerate(block, start))
+
+
 def find_groups(data: TrainingSet) -> np.ndarray:
     """A number for each picture, shared by near-duplicates and by samples of one `group`."""
-    groups, named = np.arange(len(data)), dict[str, int]()
-    thumbnails = np.stack([picture.thumbnail for picture in data])
+    later, named = list(range(len(data))), dict[str, int]()
+
+    def last_of(row: int) -> int:
+        while later[row] != row:
+            later[row] = later[later[row]]
+            row = later[row]
+        return row
+
     with serial_libraries():
-        for row, picture in enumerate(data):
-            likeness = thumbnails[:row] @ thumbnails[row]
+        for row, (picture, likeness) in enumerate(zip(data, _likenesses(data), strict=True)):
             close = np.flatnonzero(likeness > _ALIKE)
-            close = close[np.argsort(-likeness[close])[:4]]
+            close = close[leading(likeness[close], 4)]
             linked = [i for i in close.tolist() if _near_duplicates(picture, data[i], likeness[i])]
             if picture.sample.group is not None:
                 linked.append(named.setdefault(picture.sample.group, row))
             for other in linked:
-                groups[groups == groups[other]] = groups[row]
-    return groups
+                later[last_of(other)] = row
+    return np.array([last_of(row) for row in range(len(data))])
+
+
+def _choose_groups(data: TrainingSet, groups: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Which pictures to hold back: a share of those with and without objects, in whole groups."""
+    labelled, rng = counts.any(1), np.random.default_rng(data.seed)
+    numbers, member = np.unique(groups, return_inverse=True)
+    # The columns count pictures without objects, with them and with background, then each class.
+    sums = np.zeros((len(numbers), 3 + counts.shape[1]), int)
+    np.add.at(sums, member, np.c_[~labelled, labelled, [p.background for p in data], counts])
+    total, share = sums.sum(0), min(_SHARE, _MOST_PICTURES / len(data))
+    held, taken = np.zeros(len(numbers), bool), np.zeros_like(total)
+    for group in rng.permutation(len(numbers)):
+        kind, trial = int(sums[group, 1] > 0), taken + sums[group]
+        enough = taken[kind] / total[kind] >= share or trial[kind] / total[kind] > 0.5
+        starved = (2 * trial[3:] > total[3:]).any() or (sums[group, 2] and trial[2] == total[2])
+        if not (enough or starved):
+            held[group], taken = True, trial
+    return held[member]
 
 
 def hold_back(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, ...]]:
@@ -57,27 +90,16 @@ def hold_back(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, .
     counts = np.array(
         [np.bincount(p.objects.class_id, minlength=len(data.class_names)) for p in data]
     )
-    groups, rng = find_groups(data), np.random.default_rng(data.seed)
+    groups = find_groups(data)
     notes: tuple[str, ...] = ()
-    labelled = counts.sum(1) > 0
-    main = np.bincount(groups, counts.sum(1)).argmax()
-    run = np.flatnonzero(groups == main)
-    if counts[run].sum() > (1 - _SHARE / 2) * counts.sum() and labelled[run].sum() > 1:
+    run = np.flatnonzero(groups == np.bincount(groups, counts.sum(1)).argmax())
+    if counts[run].sum() > (1 - _SHARE / 2) * counts.sum() and counts[run].any(1).sum() > 1:
         groups[run[min(round(len(run) * (1 - _SHARE)), len(run) - 1) :]] = -1
         notes = (
             "Nearly all pictures are near-duplicates or one shot, so the last of them were held "
             "back. The figures say little about other scenes.",
         )
-    held, background = np.zeros(len(data), bool), np.array([p.background for p in data])
-    share = min(_SHARE, _MOST_PICTURES / len(data))
-    for group in rng.permutation(np.unique(groups)):
-        own = groups == group
-        kind = labelled if labelled[own].any() else ~labelled
-        trial = held | own
-        enough = held[kind].mean() >= share or trial[kind].mean() > max(2 * share, 0.5)
-        starved = (2 * counts[~trial].sum(0) < counts.sum(0)).any()
-        if not (enough or starved or (background[own].any() and not background[~trial].any())):
-            held = trial
+    held = _choose_groups(data, groups, counts)
     held &= [not picture.sample.partial for picture in data]  # They would hide false alarms.
     chosen = {picture for picture, out in zip(data, held, strict=True) if out}
     if not counts[held].any():
