@@ -25,7 +25,6 @@ _TILES = LANES8 // 16
 _CHUNK = 1024
 _CUTTING_COST = 100_000
 """Cutting a region out, to make a map of it alone, takes as long as mapping so many pixels."""
-_CUTTING_MARGIN = 12
 
 
 @inline
@@ -146,19 +145,21 @@ class Channels(Features, kind="channels"):
         return ChannelSource(self, planes)
 
 
-def _octave(step: float) -> int:
-    return max(math.floor(math.log2(step / FINEST_STEP) + 1e-6), -1)
-
-
 class ChannelSource(Source):
     """Levels are planar; windows are (N, rows, columns, 16), each cell's channels together."""
 
     WORTH_THREADS = 1_000_000
     GROUP_PIXELS = 600_000
+    FINEST_OCTAVE = -1
+    REACH = 12
+    """How many pixels away a pixel can still change a map's value."""
 
     def __init__(self, features: Features, planes: np.ndarray) -> None:
         super().__init__(features, planes)
         self._maps: dict[int, tuple[np.ndarray, int]] = {}
+
+    def _octave(self, step: float) -> int:
+        return max(math.floor(math.log2(step / FINEST_STEP) + 1e-6), self.FINEST_OCTAVE)
 
     def _map(self, octave: int) -> tuple[np.ndarray, int]:
         """An octave's map, and how many of its columns are real."""
@@ -170,7 +171,7 @@ class ChannelSource(Source):
         return self._maps[octave]
 
     def prepare(self, scales: list[float]) -> None:
-        for octave in sorted({_octave(CELL / scale) for scale in scales}):
+        for octave in sorted({self._octave(CELL / scale) for scale in scales}):
             self._map(octave)
 
     def steps(self, scale: float) -> tuple[float, float]:
@@ -184,19 +185,24 @@ class ChannelSource(Source):
         )
         shapes = [
             (
-                CHANNELS,
+                self.features.channels,
                 max(math.ceil(height / step) + 2 * pad[1], 8),
                 max(math.ceil(width / step) + 2 * pad[0], 8),
             )
             for step in steps
         ]
-        stack, done = Stack.empty(shapes), 0
-        work = np.empty(2 * max(shape[2] for shape in shapes), i32), np.empty(_CHUNK * CHANNELS, u8)
-        for octave, run in groupby(steps, _octave):
+        stack = Stack.empty(shapes)
+        self.fill(stack, steps, pad)
+        return stack
+
+    def fill(self, stack: Stack, steps: list[float], pad: tuple[int, int]) -> None:
+        """Sample the first 16 planes of each level, with cells of so many pixels."""
+        widest, done = max(stack.table[:, 3].tolist()), 0
+        work = np.empty(2 * widest, i32), np.empty(_CHUNK * CHANNELS, u8)
+        for octave, run in groupby(steps, self._octave):
             own = np.array([step / 2.0**octave for step in run])
             table, done = stack.table[done : done + len(own)], done + len(own)
             _sample_levels(*self._map(octave), *pad, own, table, *work, stack.cells)
-        return stack
 
     def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
         return ChannelSource.stack(self, [scale], pad).level(0)
@@ -206,7 +212,7 @@ class ChannelSource(Source):
         regions, work = np.ascontiguousarray(regions, f64), np.empty(2 * columns, i32)
         octaves, pixels = np.empty(len(regions), i64), self.octaves.width * self.octaves.height
         _choose_octaves(regions, rows * columns, octaves)
-        listed = octaves.tolist()
+        listed = np.maximum(octaves, self.FINEST_OCTAVE, out=octaves).tolist()
         for octave in set(listed):
             if octave in self._maps or listed.count(octave) * _CUTTING_COST * 4.0**octave > pixels:
                 _sample_windows(
@@ -223,10 +229,10 @@ class ChannelSource(Source):
         planes, edges = self.octaves[base], (region / 2**base).tolist()
         _, height, width = planes.shape
         left, top = (
-            max(min(int(edge), side) - _CUTTING_MARGIN, 0) // 2 * 2
+            max(min(int(edge), side) - self.REACH, 0) // 2 * 2
             for edge, side in zip(edges[:2], (width, height), strict=True)
         )
-        right, bottom = (max(int(edge), 0) + _CUTTING_MARGIN for edge in edges[2:])
+        right, bottom = (max(int(edge), 0) + self.REACH for edge in edges[2:])
         part = type(self)(self.features, np.ascontiguousarray(planes[:, top:bottom, left:right]))
         part._map(octave - base)
         return ChannelSource.windows(part, np.subtract([edges], (left, top) * 2), rows, columns)

@@ -1,17 +1,24 @@
-"""The channels of a frame, and as many again of its motion since the frame before."""
+"""The channels of a frame, and as many again of how it differs from other frames."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot.features.base import Features, Source
+from eyespot.features.base import Stack
 from eyespot.features.channels import Channels, ChannelSource
+from eyespot.features.empty_scene import EmptyScene
 from eyespot.ops.motion_map import CHANNELS, motion_map
+from eyespot.storage import require
 
 
 @dataclass(frozen=True)
 class MotionChannels(Channels, kind="motion-channels"):
-    """Its planes are those of the frame, then those of the frame before."""
+    """Its planes are those of the frame, of the frame before and, if it has one, of the scene."""
+
+    scene: EmptyScene | None = None
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.scene, EmptyScene | None), "the scene is no picture")
 
     @property
     def channels(self) -> int:
@@ -21,37 +28,50 @@ class MotionChannels(Channels, kind="motion-channels"):
     def moving(self) -> bool:
         return True
 
+    def shows_scene(self, pixels: np.ndarray) -> bool:
+        return self.scene is not None and self.scene.matches(pixels)
+
     def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         now = super().planes(pixels)
-        before = now if previous is None else super().planes(previous)
-        return np.concatenate(np.broadcast_arrays(now, before))
+        frames = [now, now if previous is None else super().planes(previous)]
+        if self.scene:
+            frames.append(self.scene.sized(*now.shape[1:]))
+        return np.concatenate(np.broadcast_arrays(*frames))
 
-    def source(self, planes: np.ndarray) -> ChannelSource:
-        return _BothSource(self, planes)
+    def source(self, planes: np.ndarray) -> "MotionSource":
+        return MotionSource(self, planes)
 
 
-class _MotionSource(ChannelSource):
-    def _map(self, octave: int, strips: int = 1) -> tuple[np.ndarray, int]:
+class _Differences(ChannelSource):
+    FINEST_OCTAVE = 0
+    """Doubled frames would take three quarters of the time, and show no more."""
+    REACH = 26
+
+    def _map(self, octave: int) -> tuple[np.ndarray, int]:
         if octave not in self._maps:
-            planes = self.octaves[octave]
-            self._maps[octave] = motion_map(planes), (planes.shape[2] + 1) // 2
+            planes, scene = self.octaves[octave], bool(getattr(self.features, "scene", None))
+            self._maps[octave] = motion_map(planes, scene=scene), (planes.shape[2] + 1) // 2
         return self._maps[octave]
 
 
-class _BothSource(_MotionSource):
-    def __init__(self, features: Features, planes: np.ndarray) -> None:
+class MotionSource(_Differences):
+    """`looks` is the source of the frame alone, which a model of single frames can share."""
+
+    def __init__(self, features: MotionChannels, planes: np.ndarray) -> None:
         super().__init__(features, planes)
-        self._looks = ChannelSource(features, planes[: len(planes) // 2])
+        own = planes[: len(planes) // (3 if features.scene else 2)]
+        self.looks = Channels(features.colour).source(own)
 
     def prepare(self, scales: list[float]) -> None:
-        self._looks.prepare(scales)
+        self.looks.prepare(scales)
         super().prepare(scales)
 
-    stack = Source.stack
-
-    def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
-        return np.concatenate([self._looks.level(scale, pad), super().level(scale, pad)])
+    def fill(self, stack: Stack, steps: list[float], pad: tuple[int, int]) -> None:
+        self.looks.fill(stack, steps, pad)
+        table = stack.table.copy()
+        table[:, 0] += table[:, 1:].prod(1) // 2
+        super().fill(Stack(stack.cells, table), steps, pad)
 
     def windows(self, regions: np.ndarray, rows: int, columns: int) -> np.ndarray:
-        looks = self._looks.windows(regions, rows, columns)
+        looks = self.looks.windows(regions, rows, columns)
         return np.concatenate([looks, super().windows(regions, rows, columns)], -1)

@@ -1,52 +1,95 @@
 """Viola, Jones and Snow (2003): boosted rectangles over a frame and its motion.
 
-The same trainer also makes a model of single frames. The two vote on each box, since a moving
-object leaves a trace where it was, which blurs its place. Where there is no frame before, as at the
-start of a shot, the second works alone.
+A frame is compared with the one before it and, where the camera is fixed, with the empty scene. The
+same trainer also makes a model of single frames, whose second look votes on each candidate. Where
+there is no frame before, as at the start of a shot, that model works alone.
 """
 
 import logging
+import math
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from statistics import mode
+from typing import Any, cast
 
 import numpy as np
 
+from eyespot.channels.second_look import SecondLook
 from eyespot.detections import Detections
 from eyespot.detector import Detector, Search
-from eyespot.errors import InputError, TrainingError
+from eyespot.errors import InputError, ModelError, TrainingError
 from eyespot.features.channels import Channels
-from eyespot.features.motion import MotionChannels
+from eyespot.features.empty_scene import EmptyScene
+from eyespot.features.motion import MotionChannels, MotionSource
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.methods import channels
+from eyespot.scanning.pyramid import Pyramid
+from eyespot.scanning.refine import Refiner
 from eyespot.scanning.request import Request
-from eyespot.scanning.training_set import Picture
+from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.storage import require
 
-_EVEN_VOTES = 0.1
+_SCENE_FRAMES = 25
 
 log = logging.getLogger("eyespot")
 
 
 @dataclass(frozen=True)
 class Settings(channels.Settings):
-    """Those of `channels`. Frames repeat each other, so their objects need less effort."""
+    """Those of `channels`, and `scene`: False keeps no picture of the empty scene.
+
+    Frames repeat each other, so their objects need less effort.
+    """
 
     effort: float = 0.4
+    scene: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class _TwoLooks(Refiner):
+    """The mean of both models' second looks at the same candidates."""
+
+    moving: SecondLook
+    still: SecondLook
+
+    def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
+        assert isinstance(pyramid.source, MotionSource)
+        alone = Pyramid(pyramid.source.looks, pyramid.per_octave, pyramid.pad)
+        first, second = self.moving.refine(pyramid, found), self.still.refine(alone, found)
+        boxes, scores = first.xyxy + second.xyxy, first.confidence + second.confidence
+        return first.replace(xyxy=boxes / 2, confidence=scores / 2)
+
+
+def _with_look_of(still: WindowDetector, moving: WindowDetector) -> WindowDetector:
+    own, other = (next(iter(each.refiners), None) for each in (moving, still))
+    fits = isinstance(moving.features, MotionChannels) and type(still.features) is Channels
+    if not (fits and isinstance(own, SecondLook) and isinstance(other, SecondLook)):
+        raise ModelError("The model is not valid: its parts do not fit together.")
+    both = _TwoLooks(own, replace(other, doubtful=own.doubtful))
+    return replace(moving, refiners=(both, *moving.refiners[1:]))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MotionDetector(Detector, kind="motion-detector"):
-    """`detect` uses `still`; `detect_moving`, and so every stream, uses both."""
+    """`detect` uses `still`. `detect_moving`, and so every stream, uses `moving`, or `fixed` in
+    frames that show its scene.
+    """
 
     moving: WindowDetector
     still: WindowDetector
+    fixed: WindowDetector | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for part in (self.moving, self.still):
+        for part in (self.moving, self.still, self.fixed or self.moving):
             fits = isinstance(part, WindowDetector) and part.class_names == self.class_names
             require(fits, "a part is missing or has other classes")
+        require(self._voting, "a part is missing")
+
+    @cached_property
+    def _voting(self) -> list[WindowDetector]:
+        return [_with_look_of(self.still, part) for part in (self.fixed, self.moving) if part]
 
     def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
         return self.still.reduction(size, search)
@@ -67,38 +110,55 @@ class MotionDetector(Detector, kind="motion-detector"):
         if np.array_equal(now, before):
             return self.detect(now, **options)
         fields: dict[str, Any] = {"method": self.method, "class_names": self.class_names}
-        pair = _Pair(**fields, threshold=self.threshold, models=self, before=before)
+        features = cast(MotionChannels, self._voting[0].features)
+        model = self._voting[0 if features.shows_scene(now) else -1]
+        planes = model.features.planes(now, before)
+        pair = _Pair(**fields, threshold=self.threshold, model=model, planes=planes)
         return pair.detect(now, **options)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Pair(Detector):
-    """Both models as a detector of single pictures: those that follow `before`."""
+    """A detector for one frame: that whose `planes`, with those of the frame before, it holds."""
 
-    models: MotionDetector
-    before: np.ndarray
+    model: WindowDetector
+    planes: np.ndarray
 
     def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
-        return self.models.reduction(size, search)
+        return self.model.reduction(size, search)
 
     def find_within(
         self, pixels: np.ndarray, rows: slice, columns: slice, search: Search
     ) -> Detections:
-        part = replace(self, before=np.ascontiguousarray(self.before[rows, columns]))
+        part = replace(self, planes=np.ascontiguousarray(self.planes[:, rows, columns]))
         return Detector.find_within(part, pixels, rows, columns, search)
 
     def find(self, pixels: np.ndarray, search: Search) -> Detections:
-        moving, still = self.models.moving, self.models.still
-        found = Detections.concatenate(
-            [
-                each.search(each.features.planes(pixels, self.before), search)
-                for each in (moving, still)
-            ]
-        )
-        if len(found):
-            vote = replace(moving.suppression, sharpness=_EVEN_VOTES)
-            found = vote.refine(None, found) if found.corners is None else vote.merge(found)
-        return moving.calibrated(found)
+        return self.model.calibrated(self.model.search(self.planes, search))
+
+
+def _empty_scene(frames: TrainingSet, looks: Channels) -> EmptyScene:
+    """From frames of the commonest size."""
+    frames = frames.where(lambda frame: frame.background)
+    usual = mode((frame.sample.size, frame.factor) for frame in frames)
+    alike = frames.where(lambda frame: (frame.sample.size, frame.factor) == usual)
+    chosen = alike[:: math.ceil(len(alike) / _SCENE_FRAMES)]
+    return EmptyScene.median([f.planes(looks) for f in chosen], [f.labels.xyxy for f in chosen])
+
+
+def _learn_scene(frames: TrainingSet, settings: Settings) -> WindowDetector | None:
+    """Nothing, unless most frames show one scene."""
+    features = MotionChannels(settings.colour, _empty_scene(frames, Channels(settings.colour)))
+    own = frames.where(lambda frame: features.shows_scene(frame.pixels))
+    if 2 * len(own) <= len(frames) or not _teachable(own):
+        return None
+    log.info("Learning from the frames and the empty scene.")
+    return replace(channels.learn(own, features, settings), training=None)
+
+
+def _teachable(frames: TrainingSet) -> bool:
+    learned = set(frames.objects.class_id.tolist())
+    return len(learned) == len(frames.class_names) and any(frame.background for frame in frames)
 
 
 def _follows_a_frame(picture: Picture) -> bool:
@@ -109,17 +169,16 @@ def _follows_a_frame(picture: Picture) -> bool:
 def train(request: Request, settings: Settings) -> MotionDetector:
     data = request.training_set(detail=2.5 * settings.window)
     frames = data.where(_follows_a_frame)
-    learned = set(frames.objects.class_id.tolist())
-    if len(learned) < len(data.class_names) or not any(frame.background for frame in frames):
+    if not _teachable(frames):
         raise TrainingError(
             "The method 'motion' learns from labelled frames of video, each with the frame before "
             "it, and needs objects of every class and background there. For photos use 'channels'."
         )
-    features = MotionChannels(settings.colour)
+    looks, features = Channels(settings.colour), MotionChannels(settings.colour)
     for frame in frames:  # Video is quick to read only in order.
         frame.planes(features)
     log.info("Learning from single frames.")
-    still = channels.learn(data, Channels(settings.colour), settings)
+    still = channels.learn(data, looks, settings)
     log.info("Learning from pairs of frames.")
     moving = channels.learn(frames, features, settings)
     assert still.training and moving.training
@@ -129,4 +188,5 @@ def train(request: Request, settings: Settings) -> MotionDetector:
         training=replace(moving.training, fingerprints=still.training.fingerprints),
         moving=replace(moving, training=None),
         still=replace(still, training=None),
+        fixed=_learn_scene(frames, settings) if settings.scene else None,
     )

@@ -1,7 +1,7 @@
 """Viola, Jones and Snow's rectangles over a frame's differences from the one before, as a map.
 
 The five differences are taken with the earlier frame in place, and shifted a pixel each way. The
-shift that follows an object's motion leaves the least.
+shift that follows an object's motion leaves the least. A sixth is taken with the empty scene.
 """
 
 import numpy as np
@@ -17,40 +17,71 @@ _TILES = LANES8 // 16
 _EDGE = 12
 """In blocks of 2 by 2 pixels, as are the offsets below: how far a channel reads."""
 
-# Planes of mean differences: in place and shifted over 4 pixels, in place over 8 and 16, and none.
-_STILL, _LEFT, _RIGHT, _UP, _DOWN, _WIDER, _WIDEST, _NONE = range(8)
-_SHIFTED = _LEFT, _RIGHT, _UP, _DOWN
-_RECTANGLES = np.array(
+# Planes of mean differences. From the frame before: in place and shifted, over 4 pixels. From the
+# scene, over 4. Then in place over 8 and 16, from the scene over 8 and 16, and none.
+_STILL, _LEFT, _RIGHT, _UP, _DOWN, _SCENE = range(6)
+_WIDER, _WIDEST, _SCENE_WIDER, _SCENE_WIDEST, _NONE, _PLANES = range(6, 12)
+_WIDENINGS = np.array(
     [
-        *((plane, 0, 0, _NONE, 0, 0) for plane in (_STILL, _WIDER, _WIDEST)),
-        *((_STILL, 0, 0, plane, 0, 0) for plane in _SHIFTED),
-        (_LEFT, 0, 0, _RIGHT, 0, 0),
-        (_UP, 0, 0, _DOWN, 0, 0),
-        *((_STILL, -x, -y, _STILL, x, y) for x, y in ((1, 0), (0, 1))),
-        *((_WIDER, -x, -y, _WIDER, x, y) for x, y in ((2, 0), (0, 2))),
-        (_WIDEST, -4, 0, _WIDEST, 4, 0),
-        (_STILL, 0, 0, _WIDER, 0, 0),
-        (_WIDER, 0, 0, _WIDEST, 0, 0),
+        (_WIDER, _STILL, 2),
+        (_WIDEST, _WIDER, 4),
+        (_SCENE_WIDER, _SCENE, 2),
+        (_SCENE_WIDEST, _SCENE_WIDER, 4),
     ],
     i64,
 )
+"""A plane, the one that it is smoothed from, and how far."""
+
+_Rectangles = list[tuple[int, ...]]
 """Each channel is one rectangle less another, both given by plane, x and y."""
 
 
+def _amounts(*planes: int) -> _Rectangles:
+    return [(plane, 0, 0, _NONE, 0, 0) for plane in planes]
+
+
+def _edges(fine: int, wider: int, widest: int) -> _Rectangles:
+    return [
+        *((fine, -x, -y, fine, x, y) for x, y in ((1, 0), (0, 1))),
+        *((wider, -x, -y, wider, x, y) for x, y in ((2, 0), (0, 2))),
+        (widest, -4, 0, widest, 4, 0),
+        (fine, 0, 0, wider, 0, 0),
+        (wider, 0, 0, widest, 0, 0),
+    ]
+
+
+_OF_MOTION, _OF_SCENE = (_STILL, _WIDER, _WIDEST), (_SCENE, _SCENE_WIDER, _SCENE_WIDEST)
+_DIRECTIONS = [
+    *((_STILL, 0, 0, plane, 0, 0) for plane in (_LEFT, _RIGHT, _UP, _DOWN)),
+    (_LEFT, 0, 0, _RIGHT, 0, 0),
+    (_UP, 0, 0, _DOWN, 0, 0),
+]
+GROUPS: dict[bool, dict[str, _Rectangles]] = {
+    False: {
+        "amount of motion": _amounts(*_OF_MOTION),
+        "its direction": _DIRECTIONS,
+        "its edges": _edges(*_OF_MOTION),
+    },
+    True: {
+        "amount of motion": _amounts(_STILL, _WIDER),
+        "its direction": _DIRECTIONS[:4],
+        "change in the scene": _amounts(*_OF_SCENE),
+        "its edges": _edges(*_OF_SCENE),
+    },
+}
+"""The channels in order, without and with a scene."""
+_RECTANGLES = {key: np.concatenate(list(own.values()), dtype=i64) for key, own in GROUPS.items()}
+
+
 @kernel
-def _differences(frames: In[u8], colours: int, size: int, width: int, target: Out[u8]) -> None:
-    """The largest of any colour, doubled. `frames` has a row's room, and a pixel, at either end."""
-    for plane, shift in enumerate((0, 1, -1, width, -width)):
-        for x in range(0, size, LANES8):
-            most = simd.splat(u8(0), LANES8)
-            for colour in range(colours):
-                at = width + colour * size + x
-                now, before = (
-                    load(frames, at, LANES8),
-                    load(frames, at + colours * size + shift, LANES8),
-                )
-                most = simd.maximum(simd.maximum(now, before) - simd.minimum(now, before), most)
-            store(target, plane * size + x, simd.add_saturated(most, most))
+def _differences(frames: In[u8], colours: int, size: int, gap: int, target: Out[u8]) -> None:
+    """The largest of any colour, doubled, between the first frame and what lies `gap` further."""
+    for x in range(0, size, LANES8):
+        most = simd.splat(u8(0), LANES8)
+        for at in range(x, x + colours * size, size):
+            now, before = load(frames, at, LANES8), load(frames, at + gap, LANES8)
+            most = simd.maximum(simd.maximum(now, before) - simd.minimum(now, before), most)
+        store(target, x, simd.add_saturated(most, most))
 
 
 @inline
@@ -67,7 +98,7 @@ def _across(source: In[u8], at: int, gap: int) -> Vector:
 
 @inline
 def _widen(source: In[u8], start: int, means: Out[u8], plane: int, gap: int, width: int) -> None:
-    size, rise = len(means) // 8, gap * width
+    size, rise = len(means) // _PLANES, gap * width
     for at in range(rise + gap, size - rise - gap - LANES8, LANES8):
         above, below = (
             _across(source, start + at - rise, gap),
@@ -78,13 +109,19 @@ def _widen(source: In[u8], start: int, means: Out[u8], plane: int, gap: int, wid
 
 @kernel
 def _rectangles(
-    blocks: In[u8], width: int, pairs: In2[i64], means: Out[u8], staged: Out[u8], target: Out3[u8]
+    blocks: In[u8],
+    width: int,
+    widenings: In2[i64],
+    pairs: In2[i64],
+    means: Out[u8],
+    staged: Out[u8],
+    target: Out3[u8],
 ) -> None:
-    size = len(means) // 8
-    for plane in range(_WIDER):
+    size = len(means) // _PLANES
+    for plane in range(len(blocks) // size):
         _widen(blocks, plane * size, means, plane, 1, width)
-    for plane, source, gap in ((_WIDER, _STILL, 2), (_WIDEST, _WIDER, 4)):
-        _widen(means, source * size, means, plane, gap, width)
+    for n in range(len(widenings)):
+        _widen(means, widenings[n, 1] * size, means, widenings[n, 0], widenings[n, 2], width)
     for y in range(len(target)):
         for x in range(0, target.shape[1], LANES8):
             at = (y + _EDGE) * width + x + _EDGE
@@ -97,25 +134,28 @@ def _rectangles(
             transpose_tiles(staged, (0, LANES8, 16), target, place, _TILES)
 
 
-def motion_map(planes: np.ndarray) -> np.ndarray:
-    """(rows, columns, 16) at half size, from a frame's planes followed by the earlier frame's.
+def motion_map(planes: np.ndarray, *, scene: bool = False) -> np.ndarray:
+    """(rows, columns, 16) at half size, from the planes of a frame, the one before and any scene.
 
-    The columns are padded, with no meaning. A still scene gives 128 in the first three channels.
+    The columns are padded, with no meaning. An amount of 128 is no difference.
     """
     count, height, width = planes.shape
-    size = height * width
-    frames = scratch("motion frames", planes.size + 2 * width + LANES8, u8)
-    frames[:width], frames[width + planes.size :] = 0, 0
-    frames[width : width + planes.size] = planes.ravel()
-    frames[width + planes.size : 2 * width + planes.size] = planes[-1, -1]
-    differences = scratch("motion differences", 5 * size + LANES8, u8)
-    _differences(frames, count // 2, size, width, differences)
-    blocks = halve(differences[: 5 * size].reshape(5, height, width))
+    size, colours = height * width, count // (2 + scene)
+    # A shift reads up to a row beyond the planes, and then a vector.
+    frames = scratch("motion frames", planes.size + width + LANES8, u8)
+    frames[: planes.size], frames[planes.size + width :] = planes.ravel(), 0
+    frames[planes.size : planes.size + width] = planes[-1, -1]
+    shifts = (0, 1, -1, width, -width, colours * size)[: _SCENE + scene]
+    differences = scratch("motion differences", len(shifts) * size + LANES8, u8)
+    for n, shift in enumerate(shifts):
+        _differences(frames, colours, size, colours * size + shift, differences[n * size :])
+    blocks = halve(differences[: len(shifts) * size].reshape(-1, height, width))
     rows, spare = blocks.shape[1], -blocks.shape[2] % LANES8
     target = np.empty((rows, blocks.shape[2] + spare, CHANNELS), u8)
     blocks = np.pad(blocks, ((0, 0), (_EDGE, _EDGE), (_EDGE, _EDGE + spare)), "edge")
-    means = scratch("motion means", 8 * blocks[0].size, u8)
+    means = scratch("motion means", _PLANES * blocks[0].size, u8)
     means[_WIDER * blocks[0].size :] = 0
     staged = scratch("motion channels", CHANNELS * LANES8, u8)
-    _rectangles(blocks.ravel(), blocks.shape[2], _RECTANGLES, means, staged, target)
+    plan = _WIDENINGS[: 2 + 2 * scene], _RECTANGLES[scene]
+    _rectangles(blocks.ravel(), blocks.shape[2], *plan, means, staged, target)
     return target

@@ -6,29 +6,23 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eyespot.methods.motion import MotionDetector
-from eyespot.ops.motion_map import CHANNELS
+from eyespot.ops.motion_map import CHANNELS, GROUPS
 from eyespot.output.drawing import annotate
 from eyespot.report.figures.channels import preferences
 
-_GROUPS = {
-    "appearance": slice(-CHANNELS),
-    "amount of motion": slice(-CHANNELS, 3 - CHANNELS),
-    "its direction": slice(3 - CHANNELS, 9 - CHANNELS),
-    "its edges": slice(9 - CHANNELS, None),
-}
-
 
 def draw(model: MotionDetector, image: np.ndarray | None) -> Figure:
-    scorer: Any = model.moving.scorers[0]
+    scorer: Any = (model.fixed or model.moving).scorers[0]
     _, total = preferences(scorer)
-    widths = [1] * len(_GROUPS) + ([] if image is None else [3])
+    named = GROUPS[model.fixed is not None]
+    ends = np.cumsum([len(total) - CHANNELS, *map(len, named.values())])
+    groups = dict(zip(["appearance", *named], np.split(total, ends[:-1]), strict=True))
+    widths = [1] * len(groups) + ([] if image is None else [3])
     figure = Figure(figsize=(1.8 * sum(widths), 3.8), layout="constrained")
     panels = figure.subplots(1, len(widths), width_ratios=widths)
-    for axes, (name, group) in zip(panels, _GROUPS.items(), strict=False):
-        axes.imshow(total[group].sum(0), cmap="magma", vmin=0)
-        axes.set_title(
-            f"{name}\n{total[group].sum() / max(total.sum(), 1):.0%} of the votes", size=9
-        )
+    for axes, (name, group) in zip(panels, groups.items(), strict=False):
+        axes.imshow(group.sum(0), cmap="magma", vmin=0)
+        axes.set_title(f"{name}\n{group.sum() / max(total.sum(), 1):.0%} of the votes", size=9)
     if image is not None:
         panels[-1].imshow(annotate(image, model.detect(image)))
         panels[-1].set_title("found without motion", size=9)
