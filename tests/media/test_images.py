@@ -51,6 +51,11 @@ def test_boxes_refer_to_the_upright_picture(tmp_path, suffix):
     assert np.allclose(Spots().detect(path).xyxy, [[16, 16, 48, 32]], atol=1)
 
 
+def test_a_picture_of_several_strips(tmp_path):
+    pixels = np.tile(RGB, (13, 17, 1))
+    assert np.array_equal(read_image(save(tmp_path / "a.png", pixels)), pixels)
+
+
 def test_a_damaged_exif_block_does_not_stop_reading(tmp_path):
     path = save(tmp_path / "a.png", RGB, exif=b"Exif\0\0nonsense")
     assert np.array_equal(read_image(path), RGB)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from eyespot.ops.repack import packed_in_place, packed_rgb, padded_rgb, upright_rgb
+from eyespot.ops.repack import packed_rgb, padded_rgb, upright_rgb
 
 
 @pytest.mark.kernels
@@ -12,10 +12,9 @@ def test_repacking_equals_slicing_and_pillows_turns(channels):
     for shape in [*((1, width) for width in range(1, 50)), (3, 63), (65, 2), (67, 130)]:
         pixels = random.integers(0, 256, (*shape, channels), np.uint8)
         assert np.array_equal(packed_rgb(pixels, bgr=True), pixels[..., 2::-1])
+        assert np.array_equal(packed_rgb(pixels), pixels[..., :3])
         assert np.array_equal(padded_rgb(pixels[..., :3])[..., :3], pixels[..., :3])
         assert np.array_equal(packed_rgb(pixels[..., :1]), pixels[..., [0, 0, 0]])
-        if channels == 4:
-            assert np.array_equal(packed_in_place(pixels.copy()), pixels[..., :3])
         for orientation in range(1, 9):
             stored = Image.fromarray(pixels[..., :3])
             stored.getexif()[0x0112] = orientation

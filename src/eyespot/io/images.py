@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from eyespot.errors import EyespotError, InputError, import_extra
 from eyespot.files import PathLike
@@ -40,6 +40,7 @@ _DAMAGE = (
     *(LookupError, TypeError, ArithmeticError, struct.error),
 )
 _PILLOWS_OWN_LIMIT = 2**30 // 12
+_STRIP_PIXELS = 2**16
 
 # Phones take larger pictures than Pillow expects. A limit that the program chose itself stands.
 if Image.MAX_IMAGE_PIXELS == _PILLOWS_OWN_LIMIT:
@@ -77,9 +78,7 @@ def read_pixels(path: PathLike, scale: float = 1.0) -> np.ndarray:
             file.draft(None, (max(file.width // factor, 1), max(file.height // factor, 1)))
         # Fewer, longer calls to the decoder leave the interpreter to other threads.
         file.decodermaxblock = 1 << 20
-        plain = file.format in ("JPEG", "MPO") and file.mode == "RGB"
-        # A program may have told Pillow to leave the rest of a cut-short picture unwritten.
-        return _colour_jpeg(file) if plain and not ImageFile.LOAD_TRUNCATED_IMAGES else _shown(file)
+        return _shown(file)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
@@ -200,20 +199,6 @@ def _orientation(picture: Image.Image) -> int:
     return int(orientation) if orientation in _TURNS else 1
 
 
-def _colour_jpeg(file: Any) -> np.ndarray:
-    """Pillow decodes into the memory that it finds in place; taking it out costs as much again."""
-    from eyespot.ops.repack import packed_in_place, upright_rgb
-
-    padded = np.empty((file.height, file.width, 4), np.uint8)
-    file.im = memory = Image.frombuffer("RGBX", file.size, padded, "raw", "RGBX", 0, 1).im
-    file.load()
-    if file.im is not memory:
-        return _shown(file)
-    orientation = _orientation(file)
-    file.close()
-    return packed_in_place(padded) if orientation == 1 else upright_rgb(padded, orientation)
-
-
 def _shown(picture: Image.Image) -> np.ndarray:
     """Upright grey or RGB bytes, with white behind whatever is transparent."""
     orientation, deep = _orientation(picture), _has_deep_colour(picture)
@@ -222,6 +207,8 @@ def _shown(picture: Image.Image) -> np.ndarray:
         picture = _with_low_bits(picture)
     elif picture.format == "TIFF":  # Pillow turns these itself.
         orientation = 1
+    if picture.mode == "RGB" and not picture.has_transparency_data:
+        return _rgb_bytes(picture, orientation)
     if orientation in _TURNS:
         picture = picture.transpose(_TURNS[orientation])
     if picture.mode[0] in "IF":
@@ -233,6 +220,19 @@ def _shown(picture: Image.Image) -> np.ndarray:
         picture = Image.new(mode, front.size, "white")
         picture.paste(front, mask=front)
     return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _rgb_bytes(picture: Image.Image, orientation: int) -> np.ndarray:
+    """By strips that stay in the cache: `np.asarray` takes as long again as decoding a JPEG."""
+    from eyespot.ops.repack import packed_rgb, upright_rgb
+
+    width, height = picture.size
+    pixels, rows = np.empty((height, width, 3), np.uint8), _STRIP_PIXELS // max(width, 1) + 1
+    for top in range(0, height if width else 0, rows):
+        strip = picture.crop((0, top, width, min(top + rows, height))).tobytes("raw", "RGBX")
+        padded = np.frombuffer(strip, np.uint8).reshape(-1, width, 4)
+        packed_rgb(padded, out=pixels[top : top + rows])
+    return pixels if orientation == 1 else upright_rgb(pixels, orientation)
 
 
 def _has_deep_colour(picture: Any) -> bool:

@@ -9,6 +9,7 @@ from eyespot._native.simd import item, load, put, store
 # Columns of the result that are filled together, so that a turn reads few rows at a time.
 _BAND = 64
 _DROP = tuple(at for at in range(64) if at % 4 < 3)
+_SWAP = tuple(at + 2 - 2 * (at % 3) for at in range(48))
 _PAD = tuple(at - at // 4 for at in range(64))
 
 
@@ -16,7 +17,7 @@ _PAD = tuple(at - at // 4 for at in range(64))
 def _pack(source: In[u8], channels: int, red: int, size: int, target: Out[u8]) -> None:
     """Pixels of `channels` bytes, with red first (0) or last (2), to RGB pixels of `size` bytes.
 
-    One channel is grey. From four bytes to three, `target` may be the start of `source`.
+    One channel is grey.
     """
     step = 0 if channels == 1 else 1 - red
     lanes = simd.iota(i32, 16)
@@ -25,10 +26,12 @@ def _pack(source: In[u8], channels: int, red: int, size: int, target: Out[u8]) -
     count = len(target) // size
     vectors = max(count - 12, 0) // 4 * 4
     # A constant order moves sixteen pixels at once.
-    wide = vectors // 16 * 16 if not red and channels + size == 7 else 0
+    wide = vectors // 16 * 16 if channels + size == (6 if red else 7) else 0
     for x in range(0, wide, 16):
         block = load(source, channels * x, 64)
-        if size == 3:
+        if red:
+            store(target, 3 * x, simd.shuffle(block, block, _SWAP))
+        elif size == 3:
             store(target, 3 * x, simd.shuffle(block, block, _DROP))
         else:
             store(target, 4 * x, simd.shuffle(block, block, _PAD))
@@ -47,21 +50,13 @@ def _turn(source: In[u8], start: int, down: int, across: int, width: int, target
                 store(target, 3 * (y * width + x), load(source, start + y * down + x * across, 3))
 
 
-def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
-    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB."""
-    result = np.empty((*pixels.shape[:2], 3), u8)
+def packed_rgb(
+    pixels: np.ndarray, *, bgr: bool = False, out: np.ndarray | None = None
+) -> np.ndarray:
+    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB, in `out` if given."""
+    result = np.empty((*pixels.shape[:2], 3), u8) if out is None else out
     _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, 3, result.ravel())
     return result
-
-
-def packed_in_place(pixels: np.ndarray) -> np.ndarray:
-    """`packed_rgb` of four channels within their own memory, which is quicker than fresh pages.
-
-    The array shrinks, so it must own its memory, and no view of it may be used afterwards.
-    """
-    _pack(pixels.ravel(), 4, 0, 3, pixels.ravel()[: pixels.size // 4 * 3])
-    pixels.resize((*pixels.shape[:2], 3), refcheck=False)
-    return pixels
 
 
 def padded_rgb(pixels: np.ndarray) -> np.ndarray:
