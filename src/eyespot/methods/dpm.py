@@ -20,7 +20,15 @@ from eyespot.parts.first_guess import with_parts
 from eyespot.parts.latent import Plan, View
 from eyespot.parts.mixture import Mixture
 from eyespot.parts.release5 import read_release5
-from eyespot.parts.stages import SHARPNESS, common_scale, first_views, learn_round
+from eyespot.parts.stages import (
+    MOST_OBJECTS,
+    SHARPNESS,
+    background_lots,
+    common_scale,
+    first_views,
+    learn_false_alarms,
+    place_objects,
+)
 from eyespot.scanning.holdout import train_calibrated
 from eyespot.scanning.refine import Suppression
 from eyespot.scanning.request import Request
@@ -30,10 +38,12 @@ from eyespot.scanning.window_detector import WindowDetector
 
 _FEATURES = PartCells()
 _ANY_SIZE = 1e6
-_OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 25, 0.17, 3
-_ENOUGH_EXAMPLES, _MOST_COPIES = 400, 5
+_OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 36, 0.17, 3
+_ENOUGH_EXAMPLES, _MOST_COPIES = 2000, 8
 _FEW_OBJECTS = 100
-_SMALL_BUT_USEFUL = 0.7
+_STEPS, _ROOT_STEPS = 10, 3
+"""Of mining and fitting in a round."""
+_SMALL_BUT_USEFUL, _DOUBT = 0.7, 0.1
 
 log = logging.getLogger("eyespot")
 
@@ -48,13 +58,13 @@ class Settings:
         mirror: pair every view with its mirror image.
         cost: of a negative inside the SVM's margin. It falls for classes of over 100 objects.
         root_rounds, part_rounds: of placing the objects, mining and fitting.
-        mined: the negatives that a round adds to each view.
+        mined: the most negatives that a round adds to each view.
     """
 
     views: int = 0
     parts: int = 8
     mirror: bool = True
-    cost: float = 0.01
+    cost: float = 0.003
     root_rounds: int = 2
     part_rounds: int = 4
     mined: int = 3000
@@ -70,27 +80,32 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     everything = request.training_set(detail=128)
     rng, views = np.random.default_rng(request.seed), list[View]()
 
-    def rounds(stage: str, count: int, data: TrainingSet) -> None:
+    def learner(data: TrainingSet) -> WindowDetector:
+        pairs = [view.pair() for view in views]
+        sizes = (SizeRange(_least_size(pair, data, _SMALL_BUT_USEFUL), _ANY_SIZE) for pair in pairs)
+        return replace(_assemble(data.class_names, pairs), sizes=tuple(sizes))
+
+    def rounds(stage: str, count: int, steps: int, data: TrainingSet) -> None:
         for number in range(1, count + 1):
             log.info("%s, round %d of %d.", stage, number, count)
-            pairs = [view.pair() for view in views]
-            sizes = (
-                SizeRange(_least_size(pair, data, _SMALL_BUT_USEFUL), _ANY_SIZE) for pair in pairs
-            )
-            detector = replace(_assemble(data.class_names, pairs), sizes=tuple(sizes))
-            learn_round(views, detector, data, settings.mined, rng)
+            place_objects(views, learner(data), data, rng)
+            for lot in background_lots(data, _STEPS, rng)[:steps]:
+                learn_false_alarms(views, learner(data), lot, -(-settings.mined // _STEPS), rng)
 
     def fit(data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
         if earlier is None:
             for plan in _plans(data, settings):
                 views.extend(first_views(data, plan, settings.mined, rng))
-            rounds("Roots", settings.root_rounds, data)
+            rounds("Roots", settings.root_rounds, _ROOT_STEPS, data)
             if settings.parts:
                 views[:] = [View(with_parts(v.component, settings.parts), v.plan) for v in views]
         rounds(
-            "Whole model", min(settings.part_rounds, 2) if earlier else settings.part_rounds, data
+            "Whole model",
+            min(settings.part_rounds, 2) if earlier else settings.part_rounds,
+            _STEPS,
+            data,
         )
-        scorer = Mixture.joined([view.pair() for view in views])
+        scorer = _doubting_small(Mixture.joined([view.pair() for view in views]))
         sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1))
         detector = replace(_assemble(data.class_names, [scorer]), sizes=(sizes,))
         if earlier is None:
@@ -122,6 +137,12 @@ def exhaustive(detector: WindowDetector) -> WindowDetector:
     return replace(detector, scorers=tuple(scorers))
 
 
+def _doubting_small(scorer: Mixture) -> Mixture:
+    """Under twice a root's size, windows are many and the parts' cells are noisy."""
+    components = (replace(c, small_bias=-_DOUBT, small_scale=0.5) for c in scorer.components)
+    return replace(scorer, components=tuple(components))
+
+
 def _least_size(scorer: Mixture, data: TrainingSet, share: float) -> float:
     """A share of the root's size. Parts see little below that, but many objects may be there."""
     root, small = scorer.window.size * _FEATURES.cell, 0.8 * np.quantile(data.objects.size, 0.2)
@@ -129,7 +150,7 @@ def _least_size(scorer: Mixture, data: TrainingSet, share: float) -> float:
 
 
 def _plans(data: TrainingSet, settings: Settings) -> list[Plan]:
-    counts = np.bincount(data.objects.class_id)
+    counts = np.bincount(data.objects.class_id).clip(max=MOST_OBJECTS)
     aspects = np.diff(np.log(sides(data.objects.xyxy)))[:, 0]
     spreads = np.array(
         [aspects[data.objects.class_id == each].std() for each in range(len(counts))]

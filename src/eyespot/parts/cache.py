@@ -56,37 +56,34 @@ class HardExamples:
         self.room = room
         self._kept: list[Batch] = []
         self._duals = np.zeros(0)
+        self._pinned = 0
 
-    def fit(
-        self,
-        mined: Sequence[Batch],
-        rng: np.random.Generator,
-        *,
-        sweeps: int,
-        positives: Batch | None = None,
-    ) -> Fit:
-        """Add examples and fit. `positives` count in this fit alone."""
-        batches = [*([positives] if positives else []), *self._kept, *mined]
-        groups, count = (
-            [each.examples for each in batches],
-            len(positives.examples) if positives else 0,
+    def pin(self, batch: Batch) -> None:
+        """These examples stay, however easy, until others are pinned."""
+        count, duals = len(batch.examples), self._duals[self._pinned :]
+        self._kept = [batch, *self._kept[bool(self._pinned) :]]
+        self._duals, self._pinned = np.r_[np.full(count, duals.sum() / count), duals], count
+
+    def fit(self, mined: Sequence[Batch], rng: np.random.Generator, *, sweeps: int) -> Fit:
+        """Add examples and fit, going on from the last fit."""
+        batches, pinned = [*self._kept, *mined], self._pinned
+        groups = [each.examples for each in batches]
+        rows = np.r_[:pinned, pinned + _first_of_each(groups[bool(pinned) :])]
+        labels = np.concatenate([np.full(len(b.examples), b.label, float) for b in batches])[rows]
+        costs = np.concatenate([np.full(len(b.examples), b.cost, float) for b in batches])[rows]
+        examples, start = (
+            _gather(groups, rows),
+            np.pad(self._duals, (0, len(rows) - len(self._duals))),
         )
-        rows = np.r_[:count, count + _first_of_each(groups[bool(positives) :])]
-        labels, costs = (
-            np.concatenate([np.full(len(each.examples), each[field], float) for each in batches])[
-                rows
-            ]
-            for field in (1, 2)
-        )
-        examples, start = _gather(groups, rows), np.zeros(len(rows))
-        start[count : count + len(self._duals)] = self._duals
-        start[:count] = self._duals.sum() / max(count, 1)
         fit = fit_blocks(examples, labels, costs, self.layout, start, rng, max_sweeps=sweeps)
-        hardest = count + np.argsort(fit.margins[count:], kind="stable")
+        hardest = pinned + np.argsort(fit.margins[pinned:], kind="stable")
         hard = (fit.margins[hardest] < _EASY) | (fit.duals[hardest] > 0)
         kept = np.sort(hardest[hard][: self.room // examples.itemsize])
-        self._kept = [Batch(_gather([examples], kept), labels[kept], costs[kept])]
-        self._duals = fit.duals[kept]
+        self._kept = [
+            *batches[: bool(pinned)],
+            Batch(_gather([examples], kept), labels[kept], costs[kept]),
+        ]
+        self._duals = np.r_[fit.duals[:pinned], fit.duals[kept]]
         return fit
 
 

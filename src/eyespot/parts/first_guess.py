@@ -9,7 +9,7 @@ from eyespot.ops.boxes import areas, sides
 from eyespot.parts.cache import typical_response
 from eyespot.parts.component import LONGEST_PART, LONGEST_ROOT, Component
 
-_ROOT_CELLS = 47, 78
+_ROOT_CELLS = 64, 90
 _SHORTEST_ROOT = LONGEST_PART // 2
 _PART_STRENGTH, _SPRING = 0.25, 0.02
 

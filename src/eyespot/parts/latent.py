@@ -18,12 +18,12 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits
 
 _OVERLAP = 0.7
-_LEVELS, _CELLS = 6, 3
+_LEVELS, _SHIFTS = 6, np.indices((7, 7)).reshape(2, -1).T - 3
 # The size of a feature sets how freely its weight may grow.
 _STRETCH_UNIT, _BIAS_UNIT = 0.2, 4.0
-_SLACKEST_SPRING = 0.005
-_OBJECT_WEIGHT = 4
-_SWEEPS = 30
+_SLACKEST_SPRING = 0.015
+_OBJECT_WEIGHT = 8
+_SWEEPS = 10
 _RIDGE = 0.05
 
 
@@ -55,24 +55,23 @@ class Pair(Mixture):
 
     def best_on(self, pyramid: Pyramid, box: np.ndarray, finest: int) -> Hits | None:
         """The best hit whose root covers the box well, on levels from `finest` up."""
-        size, roots = np.array(self.components[0].size), []
+        size, found = np.array(self.components[0].size), []
         cells = np.sqrt((box[2:] - box[:2]).prod() / size.prod()) / pyramid.source.features.cell
         middle = round(pyramid.per_octave * np.log2(cells))
-        shifts = np.indices((2 * _CELLS + 1,) * 2).reshape(2, -1).T - _CELLS
+        levels = np.arange(max(middle - _LEVELS, finest), middle + _LEVELS + 1)
+        steps = pyramid.to_pixels(levels, np.ones((len(levels), 1, 2)) + PADDING)
+        corners = np.rint(centres(box) / steps - size / 2) + _SHIFTS
+        boxes = np.concatenate([corners * steps, (corners + size) * steps], -1).reshape(-1, 4)
+        covers = paired_iou(visible(boxes, pyramid), box).reshape(corners.shape[:2]) >= _OVERLAP
         margin = np.array([overhang(side) for side in size])
-        for level in range(max(middle - _LEVELS, finest), middle + _LEVELS + 1):
-            step = np.array(pyramid.source.steps(pyramid.scale(level)))
-            corners = np.rint(centres(box) / step - size / 2) + shifts
-            boxes = visible(np.hstack([corners * step, (corners + size) * step]), pyramid)
-            corners = corners[paired_iou(boxes, box) >= _OVERLAP]
-            if not len(corners):
-                continue
+        for row in np.flatnonzero(covers.any(1)):
+            level, own = int(levels[row]), corners[row, covers[row]]
             room = np.array(pyramid[level].shape[1::-1]) - 2 * PADDING
-            corners = corners[((corners >= -margin) & (corners + size <= room + margin)).all(1)]
-            rows = np.zeros((len(self.components), len(corners), 4), np.float32)
-            rows[1:, :, 0], rows[..., 1:3] = 1, corners + PADDING
-            roots.append(self.place(pyramid, level, rows.reshape(-1, 4), -np.inf, -np.inf))
-        hits = Hits.join([each for each in roots if each is not None])
+            own = own[((own >= -margin) & (own + size <= room + margin)).all(1)]
+            roots = np.zeros((len(self.components), len(own), 4), np.float32)
+            roots[1:, :, 0], roots[..., 1:3] = 1, own + PADDING
+            found.append(self.place(pyramid, level, roots.reshape(-1, 4), -np.inf, -np.inf))
+        hits = Hits.join([each for each in found if each is not None])
         return hits[[hits.score.argmax()]] if len(hits) else None
 
 
@@ -107,7 +106,12 @@ class Positive(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """How one class is learned; `copies` are of each object, and `room` is each view's cache."""
+    """How one class is learned.
+
+    Attributes:
+        copies: of each object.
+        room: the bytes of each view's cache.
+    """
 
     class_id: int
     views: int
@@ -131,16 +135,13 @@ class View:
         both = [self.component, self.component.mirrored()][: 1 + self.plan.mirror]
         return Pair.of(both, [self.plan.class_id] * len(both))
 
-    def refit(
-        self,
-        positives: np.ndarray,
-        copies: int,
-        mined: Sequence[np.ndarray],
-        rng: np.random.Generator,
-    ) -> None:
-        objects = Batch(positives, 1, self.plan.cost * _OBJECT_WEIGHT / copies)
+    def set_objects(self, positives: np.ndarray, copies: int) -> None:
+        """These examples take the place of the earlier objects."""
+        self.cache.pin(Batch(positives, 1, self.plan.cost * _OBJECT_WEIGHT / copies))
+
+    def refit(self, mined: Sequence[np.ndarray], rng: np.random.Generator) -> None:
         others = [Batch(each, -1, self.plan.cost) for each in mined]
-        old, fit = self.component, self.cache.fit(others, rng, sweeps=_SWEEPS, positives=objects)
+        old, fit = self.component, self.cache.fit(others, rng, sweeps=_SWEEPS)
         root = fit.filters[: old.root.size].reshape(old.root.shape)
         parts = fit.filters[old.root.size :].reshape(old.parts.shape)
         bias = fit.further[-1] * _BIAS_UNIT - typical_response(root) - typical_response(parts).sum()

@@ -1,10 +1,10 @@
 """The stages of training a deformable model, each over the whole training set."""
 
-import logging
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from eyespot.parts.first_guess import aspect_groups, facing_one_way, root_size
 from eyespot.parts.latent import Pair, Plan, Positive, View, as_examples
 from eyespot.parts.mixture import visible
 from eyespot.scanning.holdout import judge
-from eyespot.scanning.mining import mine, random_negatives
+from eyespot.scanning.mining import has_background, mine, random_negatives
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.training_set import Picture, TrainingSet
@@ -28,16 +28,19 @@ from eyespot.scanning.window_detector import WindowDetector
 SHARPNESS = 10.0
 """The odds of a detection grow about as `exp(SHARPNESS * score)`."""
 
-_FEATURES = PartCells()
-_DEGREES, _STRETCH = 8.0, 0.1
-_PER_PICTURE, _MINED_LEVELS = 30, 3
+MOST_OBJECTS = 2000
+"""Of one class in one round, which bounds the time and memory of training."""
 
-log = logging.getLogger("eyespot")
+_FEATURES = PartCells()
+_DEGREES, _STRETCH = 10.0, 0.1
+_PER_PICTURE, _MINED_LEVELS = 30, 3
+_SMALLEST_LOT, _LARGEST_LOT = 4, 200
 
 
 def first_views(data: TrainingSet, plan: Plan, count: int, rng: np.random.Generator) -> list[View]:
     """A root for each group of aspects in one class, from stretched objects and random windows."""
     rows = np.flatnonzero(data.objects.class_id == plan.class_id)
+    rows = rng.permutation(rows)[:MOST_OBJECTS]
     owners = [(picture, box) for picture in data for box in picture.objects.xyxy]
 
     def stretched(width: int, height: int, row: int) -> np.ndarray:
@@ -52,23 +55,46 @@ def first_views(data: TrainingSet, plan: Plan, count: int, rng: np.random.Genera
         others = random_negatives(data, _FEATURES, window, count, rng=rng, class_id=plan.class_id)
         views.append(View(Component(np.zeros(cells.shape[1:], np.float32)), plan))
         positives = as_examples(facing_one_way(cells) if plan.mirror else cells)
-        views[-1].refit(positives, 1, [as_examples(others)], rng)
+        views[-1].set_objects(positives, 1)
+        views[-1].refit([as_examples(others)], rng)
     return views
 
 
-def learn_round(
+def place_objects(
+    views: Sequence[View], detector: WindowDetector, data: TrainingSet, rng: np.random.Generator
+) -> None:
+    """Give each view the objects that it scores best. `detector` has the views' pairs."""
+    placed: list[list[Positive]] = [[] for _ in views]
+    work = partial(_place_copies, views, detector)
+    for found in _some_objects(data, rng).each(work, rng):
+        for number, positive in found:
+            placed[number].append(positive)
+    for view, positives in zip(views, placed, strict=True):
+        if positives:
+            view.set_objects(np.concatenate([each.example for each in positives]), view.plan.copies)
+            view.fit_box(positives)
+
+
+def background_lots(data: TrainingSet, count: int, rng: np.random.Generator) -> list[TrainingSet]:
+    """The pictures with background, dealt into `count` lots. Small sets are dealt again."""
+    pictures = data.where(has_background).shuffled(rng).pictures
+    size = min(max(-(-len(pictures) // count), _SMALLEST_LOT), _LARGEST_LOT, len(pictures))
+    dealt = cycle(pictures)
+    return [replace(data, pictures=tuple(islice(dealt, size))) for _ in range(count)]
+
+
+def learn_false_alarms(
     views: Sequence[View],
     detector: WindowDetector,
     data: TrainingSet,
     count: int,
     rng: np.random.Generator,
 ) -> None:
-    """Place the objects, mine `count` negatives a view, and refit. `detector` has their pairs."""
-    placed: list[list[Positive]] = [[] for _ in views]
-    work = partial(_place_copies, views, detector)
-    for found in data.where(lambda picture: len(picture.objects)).each(work, rng):
-        for number, positive in found:
-            placed[number].append(positive)
+    """Mine up to `count` negatives a view, and refit. `detector` has the views' pairs.
+
+    A cached negative keeps its parts where they were, and after a refit they find better places.
+    So many small steps tame the false alarms where a few large ones swing.
+    """
     # Enlarged levels supply the smooth, close-up background that small pictures lack.
     sizes = tuple(
         replace(own, smallest=min(own.smallest, pair.window.size * _FEATURES.cell / 2))
@@ -76,17 +102,8 @@ def learn_round(
     )
     miner = replace(detector, sizes=sizes, levels_per_octave=_MINED_LEVELS)
     mined = mine(miner, data, count, rng=rng, per_picture=max(_PER_PICTURE, count // len(data)))
-    false_alarms = sum(len(batch) for batches in mined for batch in batches)
-    log.info("Placed %d examples, and found %d false alarms.", sum(map(len, placed)), false_alarms)
-
-    def refit(task: tuple[View, list[Positive], list[np.ndarray], np.random.Generator]) -> None:
-        view, positives, negatives, rng = task
-        if positives:
-            examples = np.concatenate([each.example for each in positives])
-            view.refit(examples, view.plan.copies, negatives, rng)
-            view.fit_box(positives)
-
-    parallel_map(refit, zip(views, placed, mined, rng.spawn(len(views)), strict=True))
+    tasks = zip(views, mined, rng.spawn(len(views)), strict=True)
+    parallel_map(lambda task: View.refit(*task), tasks)
 
 
 def common_scale(detector: WindowDetector, unseen: TrainingSet) -> np.ndarray | None:
@@ -107,6 +124,17 @@ def common_scale(detector: WindowDetector, unseen: TrainingSet) -> np.ndarray | 
         for own in groups
     )
     return np.array([(each.slope, -each.slope * each.midpoint) for each in fits]) / SHARPNESS
+
+
+def _some_objects(data: TrainingSet, rng: np.random.Generator) -> TrainingSet:
+    """Pictures at random, until every class has `MOST_OBJECTS` or all of its own."""
+    counts, pictures = np.zeros(len(data.class_names), int), []
+    for picture in data.shuffled(rng):
+        own = picture.objects[counts[picture.objects.class_id] < MOST_OBJECTS]
+        if len(own):
+            counts += np.bincount(own.class_id, minlength=len(counts))
+            pictures.append(replace(picture, labels=own))
+    return replace(data, pictures=tuple(pictures))
 
 
 def _place_copies(
