@@ -1,5 +1,6 @@
 """The pyramid that all part models share: 31-value HOG, with a wide border marked as outside."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,12 +42,23 @@ class PartCells(Features, kind="part-cells"):
 class _Source(Source):
     """Where a level would enlarge the picture, it halves the cells first."""
 
+    def __init__(self, features: Features, planes: np.ndarray) -> None:
+        super().__init__(features, planes)
+        self._last: dict[int, tuple[tuple[float, float], np.ndarray]] = {}
+
+    def scaled(self, scale: float) -> np.ndarray:
+        """Each thread keeps its last one, since a root's parts often want the same pixels."""
+        thread, steps = threading.get_ident(), self.octaves.steps(scale)
+        if thread not in self._last or self._last[thread][0] != steps:
+            self._last[thread] = steps, self.octaves.scaled(scale)
+        return self._last[thread][1]
+
     def _plan(self, scale: float) -> tuple[float, int]:
         return (scale / 2, self.features.cell // 2) if scale > 1 else (scale, self.features.cell)
 
     def level(self, scale: float, pad: tuple[int, int]) -> np.ndarray:
         scale, cell = self._plan(scale)
-        return fhog(self.octaves.scaled(scale), cell, pad)
+        return fhog(self.scaled(scale), cell, pad)
 
     def steps(self, scale: float) -> tuple[float, float]:
         scale, cell = self._plan(scale)
