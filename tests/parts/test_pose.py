@@ -167,6 +167,7 @@ def test_the_overlap_of_rectangles_with_a_mask():
     exact, half, outside = [(10, 24), (50, 24)], [(10, 28), (50, 28)], [(-50, -9), (300, -200)]
     poses = np.array([[exact, exact], [half, half], [exact, half], [outside, outside]])
     assert overlaps(mask, poses, np.array([8, 8])) == pytest.approx([1, 1 / 3, 2 / 3, 0], abs=1e-5)
+    assert overlaps(mask, poses[[2, 0, 2]], np.array([8, 8])) == pytest.approx([2 / 3, 1, 2 / 3])
 
 
 def test_a_graph_tells_like_parts_apart():
