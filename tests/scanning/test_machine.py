@@ -119,6 +119,7 @@ def test_a_turned_object_gets_its_angle_and_corners(detector):
 
 def test_tiles_find_each_object_once(detector, monkeypatch):
     monkeypatch.setattr(views, "_TILE_PIXELS", 100)
+    monkeypatch.setattr(views, "_MARGIN_PIXELS", 7)
     sample = scene(40, 30, 33)
     found = detector.detect(np.tile(sample.image, (3, 3, 1)), min_size=25, max_size=90)
     shifts = np.array([[x * 120, y * 90] * 2 for x, y in np.ndindex(3, 3)])

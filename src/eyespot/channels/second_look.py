@@ -97,7 +97,7 @@ def shortlist(pyramid: Pyramid, found: Detections, doubtful: int) -> np.ndarray:
     """The rows worth a look: of each heap the best, if positive or among the first doubtful."""
     scores = found.confidence
     room = int(doubtful * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1))
-    rows = leading(scores, np.count_nonzero(scores > 0) + _HEAP * room)
+    rows = leading(scores, int(np.count_nonzero(scores > 0)) + _HEAP * room)
     if len(rows) > 1:
         rows = rows[claim(found.xyxy[rows], overlap=_SAME_CANDIDATE)[0] == np.arange(len(rows))]
     return rows[: np.count_nonzero(scores[rows] > 0) + room]

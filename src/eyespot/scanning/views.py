@@ -14,8 +14,10 @@ from eyespot.ops.warp import placing, warp
 _TILE_PIXELS = 3072
 """The side of a tile at its finest level: this bounds the memory of a scan."""
 _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
-_BAND = 2.0**1.5
-"""Tiles are searched for objects of up to this many times the smallest size."""
+_MARGIN_PIXELS = 200
+_BANDS = 2.0**1.5, 2.0**2.25
+"""Tiles are searched for objects of up to so many times the smallest size: as far as such a margin
+allows, since all that is larger takes another pass over the whole picture."""
 
 
 class View(NamedTuple):
@@ -84,8 +86,9 @@ def plan_views(
     extends from its centre, over that size.
     """
     width, height = _turned_size(width, height, angle)
+    band = min(max(_MARGIN_PIXELS / (1.25 * reach * native), _BANDS[0]), _BANDS[1])
     while low < high and width * height * (native / low) ** 2 > 1.5 * _TILE_PIXELS**2:
-        top = min(low * _BAND, high)
+        top = min(low * band, high)
         grid = 2 ** max(math.ceil(math.log2(top / native)), 0)
         margin = math.ceil(1.25 * reach * top / grid) * grid
         counts = [math.ceil(side * native / low / _TILE_PIXELS) for side in (width, height)]
