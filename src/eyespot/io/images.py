@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from eyespot.errors import EyespotError, InputError, import_extra
 from eyespot.files import PathLike
@@ -78,7 +78,9 @@ def read_pixels(path: PathLike, scale: float = 1.0) -> np.ndarray:
             file.draft(None, (max(file.width // factor, 1), max(file.height // factor, 1)))
         # Fewer, longer calls to the decoder leave the interpreter to other threads.
         file.decodermaxblock = 1 << 20
-        return _shown(file)
+        plain = file.format in ("JPEG", "MPO") and file.mode == "RGB"
+        # A program may have told Pillow to leave the rest of a cut-short picture unwritten.
+        return _colour_jpeg(file) if plain and not ImageFile.LOAD_TRUNCATED_IMAGES else _shown(file)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
@@ -197,6 +199,16 @@ def _orientation(picture: Image.Image) -> int:
     except _DAMAGE:
         return 1
     return int(orientation) if orientation in _TURNS else 1
+
+
+def _colour_jpeg(file: Any) -> np.ndarray:
+    """Pillow decodes into the memory that it finds in place, which spares taking the pixels out."""
+    from eyespot.ops.repack import upright_rgb
+
+    padded = np.empty((file.height, file.width, 4), np.uint8)
+    file.im = memory = Image.frombuffer("RGBX", file.size, padded, "raw", "RGBX", 0, 1).im
+    file.load()
+    return upright_rgb(padded, _orientation(file)) if file.im is memory else _shown(file)
 
 
 def _shown(picture: Image.Image) -> np.ndarray:
