@@ -73,6 +73,11 @@ def train(request: Request, settings: Settings) -> WindowDetector:
 def learn(
     data: TrainingSet, features: Channels, settings: Settings, *, verify: bool = False
 ) -> WindowDetector:
+    return train_calibrated(data, prepare(data, features, settings, verify=verify).fit)
+
+
+def prepare(data: TrainingSet, features: Channels, settings: Settings, *, verify: bool) -> Trainer:
+    """Choose the poses, windows and budget that suit the data."""
     rng = np.random.default_rng(data.seed)
     symmetry, free = find_symmetry(data, features, rng), settings.mirror is None
     jitter = Jitter(
@@ -87,4 +92,4 @@ def learn(
     sizes = Search(settings.min_size, settings.max_size)
     scan = ScanTrainer(data, features, windows, lighting, budget, sizes)
     log.debug("%s %s %s", poses, windows, budget)
-    return train_calibrated(data, Trainer(data, scan, poses, rng, verify=verify).fit)
+    return Trainer(data, scan, poses, rng, verify=verify)
