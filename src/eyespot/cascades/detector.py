@@ -83,7 +83,7 @@ class CascadeDetector(WindowDetector, kind="cascade-detector"):
         self.refuse_excess(width, height, limits, angles)
         groups = []
         for angle in angles or [0]:
-            (view,) = plan_views(width, height, angle, 1, 1, 0, 0)
+            (view,) = plan_views(width, height, angle, 1, 1, 1, 1)  # One size needs no tiles.
             grey = view.cut(picture, 0)[0]
             for scorer, (low, high) in zip(self.scorers, limits, strict=True):
                 found = [self._groups(scorer, grey, low, high)]
