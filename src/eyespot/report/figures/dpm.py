@@ -10,12 +10,15 @@ from matplotlib.patches import Rectangle
 from eyespot.parts.component import Component
 from eyespot.report.figures.part_cells import draw_detections, draw_filter, label, paste
 
-_MOST_VIEWS = 6
+_MOST_VIEWS = 8
 
 
 def draw(model: Any, image: np.ndarray | None) -> Figure:
-    views = _views(model)[:_MOST_VIEWS]
+    every = _views(model)
+    views = every[:_MOST_VIEWS]
     figure = Figure(figsize=(7 if image is None else 13, 3 * len(views) + 1), layout="constrained")
+    if len(views) < len(every):
+        figure.suptitle(f"{len(views)} of {len(every)} views")
     halves = figure.subfigures(1, 1 if image is None else 2, squeeze=False).ravel()
     for (name, view), row in zip(
         views, halves[0].subplots(len(views), 3, squeeze=False), strict=True
@@ -34,13 +37,14 @@ def draw(model: Any, image: np.ndarray | None) -> Figure:
 
 
 def _views(model: Any) -> list[tuple[str, Component]]:
-    """One of each mirrored pair."""
+    """One of each mirrored pair, with the classes taking turns."""
     views: list[tuple[str, Component]] = []
     for scorer in model.scorers:
         for class_id, view in zip(scorer.classes, scorer.components, strict=True):
             if not (views and np.array_equal(views[-1][1].mirrored().root, view.root)):
                 views.append((model.class_names[class_id], view))
-    return views
+    names = [name for name, _ in views]
+    return [views[n] for n in sorted(range(len(views)), key=lambda n: names[:n].count(names[n]))]
 
 
 def _draw_costs(axes: Axes, view: Component) -> None:

@@ -30,8 +30,10 @@ def paste(
 
 
 def draw_detections(axes: Axes, model: Any, image: np.ndarray) -> None:
-    axes.imshow(annotate(image, model.detect(image), skeleton=getattr(model, "skeleton", ())))
-    label(axes, "detections")
+    found = model.detect(image, min_confidence=0)
+    sure = found[found.confidence >= model.threshold]
+    axes.imshow(annotate(image, sure or found[:1], skeleton=getattr(model, "skeleton", ())))
+    label(axes, "detections" if sure or not found else "no detection; the best candidate")
 
 
 def label(axes: Axes, title: str) -> None:
