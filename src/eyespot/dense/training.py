@@ -31,9 +31,10 @@ Learn = Callable[[Window, np.ndarray, np.ndarray, bool], Scorer]
 _MOST_VALUES = 100_000_000
 """In all the negatives that are kept."""
 _SHIFT_PIXELS = 2.4
-_MINED_LEVELS = 4
+_MINED_LEVELS = 5
 """Per octave. Nearer levels repeat each other's false alarms."""
 _DOUBT = 1.5
+"""In margins of the SVM; see `LinearScorer`."""
 USUAL_COST = 0.01
 
 
@@ -139,13 +140,11 @@ class Trainer:
 
         def refit(number: int, negatives: list[np.ndarray]) -> WindowDetector:
             if earlier and number < rounds:
-                return replace(earlier, levels_per_octave=_MINED_LEVELS)
+                return self._miner(earlier)
 
             def scorer(n: int) -> Scorer:
                 own = np.concatenate([negatives[n], *pieces[n]]) if pieces[n] else negatives[n]
                 found = self.learn(self.windows[n], positives[n], own, number == rounds)
-                if isinstance(found, LinearScorer):
-                    found = replace(found, usual_scale=self.usual_scales[n], doubt=_DOUBT)
                 return replace(found, class_id=n)
 
             built = self.build(
@@ -155,7 +154,7 @@ class Trainer:
                 sizes=tuple(self.sizes),
                 suppression=self.suppression,
             )
-            return built if number == rounds else replace(built, levels_per_octave=_MINED_LEVELS)
+            return built if number == rounds else self._miner(built)
 
         keep = min(3 * plan.false_alarms, _MOST_VALUES // sum(each[0].size for each in positives))
         count = min(plan.false_alarms, keep // 2 + 1)
@@ -169,7 +168,19 @@ class Trainer:
                 for n in self.classes
             )
             refiners = self.suppression, *fits
-        return replace(detector, refiners=refiners)
+        return replace(self._doubting(detector, _DOUBT), refiners=refiners)
+
+    def _doubting(self, detector: WindowDetector, doubt: float) -> WindowDetector:
+        scorers = (
+            replace(own, usual_scale=scale, doubt=doubt) if isinstance(own, LinearScorer) else own
+            for own, scale in zip(detector.scorers, self.usual_scales, strict=True)
+        )
+        return replace(detector, scorers=tuple(scorers))
+
+    def _miner(self, detector: WindowDetector) -> WindowDetector:
+        """Enlarged levels hold most of the false alarms, and those teach at every size."""
+        levels = min(detector.levels_per_octave, _MINED_LEVELS)
+        return replace(self._doubting(detector, 0.0), levels_per_octave=levels)
 
     def _positives(self, data: TrainingSet, n: int) -> np.ndarray:
         window, shift = self.windows[n], min(_SHIFT_PIXELS / self.features.cell, 1)

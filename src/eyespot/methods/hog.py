@@ -80,5 +80,5 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
         return fit_filter(window, positives, negatives, settings.cost)
 
-    build = partial(WindowDetector, method="hog", levels_per_octave=6)
+    build = partial(WindowDetector, method="hog")
     return Trainer(data, features, windows, settings, learn, build).train()
