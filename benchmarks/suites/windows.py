@@ -1,71 +1,74 @@
 """The window methods side by side, motion and context on video, and whole pictures."""
 
-import time
+import os
 import warnings
+from dataclasses import replace
 from functools import cache, partial
 
 import cv2
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, kept_models, print_table, score, trained
+from benchmarks.common import DATA, kept_models, print_table, score, timed, trained
 from benchmarks.suites.hog import PEER_PIXELS, inria_test, miss_rate, opencv_people
 from benchmarks.untuned import Feature
 from benchmarks.user_tasks import tasks
 from eyespot.features.descriptors import DESCRIPTORS
 from eyespot.io.class_folders import read_class_folders
 from eyespot.learn.estimators import ESTIMATORS
+from eyespot.stream import SeesMotion
 
-METHODS = ("channels", "hog", "wavelets", "window", "haar", "lbp")
+METHODS = "channels,hog,wavelets,window,haar,lbp"
 SMALLEST_WALKER = 28
 _VIDEO_HEADER = "Model", "Miss rate", "With boxes as drawn", "AP50", "Detection, ms"
 
 
-def processor_time(call):
-    """The call's result and its seconds of processor time, which other work disturbs the least."""
-    start = time.process_time()
+def _train(data, **options):
+    """The model, and its seconds."""
     with warnings.catch_warnings(action="ignore"):
-        result = call()
-    return result, time.process_time() - start
+        return timed(partial(eyespot.train, data, **options))
 
 
 def _run(detector, samples, **options):
     """The detections, and milliseconds for each picture without its decoding."""
-    detector.detect(samples[0].image, **options)
-    runs = [
-        processor_time(
-            lambda image=sample.image: detector.detect(image, min_confidence=0, **options)
-        )
-        for sample in samples
-    ]
-    return [found for found, _ in runs], 1e3 * np.mean([seconds for _, seconds in runs])
+    moving = isinstance(detector, SeesMotion)
+    find = detector.detect_moving if moving else detector.detect
+
+    def run(sample):
+        frames = (sample.image, sample.previous.image) if moving else (sample.image,)
+        return timed(partial(find, *frames, min_confidence=0, **options))
+
+    run(samples[0])
+    found, seconds = zip(*map(run, samples), strict=True)
+    return found, 1e3 * np.mean(seconds)
 
 
-def inria(methods=METHODS):
-    data, rows = DATA / "inria-person" / "train.json", []
-    for method in methods:
-        options = {"method": method, "mine_from": "empty"}
-        detector, seconds = processor_time(lambda o=options: eyespot.train(data, **o))
-        found, each = _run(detector, inria_test(), min_size=60)
-        rows.append((method, miss_rate(found), f"{seconds:.0f}", f"{each:.1f}"))
-    print_table("INRIA, min_size=60", ("Method", "Miss rate", "Training, s", "Detection, ms"), rows)
+def _inria_cells(method):
+    data = DATA / "inria-person" / "train.json"
+    detector, seconds = _train(data, method=method, mine_from="empty")
+    found, each = _run(detector, inria_test(), min_size=60)
+    return miss_rate(found), f"{seconds:.0f}", f"{each:.1f}"
 
 
-def user_tasks(methods=METHODS):
-    rows = []
-    for method in methods:
-        results = []
-        for task in list(tasks())[::3]:
-            train, test = task.samples("train"), task.samples("test")
-            detector, seconds = processor_time(lambda d=train, m=method: eyespot.train(d, method=m))
-            found, each = _run(detector, test)
-            figures = score([sample.labels for sample in test], found)
-            results.append((figures["ap50"], figures["ap"], seconds, each))
-        ap50, ap, seconds, each = np.mean(results, 0)
-        rows.append((method, ap50, ap, f"{seconds:.1f}", f"{each:.1f}"))
-    print_table(
-        "Means of every third task", ("Method", "AP50", "AP", "Training, s", "Detection, ms"), rows
-    )
+def _task_figures(method, task):
+    test = task.samples("test")
+    detector, seconds = _train(task.samples("train"), method=method)
+    found, each = _run(detector, test)
+    figures = score([sample.labels for sample in test], found)
+    return figures["ap50"], figures["ap"], seconds, each
+
+
+def side_by_side():
+    """`EYESPOT_BENCHMARK_METHODS=hog,lbp` keeps to those rows."""
+
+    def row(method):
+        ap50, ap, seconds, each = np.mean([_task_figures(method, task) for task in tasks()], 0)
+        return f"`{method}`", *_inria_cells(method), ap50, ap, f"{seconds:.1f}", f"{each:.1f}"
+
+    times = "Training, s", "Detection, ms"
+    header = "Method", "INRIA: miss rate", *times, "User tasks: AP50", "AP", *times
+    methods = os.environ.get("EYESPOT_BENCHMARK_METHODS", METHODS).split(",")
+    print_table("Side by side", header, map(row, methods))
 
 
 @cache
@@ -74,37 +77,35 @@ def _halves():
     return frames[: len(frames) // 2], frames[len(frames) // 2 :]
 
 
-def _video_row(name, frames, found, each):
+def _video_row(name, detector, frames, **options):
+    found, each = _run(detector, frames, **options)
     labels = [frame.labels for frame in frames]
     figures, standard = score(labels, found), score(labels, found, aspect=0.41)
     return name, standard["miss_rate"], figures["miss_rate"], figures["ap50"], f"{each:.1f}"
 
 
 def motion():
-    (first, second), rows = _halves(), []
-    detector, seconds = processor_time(lambda: eyespot.train(first, method="motion"))
-    rows.append(_video_row("single frames", second, *_run(detector, second)))
-    runs = [
-        processor_time(
-            lambda pair=(frame.image, frame.previous.image): detector.detect_moving(
-                *pair, min_confidence=0
-            )
-        )
-        for frame in second
-    ]
-    each = 1e3 * np.mean([seconds for _, seconds in runs])
-    rows.append(_video_row("with motion", second, [found for found, _ in runs], each))
-    title = f"PETS 2009, second half; both trained in {seconds:.0f} s"
-    print_table(title, _VIDEO_HEADER, rows)
+    first, second = _halves()
+    detector, seconds = _train(first, method="motion")
+    models = {
+        "single frames": detector.still,
+        "`scene=False`": replace(detector, fixed=None),
+        "`motion`": detector,
+    }
+    for name in ("single frames", "`motion`"):
+        rescored, _ = _train(first[::2], method="context", detector=models[name])
+        models[f"{name}, with context"] = rescored
+    rows = (_video_row(name, model, second) for name, model in models.items())
+    print_table(f"PETS 2009, second half; trained in {seconds:.0f} s", _VIDEO_HEADER, rows)
 
 
 def context():
     (first, second), person = _halves(), eyespot.load("person")
     options = {"method": "context", "detector": person, "min_size": SMALLEST_WALKER}
-    rescored, seconds = processor_time(lambda: eyespot.train(first[::2], **options))
+    rescored, seconds = _train(first[::2], **options)
     rows = [
-        _video_row(name, second, *_run(detector, second, min_size=SMALLEST_WALKER))
-        for name, detector in (("person", person), ("with context", rescored))
+        _video_row(name, detector, second, min_size=SMALLEST_WALKER)
+        for name, detector in (("`person`", person), ("with context", rescored))
     ]
     title = f"PETS 2009, second half; context learned in {seconds:.0f} s"
     print_table(title, _VIDEO_HEADER, rows)
@@ -116,10 +117,8 @@ def whole_pictures():
     pairs = [(name, "svm") for name in DESCRIPTORS] + [("hog", name) for name in ESTIMATORS]
     for descriptor, classifier in dict.fromkeys(pairs):
         options = {"method": "window", "descriptor": descriptor, "classifier": classifier}
-        model, seconds = processor_time(
-            lambda o=options: eyespot.train_classifier(DATA / "categories", **o)
-        )
-        right, total = processor_time(
+        model, seconds = timed(lambda o=options: eyespot.train_classifier(DATA / "categories", **o))
+        right, total = timed(
             lambda m=model: [m.classify(image).class_name == name for name, image in pictures]
         )
         each = f"{1e3 * total / len(pictures):.2f}"
@@ -172,4 +171,4 @@ def features():
     yield Feature("`window` classifier", ours, "OpenCV's HOG, SVM", _opencv_classifier(), command)
 
 
-TABLES = [inria, user_tasks, motion, context, whole_pictures]
+TABLES = [side_by_side, motion, context, whole_pictures]
