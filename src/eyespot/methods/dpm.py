@@ -99,12 +99,8 @@ def train(request: Request, settings: Settings) -> WindowDetector:
             rounds("Roots", settings.root_rounds, _ROOT_STEPS, data)
             if settings.parts:
                 views[:] = [View(with_parts(v.component, settings.parts), v.plan) for v in views]
-        rounds(
-            "Whole model",
-            min(settings.part_rounds, 2) if earlier else settings.part_rounds,
-            _STEPS,
-            data,
-        )
+        count = min(settings.part_rounds, 2) if earlier else settings.part_rounds
+        rounds("Whole model", count, _STEPS, data)
         scorer = _doubting_small(Mixture.joined([view.pair() for view in views]))
         sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1))
         detector = replace(_assemble(data.class_names, [scorer]), sizes=(sizes,))
