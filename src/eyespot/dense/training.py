@@ -20,7 +20,7 @@ from eyespot.ops.boxes import around, centres, sides
 from eyespot.scanning.holdout import train_calibrated
 from eyespot.scanning.jitter import Jitter, jittered_windows
 from eyespot.scanning.mining import are_negative, bootstrap, random_negatives
-from eyespot.scanning.refine import Refiner
+from eyespot.scanning.refine import Refiner, Suppression
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
@@ -88,6 +88,12 @@ def class_shapes(data: TrainingSet) -> list[Shape]:
     ]
 
 
+def _suppression(data: TrainingSet) -> Suppression:
+    """Classes compete for a place only if their objects keep apart, unlike horses and riders."""
+    across, within = (choose_suppression(data, across_classes=each) for each in (True, False))
+    return across if replace(across, across_classes=False) == within else within
+
+
 @dataclass
 class Trainer:
     """`build` makes a detector from `features`, `class_names`, `scorers` and further fields.
@@ -110,9 +116,7 @@ class Trainer:
         if self.plan.mirror is None:
             one_handed = find_symmetry(self.data, Channels(), self.rng).one_handed
             self.mirrored = ~np.isin(self.classes, one_handed)
-        # The scores of separate learners are not comparable, so no class suppresses another.
-        within = choose_suppression(self.data, across_classes=False)
-        self.suppression = replace(within, vote=0.5, sharpness=2.0)
+        self.suppression = replace(_suppression(self.data), vote=0.5, sharpness=2.0)
         self.sizes, self.usual_scales = [], []
         given = Search(self.plan.min_size, self.plan.max_size)
         for n, shape in enumerate(class_shapes(self.data)):
