@@ -11,7 +11,7 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, In3, Out, Out2, f32, i64, inline, kernel, u8
-from eyespot._native.simd import item, load
+from eyespot._native.simd import Vector, item, load
 from eyespot._native.threads import scratch
 from eyespot.features.fhog import STEPS
 from eyespot.ops.correlate_bytes import (
@@ -36,6 +36,7 @@ _FIRST, _PARTS, _WIDTH, _HEIGHT = range(4)
 # score and anywhere else, in units of the summed lengths of their filters. It adds 0.12 ± 0.05.
 _HOPE_AT_PEAKS, _HOPE_ELSEWHERE = 0.27, 0.22
 _LEAST_KEPT = 8
+_SLOTS = 8 * 8 * 16
 # Where too many roots pass, the limit is raised by bisection.
 _WIDEST_RISE, _TRIALS = 16, 14
 
@@ -59,6 +60,13 @@ class Stars(NamedTuple):
     hopes: In[f32]
     costs: In[f32]
     most_parts: int
+
+
+class _Memo(NamedTuple):
+    """The tiles of part scores made last: a root needs most of those of its left neighbour."""
+
+    keys: Out[i64]
+    scores: Out[f32]
 
 
 def prepare(components: Sequence[Component]) -> Stars:
@@ -138,7 +146,8 @@ def place_parts(
     the parts that are left are unlikely to lift it to `aim`.
     """
     scores, found = np.empty(len(roots), f32), np.empty((len(roots), 3 + 2 * stars.most_parts), i64)
-    count = _place(cells, finer, stars, scale, roots, f32(aim), f32(floor), scores, found)
+    memo = _Memo(np.full(_SLOTS, -1, i64), scratch("part scores", _SLOTS * TILE, f32))
+    count = _place(cells, finer, stars, memo, scale, roots, f32(aim), f32(floor), scores, found)
     return scores[:count], found[:count].copy()
 
 
@@ -232,7 +241,19 @@ def _promising(
 
 
 @inline
-def _best_move(finer: In3[u8], stars: Stars, part: int, x: int, y: int) -> tuple[f32, int, int]:
+def _part_tile(finer: In3[u8], stars: Stars, memo: _Memo, part: int, x: int, y: int) -> Vector:
+    slot = ((part >> 1 & 7) * 8 + (y >> 1 & 7)) * 16 + (x // TILE_COLUMNS & 15)
+    key = (part * len(finer) + y) * finer.shape[1] + x
+    if item(memo.keys, slot) != key:
+        simd.put(memo.keys, slot, key)
+        simd.store(memo.scores, slot * TILE, tile_scores(finer, stars.bank, part, x, y))
+    return load(memo.scores, slot * TILE, TILE)
+
+
+@inline
+def _best_move(
+    finer: In3[u8], stars: Stars, memo: _Memo, part: int, x: int, y: int
+) -> tuple[f32, int, int]:
     """The best score less cost of a part that rests at `x`, `y`, and its displacement."""
     # A part's whole range fits in the padding, so nothing new lies farther out.
     span = 2 * REACH + 1 + LONGEST_PART
@@ -240,7 +261,7 @@ def _best_move(finer: In3[u8], stars: Stars, part: int, x: int, y: int) -> tuple
     top = min(max(y - REACH, 0), len(finer) - span)
     best, winner = simd.splat(f32(-np.inf), TILE), simd.splat(f32(0), TILE)
     for tile in range(_TILES):
-        scores = tile_scores(finer, stars.bank, part, left + tile * TILE_COLUMNS, top)
+        scores = _part_tile(finer, stars, memo, part, left + tile * TILE_COLUMNS, top)
         scores -= load(stars.costs, (part * _TILES + tile) * TILE, TILE)
         winner = simd.where(scores > best, f32(tile), winner)
         best = simd.maximum(scores, best)
@@ -261,6 +282,7 @@ def _place(
     cells: In3[u8],
     finer: In3[u8],
     stars: Stars,
+    memo: _Memo,
     scale: float,
     roots: In2[f32],
     aim: f32,
@@ -278,7 +300,7 @@ def _place(
         for index in range(stars.table[component, _PARTS]):
             part = root + 2 + 2 * index
             rest_x, rest_y = 2 * x + stars.anchors[part, 0], 2 * y + stars.anchors[part, 1]
-            score, dx, dy = _best_move(finer, stars, part, rest_x - PADDING, rest_y - PADDING)
+            score, dx, dy = _best_move(finer, stars, memo, part, rest_x - PADDING, rest_y - PADDING)
             found[count, 3 + 2 * index], found[count, 4 + 2 * index] = dx, dy
             total += score
             still_folded -= _score_at(cells, stars, part - 1, x, y)
