@@ -9,6 +9,7 @@ from benchmarks.common import DATA
 from eyespot.opencv.hog_export import to_descriptor
 
 MODEL = "src/eyespot/models/hog-people.safetensors"
+INRIA = DATA / "inria-person" / "train.json"
 # Programs make the 48x96 descriptor by passing sizes, and OpenCV then turns gamma off.
 WINDOWS = {
     "64x128": {"window": (64, 128)},
@@ -16,9 +17,8 @@ WINDOWS = {
 }
 
 
-def train(**options):
-    data = DATA / "inria-person" / "train.json"
-    return eyespot.train(data, method="hog", mine_from="empty", mirror=True, min_size=50, **options)
+def train(data=INRIA, **options):
+    return eyespot.train(data, method="hog", mine_from="empty", mirror=True, rounds=5, **options)
 
 
 if __name__ == "__main__":

@@ -12,12 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA
 from eyespot import Detections, Sample
 from eyespot.dense.second_opinion import SecondOpinion
-from eyespot.detector import TrainingRecord
+from eyespot.features.channels import Channels
+from eyespot.methods import channels
 from eyespot.ops.boxes import areas, intersections, iou
 from eyespot.ops.grey import to_grey
+from eyespot.scanning.holdout import train_calibrated
+from eyespot.scanning.request import Request
 from eyespot.scanning.sizes import SizeRange
 from recipes import hog_people
 
@@ -49,29 +51,33 @@ def with_doubts_ignored(samples, detectors):
     return marked
 
 
-def train(samples, first_models):
-    marked = with_doubts_ignored(samples, first_models)
-    # Many cameras that watch people have no colour.
-    grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]
-    return eyespot.train(marked + grey, verify=True, **UPRIGHT)
-
-
 def finish(detector, template):
     neutral = template.calibration.midpoint
     opinion = SecondOpinion(template.features, template.scorers[0], 4.0, neutral, floor=0.0)
-    return replace(
-        detector,
-        refiners=(*detector.refiners, opinion),
-        sizes=(SizeRange(56, 1e6, floor=56),),
-        levels_per_octave=8,
-        # Its held-back figures were taken before these changes.
-        training=TrainingRecord(detector.training.fingerprints),
-    )
+    refiners, sizes = (*detector.refiners, opinion), (SizeRange(56, 1e6, floor=56),)
+    return replace(detector, refiners=refiners, sizes=sizes, levels_per_octave=8)
+
+
+def train(samples):
+    template = hog_people.train(samples)
+    quick = eyespot.train(samples, mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50})
+    marked = with_doubts_ignored(samples, [template, quick])
+    # Many cameras that watch people have no colour.
+    grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]
+    data = Request(marked + grey).training_set(detail=2.5 * UPRIGHT["window"])
+    trainer = channels.prepare(data, Channels(), channels.Settings(**UPRIGHT), verify=True)
+    unfinished = [None]
+
+    def fit(part, _):
+        """The confidence is calibrated on pictures that neither it nor its template has seen."""
+        unfinished.append(trainer.fit(part, unfinished[-1]))
+        whole = len(part) == len(data)
+        own = template if whole else hog_people.train([picture.sample for picture in part])
+        return finish(unfinished[-1], own)
+
+    return train_calibrated(data, fit)
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    inria = eyespot.read_dataset(DATA / "inria-person" / "train.json")
-    quick = eyespot.train(inria, mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50})
-    template = hog_people.train()
-    finish(train(inria, [template, quick]), template).save(MODEL)
+    train(eyespot.read_dataset(hog_people.INRIA)).save(MODEL)
