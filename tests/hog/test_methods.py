@@ -49,6 +49,20 @@ def test_fitted_boxes_follow_the_objects_more_closely_than_windows():
     assert mean_overlap(detector, TEST) > mean_overlap(replace(detector, refiners=()), TEST) + 0.01
 
 
+def test_tight_crops_do_not_teach_their_own_edges():
+    def crop(sample, box):
+        pixels = sample.image[box[1] : box[3], box[0] : box[2]]
+        return Sample(pixels, Detections([0, 0, *pixels.shape[1::-1]], class_name="toadstool"))
+
+    crops = [crop(s, box) for s in TRAIN for box in s.labels.xyxy.astype(int)]
+    hidden = [s.with_labels(s.labels.replace(ignore=True)) for s in TRAIN]
+    detector = eyespot.train(crops + hidden, method="hog", **SMALL)
+    window = detector.scorers[0].window
+    assert window.rows < window.height
+    assert precision(detector) > 0.85
+    assert mean_overlap(detector, TEST) > 0.7
+
+
 def test_only_enlarged_levels_are_doubted():
     detector = trained("hog")
     doubting = replace(detector.scorers[0], bias=9.0, usual_scale=1.0, doubt=1.5)

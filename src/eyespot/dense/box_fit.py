@@ -9,7 +9,7 @@ from eyespot.dense.closer_look import describe, worth_a_look
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.features.hog import Hog
-from eyespot.ops.boxes import around, centres, offset_by, offsets_to, sides
+from eyespot.ops.boxes import areas, around, centres, offset_by, offsets_to, sides
 from eyespot.ops.octaves import Octaves
 from eyespot.scanning.jitter import copies_of
 from eyespot.scanning.pyramid import Pyramid
@@ -22,7 +22,9 @@ UPRIGHT = 0.5
 """Objects narrower than this, such as people, vary less in height than in area."""
 _HOG = Hog(cell_size=4)
 _CELLS = 6
-_EXAMPLES = 1500
+_EXAMPLES, _FEWEST = 1500, 5
+_CROP = 0.8
+"""An object that fills this share of its picture has no surroundings."""
 _SHIFT, _SCALE = 0.07, 0.11
 """Deviations of a scan's boxes: of the centre over the sides, and of the log size."""
 _RIDGE = 8.0
@@ -64,6 +66,12 @@ class BoxFit(Refiner, kind="box-fit"):
         return found.replace(xyxy=boxes)
 
 
+def surrounded(picture: Picture, class_id: int) -> np.ndarray:
+    """The boxes of a class's objects, unless the picture is a tight crop of one."""
+    boxes = picture.objects.xyxy[picture.objects.class_id == class_id].astype(float)
+    return boxes[areas(boxes) * picture.factor**2 < _CROP * np.prod(picture.sample.size)]
+
+
 def _ridge(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     from sklearn.linear_model import Ridge
 
@@ -79,13 +87,16 @@ def fit_boxes(
     class_id: int,
     mirror: bool,
     rng: np.random.Generator,
-) -> BoxFit:
-    """Learn from boxes of the scanned window's shape that miss the objects as a scan would."""
+) -> BoxFit | None:
+    """Learn from boxes of the scanned window's shape that miss the objects as a scan would.
+
+    Tight crops teach nothing: their own edges would give the answer away.
+    """
     aspect = scanned.width / scanned.height
     window = Window.fitting(aspect, _CELLS)
 
     def work(picture: Picture, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-        objects = picture.objects.xyxy[picture.objects.class_id == class_id].astype(float)
+        objects = surrounded(picture, class_id)
         truth = objects[copies_of(len(objects), copies, rng)[0]]
         if not len(truth):
             return []
@@ -101,7 +112,10 @@ def fit_boxes(
             (describe(_HOG, window, octaves, _regions(window, boxes)), offsets_to(boxes, truth))
         ]
 
-    copies = _EXAMPLES / (data.objects.class_id == class_id).sum()
-    data = data.where(lambda picture: class_id in picture.objects.class_id)
+    data = data.where(lambda picture: len(surrounded(picture, class_id)))
+    count = sum(len(surrounded(picture, class_id)) for picture in data)
+    if count < _FEWEST:
+        return None
+    copies = _EXAMPLES / count
     batches = [batch for found in data.each(work, rng) for batch in found]
     return BoxFit(class_id, _HOG, window, _ridge(*map(np.concatenate, zip(*batches, strict=True))))

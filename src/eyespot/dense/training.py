@@ -9,7 +9,7 @@ import numpy as np
 from eyespot._native.threads import parallel_map
 from eyespot.channels.shapes import choose_suppression
 from eyespot.channels.symmetry import find_symmetry
-from eyespot.dense.box_fit import UPRIGHT, fit_boxes
+from eyespot.dense.box_fit import UPRIGHT, fit_boxes, surrounded
 from eyespot.dense.linear_scorer import LinearScorer
 from eyespot.detector import Search
 from eyespot.errors import InputError
@@ -71,21 +71,34 @@ def check_count(name: str, value: Any, least: int, most: int) -> None:
 
 
 class Shape(NamedTuple):
-    """A class's median width over height, and the size that a tenth of its objects are under."""
+    """What a class's objects are like.
+
+    Attributes:
+        aspect: the median width over height.
+        small: the size that a tenth of them are under.
+        cropped: most come as tight crops.
+    """
 
     aspect: float
     small: float
+    cropped: bool = False
+
+    def window(self, size: float, margin: float = 1) -> Window:
+        """For objects of `size` cells. Of crops it keeps inside, or it would learn their edges."""
+        if self.cropped:
+            bare = Window.fitting(self.aspect, size, 0)
+            margin = -0.5 if min(bare.width, bare.height) >= 2 else 0
+        return Window.fitting(self.aspect, size, margin)
 
 
 def class_shapes(data: TrainingSet) -> list[Shape]:
-    groups = (data.objects[data.objects.class_id == n] for n in range(len(data.class_names)))
-    return [
-        Shape(
-            float(np.median(np.divide(*sides(own.xyxy).T)).clip(1 / 12, 12)),
-            float(np.percentile(own.size, 10)),
-        )
-        for own in groups
-    ]
+    def shape(n: int) -> Shape:
+        own = data.objects[data.objects.class_id == n]
+        aspect = np.median(np.divide(*sides(own.xyxy).T)).clip(1 / 12, 12)
+        whole = sum(len(surrounded(picture, n)) for picture in data)
+        return Shape(float(aspect), float(np.percentile(own.size, 10)), 2 * whole < len(own))
+
+    return list(map(shape, range(len(data.class_names))))
 
 
 def _suppression(data: TrainingSet) -> Suppression:
@@ -171,7 +184,7 @@ class Trainer:
                 fit_boxes(data, self.features, self.windows[n], n, self.mirrored[n], rng)
                 for n in self.classes
             )
-            refiners = self.suppression, *fits
+            refiners = self.suppression, *filter(None, fits)
         return replace(self._doubting(detector, _DOUBT), refiners=refiners)
 
     def _doubting(self, detector: WindowDetector, doubt: float) -> WindowDetector:

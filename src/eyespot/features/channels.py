@@ -148,6 +148,8 @@ class Channels(Features, kind="channels"):
 class ChannelSource(Source):
     """Levels are planar; windows are (N, rows, columns, 16), each cell's channels together."""
 
+    features: Channels
+
     WORTH_THREADS = 1_000_000
     GROUP_PIXELS = 600_000
     FINEST_OCTAVE = -1

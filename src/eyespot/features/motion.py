@@ -43,13 +43,15 @@ class MotionChannels(Channels, kind="motion-channels"):
 
 
 class _Differences(ChannelSource):
+    features: MotionChannels
+
     FINEST_OCTAVE = 0
     """Doubled frames would take three quarters of the time, and show no more."""
     REACH = 26
 
     def _map(self, octave: int) -> tuple[np.ndarray, int]:
         if octave not in self._maps:
-            planes, scene = self.octaves[octave], bool(getattr(self.features, "scene", None))
+            planes, scene = self.octaves[octave], self.features.scene is not None
             self._maps[octave] = motion_map(planes, scene=scene), (planes.shape[2] + 1) // 2
         return self._maps[octave]
 

@@ -63,11 +63,11 @@ class Settings(Plan):
 
 def choose_window(shape: Shape, cell: int, pixels: tuple[int, int] | None) -> Window:
     """The map's cells are centres of blocks, so a window of n cells covers n + 1 of the picture."""
-    aspect, small = shape
-    if pixels is None and 0.25 <= aspect < UPRIGHT and small > _SMALLEST_PERSON:
+    aspect, small, cropped = shape
+    if pixels is None and 0.25 <= aspect < UPRIGHT and small > _SMALLEST_PERSON and not cropped:
         pixels = _PERSON_WINDOW
     if pixels is None:
-        return Window.fitting(aspect, float(np.clip(small / cell, 5, 8)))
+        return shape.window(float(np.clip(small / cell, 5, 8)))
     columns, rows = (max(side // cell, 2) for side in pixels)
     height = _FILLED * min(rows, columns / aspect)
     return Window(rows - 1, columns - 1, max(height * aspect, 0.5), max(height, 0.5))

@@ -31,8 +31,8 @@ class Settings(Plan):
 def train(request: Request, settings: Settings) -> WindowDetector:
     data, features = request.training_set(), Wavelets()
     windows = [
-        Window.fitting(aspect, float(np.clip(small / features.cell, 5, 7)))
-        for aspect, small in class_shapes(data)
+        shape.window(float(np.clip(shape.small / features.cell, 5, 7)))
+        for shape in class_shapes(data)
     ]
 
     def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:

@@ -86,7 +86,7 @@ def train(request: Request, settings: Settings) -> WindowDetector:
     size = (settings.size or (30 if features.cell > 1 else 16)) / features.cell
     # A histogram cannot tell its margin from its middle.
     margin = 0 if str(descriptor.name).endswith("histogram") else max(size / 8, 0.5)
-    windows = [Window.fitting(shape.aspect, size, margin) for shape in class_shapes(data)]
+    windows = [shape.window(size, margin) for shape in class_shapes(data)]
     filtered = descriptor.name == "hog" and not settings.proposer
 
     def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:

@@ -51,7 +51,7 @@ def _edges(fine: int, wider: int, widest: int) -> _Rectangles:
 
 
 _OF_MOTION, _OF_SCENE = (_STILL, _WIDER, _WIDEST), (_SCENE, _SCENE_WIDER, _SCENE_WIDEST)
-_DIRECTIONS = [
+_DIRECTIONS: _Rectangles = [
     *((_STILL, 0, 0, plane, 0, 0) for plane in (_LEFT, _RIGHT, _UP, _DOWN)),
     (_LEFT, 0, 0, _RIGHT, 0, 0),
     (_UP, 0, 0, _DOWN, 0, 0),
