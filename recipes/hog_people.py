@@ -15,14 +15,20 @@ WINDOWS = {
     "64x128": {"window": (64, 128)},
     "48x96": {"window": (48, 96), "gamma": "none"},
 }
+# With these, the default threshold gives about as many false alarms as OpenCV's 64x128 weights.
+LENIENCE = {"64x128": 0.2, "48x96": 0.35}
 
 
 def train(data=INRIA, **options):
     return eyespot.train(data, method="hog", mine_from="empty", mirror=True, rounds=5, **options)
 
 
+def weights(name):
+    values = to_descriptor(train(**WINDOWS[name])).svmDetector
+    values[-1] += LENIENCE[name]
+    return values
+
+
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    save_file(
-        {name: to_descriptor(train(**own)).svmDetector for name, own in WINDOWS.items()}, MODEL
-    )
+    save_file({name: weights(name) for name in WINDOWS}, MODEL)
