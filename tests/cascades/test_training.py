@@ -17,7 +17,7 @@ from eyespot.cascades.examples import Examples
 from eyespot.cascades.haar_search import HaarSearch, sorted_search
 from eyespot.cascades.pool import haar_pool
 from eyespot.cascades.settings import Settings
-from eyespot.cascades.stage_training import boosted_trees
+from eyespot.cascades.stage_training import boosted_trees, train_stage
 from eyespot.ops.boxes import iou
 
 SAVED = Path(__file__).parent / "saved"
@@ -217,3 +217,16 @@ def test_a_mirrored_scan_finds_what_faces_the_other_way_and_what_the_border_cuts
     cut = int(left + 0.12 * (right - left))
     seen = detector.detect(picture[:, cut:]).xyxy
     assert iou(np.array([[0, top, right - cut, bottom]]), seen).max() > 0.7
+
+
+def test_a_stage_gives_up_held_back_objects_that_are_like_none_it_fitted():
+    rng = np.random.default_rng(0)
+    objects, others, held_objects, held_others = rng.integers(150, size=(4, 200, 8, 8), dtype="u1")
+    objects[:, :4] += 100
+    held_objects[:180, :4] += 100
+    held_objects[180:, 4:] += 100
+    fitted, held = (objects, others), (held_objects, held_others)
+    stage, hit_rate, false_rate = train_stage(HaarSearch, fitted, held, Settings(), rng)
+    assert len(stage.tree_sizes) < 50
+    assert false_rate <= 0.5
+    assert 0.9 <= hit_rate < 1

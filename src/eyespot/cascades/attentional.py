@@ -25,6 +25,7 @@ _HELD_SHARE = 5
 _RANDOM_STAGES = 2
 """Stages whose negatives are quicker to draw at random than to scan for."""
 _FEWEST_NEGATIVES = 40
+_LEAST_HIT_RATE = 0.5
 
 log = logging.getLogger("eyespot")
 
@@ -187,7 +188,8 @@ class Training:
                 ending = "the negatives ran out"
                 break
             longer = self._add_stage(progress, negatives, rng)
-            if longer.rates[-1, 1] > max(0.9, self._settings.stage_false_rate):
+            hit_rate, passed, _ = longer.rates[-1]
+            if passed > max(0.9, self._settings.stage_false_rate) or hit_rate < _LEAST_HIT_RATE:
                 ending = "the next could not tell held-back objects from negatives"
                 break
             progress = longer

@@ -16,6 +16,9 @@ from eyespot.learn.boosting import boost
 
 Search = HaarSearch | LbpSearch
 _ONE = np.ones(1, i32)
+_BY_HEART = 0.1
+"""Of its false rate: a stage that could pass so few with all fitted objects has learned enough."""
+_PATIENCE, _TIE = 40, 1e-4
 
 
 def _leaves(masses: np.ndarray, boosting: str, count: int) -> np.ndarray:
@@ -74,7 +77,7 @@ def boosted_trees(
 
 
 def _lowest_kept(scores: np.ndarray, share: float) -> float:
-    lost = int(len(scores) * (1 - share) + 1e-9)
+    lost = min(int(len(scores) * (1 - share) + 1e-9), len(scores) - 1)
     return float(np.partition(scores, lost)[lost])
 
 
@@ -88,16 +91,24 @@ def train_stage(
     """A one-stage cascade, and the shares of the `held` positives and negatives that it passes.
 
     Both pairs are positive and negative windows. The threshold starts at 0, which is half the sum
-    of the paper's alphas, and is lowered until enough positives of either pair pass.
+    of the paper's alphas, and is lowered until enough positives of either pair pass. With few
+    objects, some held-back ones may be like none that were fitted. A stage that knows the fitted
+    ones by heart and is still far from its false rate gives those others up.
     """
     validation, count = Examples(np.concatenate(held)), len(held[0])
     trees, scores = [], np.zeros(len(validation))
+    objects, others = np.split(scores, [count])
     for tree, own in boosted_trees(kind, *fitted, settings, rng):
         trees.append(tree)
         scores += validation.votes(tree)
-        kept = (_lowest_kept(s, settings.hit_rate) for s in (scores[:count], own[: len(fitted[0])]))
-        threshold = min(0.0, *kept)
-        hit_rate, false_rate = ((part >= threshold).mean() for part in np.split(scores, [count]))
+        learned = _lowest_kept(own[: len(fitted[0])], settings.hit_rate)
+        threshold = min(0.0, learned, _lowest_kept(objects, settings.hit_rate))
+        by_heart = (others >= learned).mean() <= _BY_HEART * settings.stage_false_rate
+        stuck = (others >= threshold).mean() > (1 + settings.stage_false_rate) / 2
+        if by_heart and stuck and len(trees) >= _PATIENCE:
+            passable = _lowest_kept(others, settings.stage_false_rate)
+            threshold = max(threshold, min(learned, passable + _TIE))
+        hit_rate, false_rate = (objects >= threshold).mean(), (others >= threshold).mean()
         if false_rate <= settings.stage_false_rate or len(trees) == settings.max_trees:
             break
     rounded = np.nextafter(np.full(1, threshold, f32), f32(-np.inf))
