@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from dataclasses import replace
 from functools import cache, partial
 
 import cv2
@@ -89,7 +88,6 @@ def motion():
     detector, seconds = _train(first, method="motion")
     models = {
         "single frames": detector.still,
-        "`scene=False`": replace(detector, fixed=None),
         "`motion`": detector,
     }
     for name in ("single frames", "`motion`"):

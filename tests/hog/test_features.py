@@ -5,7 +5,6 @@ from scipy.ndimage import uniform_filter
 import eyespot
 from eyespot import InputError
 from eyespot.features.descriptors import Descriptor
-from eyespot.features.empty_scene import EmptyScene
 from eyespot.features.hog import Hog
 from eyespot.features.wavelets import Wavelets
 from eyespot.ops.lab import to_lab
@@ -108,25 +107,6 @@ def test_the_shift_that_follows_the_motion_explains_it(dx, dy, channel):
     difference = abs(now.astype(int) - before).mean()
     np.testing.assert_allclose(cells[[0, 1, 2, channel]], difference, atol=1)
     assert abs(np.delete(cells[3:7], channel - 3)).max() < 1.5
-
-
-def test_the_scene_gets_the_channels_that_the_frame_before_would():
-    now, before, scene = noise(3, 3, 41, 131)
-    cells = motion_map(np.concatenate([now, before, scene]), scene=True)[:, :66]
-    for other, ours, theirs in (
-        (before, range(6), [0, 1, 3, 4, 5, 6]),
-        (scene, range(6, 16), [0, 1, 2, *range(9, 16)]),
-    ):
-        expected = motion_map(np.concatenate([now, other]))[:-3, :66, theirs]
-        np.testing.assert_array_equal(cells[:-3, :, ours], expected)
-
-
-def test_the_empty_scene_leaves_out_an_object_that_mostly_stands_still():
-    lawn, box = noise(3, 20, 30), np.array([[4, 5, 12, 15]])
-    frames = np.tile(lawn, (9, 1, 1, 1))
-    frames[:7, :, 5:15, 4:12] = 200
-    scene = EmptyScene.median(list(frames), [box] * 7 + [box[:0]] * 2)
-    np.testing.assert_array_equal(scene.planes, lawn)
 
 
 @pytest.mark.parametrize(("name", "bits"), [("grey-histogram", [5]), ("colour-histogram", [2] * 3)])

@@ -183,43 +183,6 @@ def test_motion_needs_video():
         eyespot.train(TRAIN, method="motion")
 
 
-@pytest.fixture(scope="module")
-def fixed_camera():
-    lawn = (
-        with_twin(0).image[:, :1].repeat(160, 1) * np.uint8(np.arange(160) // 40 % 2 + 1)[:, None]
-    )
-
-    def on_lawn(seed):
-        pair = with_twin(seed)
-        left, top, right, bottom = pair.labels.xyxy[0].astype(int)
-        frames = lawn.copy(), lawn.copy()
-        for frame, shift in zip(frames, (0, 3), strict=True):
-            frame[top:bottom, left + shift : right + shift] = pair.image[top:bottom, left:right]
-        return Sample(frames[0], pair.labels, previous=Sample(frames[1]))
-
-    detector = eyespot.train(list(map(on_lawn, range(12))), method="motion", effort=0.05)
-    return detector, lawn, list(map(on_lawn, range(100, 108)))
-
-
-def test_a_fixed_camera_gives_its_empty_scene(tmp_path, motion, fixed_camera):
-    detector, lawn, pairs = fixed_camera
-    detector.save(tmp_path / "model")
-    detector = eyespot.load(tmp_path / "model")
-    np.testing.assert_array_equal(detector.fixed.features.scene.planes.transpose(1, 2, 0), lawn)
-    found = [detector.detect_moving(s.image, s.previous.image, min_confidence=0) for s in pairs]
-    assert average_precision(pairs, found) > 0.95
-    assert motion.fixed is None
-
-
-def test_another_scene_or_light_is_compared_with_the_frame_before_alone(fixed_camera):
-    detector, _, (pair, *_) = fixed_camera
-    without, now, before = replace(detector, fixed=None), pair.image, pair.previous.image
-    assert detector.detect_moving(now, before) != without.detect_moving(now, before)
-    for frames in ((now // 2, before // 2), (now[:, :140], before[:, :140])):
-        assert detector.detect_moving(*frames) == without.detect_moving(*frames)
-    assert detector.fixed.features.shows_scene(np.asarray(Image.fromarray(now).reduce(2)))
-
-
 def lower_only(samples):
     """The same pictures, in which only the objects of the lower half count."""
     return [s.with_labels(s.labels[centres(s.labels.xyxy)[:, 1] > 60]) for s in samples]

@@ -1,4 +1,4 @@
-"""The channels of a frame, and as many again of how it differs from other frames."""
+"""The channels of a frame, and as many again of its motion since the frame before."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,12 @@ import numpy as np
 
 from eyespot.features.base import Stack
 from eyespot.features.channels import Channels, ChannelSource
-from eyespot.features.empty_scene import EmptyScene
 from eyespot.ops.motion_map import CHANNELS, motion_map
-from eyespot.storage import require
 
 
 @dataclass(frozen=True)
 class MotionChannels(Channels, kind="motion-channels"):
-    """Its planes are those of the frame, of the frame before and, if it has one, of the scene."""
-
-    scene: EmptyScene | None = None
-
-    def __post_init__(self) -> None:
-        require(isinstance(self.scene, EmptyScene | None), "the scene is no picture")
+    """Its planes are those of the frame, then those of the frame before."""
 
     @property
     def channels(self) -> int:
@@ -28,31 +21,24 @@ class MotionChannels(Channels, kind="motion-channels"):
     def moving(self) -> bool:
         return True
 
-    def shows_scene(self, pixels: np.ndarray) -> bool:
-        return self.scene is not None and self.scene.matches(pixels)
-
     def planes(self, pixels: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         now = super().planes(pixels)
-        frames = [now, now if previous is None else super().planes(previous)]
-        if self.scene:
-            frames.append(self.scene.sized(*now.shape[1:]))
-        return np.concatenate(np.broadcast_arrays(*frames))
+        before = now if previous is None else super().planes(previous)
+        return np.concatenate(np.broadcast_arrays(now, before))
 
     def source(self, planes: np.ndarray) -> "MotionSource":
         return MotionSource(self, planes)
 
 
 class _Differences(ChannelSource):
-    features: MotionChannels
-
     FINEST_OCTAVE = 0
     """Doubled frames would take three quarters of the time, and show no more."""
     REACH = 26
 
     def _map(self, octave: int) -> tuple[np.ndarray, int]:
         if octave not in self._maps:
-            planes, scene = self.octaves[octave], self.features.scene is not None
-            self._maps[octave] = motion_map(planes, scene=scene), (planes.shape[2] + 1) // 2
+            planes = self.octaves[octave]
+            self._maps[octave] = motion_map(planes), (planes.shape[2] + 1) // 2
         return self._maps[octave]
 
 
@@ -61,8 +47,7 @@ class MotionSource(_Differences):
 
     def __init__(self, features: MotionChannels, planes: np.ndarray) -> None:
         super().__init__(features, planes)
-        own = planes[: len(planes) // (3 if features.scene else 2)]
-        self.looks = Channels(features.colour).source(own)
+        self.looks = Channels(features.colour).source(planes[: len(planes) // 2])
 
     def prepare(self, scales: list[float]) -> None:
         self.looks.prepare(scales)

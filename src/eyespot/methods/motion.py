@@ -1,16 +1,13 @@
 """Viola, Jones and Snow (2003): boosted rectangles over a frame and its motion.
 
-A frame is compared with the one before it and, where the camera is fixed, with the empty scene. The
-same trainer also makes a model of single frames, whose second look votes on each candidate. Where
-there is no frame before, as at the start of a shot, that model works alone.
+The same trainer also makes a model of single frames, whose second look votes on each candidate.
+Where there is no frame before, as at the start of a shot, that model works alone.
 """
 
 import logging
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import mode
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +16,6 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector, Search
 from eyespot.errors import InputError, ModelError, TrainingError
 from eyespot.features.channels import Channels
-from eyespot.features.empty_scene import EmptyScene
 from eyespot.features.motion import MotionChannels, MotionSource
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.methods import channels
@@ -30,20 +26,14 @@ from eyespot.scanning.training_set import Picture, TrainingSet
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.storage import require
 
-_SCENE_FRAMES = 25
-
 log = logging.getLogger("eyespot")
 
 
 @dataclass(frozen=True)
 class Settings(channels.Settings):
-    """Those of `channels`, and `scene`: False keeps no picture of the empty scene.
-
-    Frames repeat each other, so their objects need less effort.
-    """
+    """Those of `channels`. Frames repeat each other, so their objects need less effort."""
 
     effort: float = 0.4
-    scene: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,24 +62,21 @@ def _with_look_of(still: WindowDetector, moving: WindowDetector) -> WindowDetect
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MotionDetector(Detector, kind="motion-detector"):
-    """`detect` uses `still`. `detect_moving`, and so every stream, uses `moving`, or `fixed` in
-    frames that show its scene.
-    """
+    """`detect` uses `still`; `detect_moving`, and so every stream, uses both."""
 
     moving: WindowDetector
     still: WindowDetector
-    fixed: WindowDetector | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for part in (self.moving, self.still, self.fixed or self.moving):
+        for part in (self.moving, self.still):
             fits = isinstance(part, WindowDetector) and part.class_names == self.class_names
             require(fits, "a part is missing or has other classes")
         require(self._voting, "a part is missing")
 
     @cached_property
-    def _voting(self) -> list[WindowDetector]:
-        return [_with_look_of(self.still, part) for part in (self.fixed, self.moving) if part]
+    def _voting(self) -> WindowDetector:
+        return _with_look_of(self.still, self.moving)
 
     def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
         return self.still.reduction(size, search)
@@ -110,10 +97,8 @@ class MotionDetector(Detector, kind="motion-detector"):
         if np.array_equal(now, before):
             return self.detect(now, **options)
         fields: dict[str, Any] = {"method": self.method, "class_names": self.class_names}
-        features = cast(MotionChannels, self._voting[0].features)
-        model = self._voting[0 if features.shows_scene(now) else -1]
-        planes = model.features.planes(now, before)
-        pair = _Pair(**fields, threshold=self.threshold, model=model, planes=planes)
+        planes = self.moving.features.planes(now, before)
+        pair = _Pair(**fields, threshold=self.threshold, model=self._voting, planes=planes)
         return pair.detect(now, **options)
 
 
@@ -135,25 +120,6 @@ class _Pair(Detector):
 
     def find(self, pixels: np.ndarray, search: Search) -> Detections:
         return self.model.calibrated(self.model.search(self.planes, search))
-
-
-def _empty_scene(frames: TrainingSet, looks: Channels) -> EmptyScene:
-    """From frames of the commonest size."""
-    frames = frames.where(lambda frame: frame.background)
-    usual = mode((frame.sample.size, frame.factor) for frame in frames)
-    alike = frames.where(lambda frame: (frame.sample.size, frame.factor) == usual)
-    chosen = alike[:: math.ceil(len(alike) / _SCENE_FRAMES)]
-    return EmptyScene.median([f.planes(looks) for f in chosen], [f.labels.xyxy for f in chosen])
-
-
-def _learn_scene(frames: TrainingSet, settings: Settings) -> WindowDetector | None:
-    """Nothing, unless most frames show one scene."""
-    features = MotionChannels(settings.colour, _empty_scene(frames, Channels(settings.colour)))
-    own = frames.where(lambda frame: features.shows_scene(frame.pixels))
-    if 2 * len(own) <= len(frames) or not _teachable(own):
-        return None
-    log.info("Learning from the frames and the empty scene.")
-    return replace(channels.learn(own, features, settings), training=None)
 
 
 def _teachable(frames: TrainingSet) -> bool:
@@ -188,5 +154,4 @@ def train(request: Request, settings: Settings) -> MotionDetector:
         training=replace(moving.training, fingerprints=still.training.fingerprints),
         moving=replace(moving, training=None),
         still=replace(still, training=None),
-        fixed=_learn_scene(frames, settings) if settings.scene else None,
     )

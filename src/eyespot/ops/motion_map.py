@@ -1,7 +1,7 @@
 """Viola, Jones and Snow's rectangles over a frame's differences from the one before, as a map.
 
 The five differences are taken with the earlier frame in place, and shifted a pixel each way. The
-shift that follows an object's motion leaves the least. A sixth is taken with the empty scene.
+shift that follows an object's motion leaves the least.
 """
 
 import numpy as np
@@ -17,60 +17,25 @@ _TILES = LANES8 // 16
 _EDGE = 12
 """In blocks of 2 by 2 pixels, as are the offsets below: how far a channel reads."""
 
-# Planes of mean differences. From the frame before: in place and shifted, over 4 pixels. From the
-# scene, over 4. Then in place over 8 and 16, from the scene over 8 and 16, and none.
-_STILL, _LEFT, _RIGHT, _UP, _DOWN, _SCENE = range(6)
-_WIDER, _WIDEST, _SCENE_WIDER, _SCENE_WIDEST, _NONE, _PLANES = range(6, 12)
-_WIDENINGS = np.array(
-    [
-        (_WIDER, _STILL, 2),
-        (_WIDEST, _WIDER, 4),
-        (_SCENE_WIDER, _SCENE, 2),
-        (_SCENE_WIDEST, _SCENE_WIDER, 4),
+# Planes of mean differences: in place and shifted, over 4 pixels; in place over 8 and 16; none.
+_STILL, _LEFT, _RIGHT, _UP, _DOWN, _WIDER, _WIDEST, _NONE, _PLANES = range(9)
+GROUPS: dict[str, list[tuple[int, ...]]] = {
+    "amount of motion": [(plane, 0, 0, _NONE, 0, 0) for plane in (_STILL, _WIDER, _WIDEST)],
+    "its direction": [
+        *((_STILL, 0, 0, plane, 0, 0) for plane in (_LEFT, _RIGHT, _UP, _DOWN)),
+        (_LEFT, 0, 0, _RIGHT, 0, 0),
+        (_UP, 0, 0, _DOWN, 0, 0),
     ],
-    i64,
-)
-"""A plane, the one that it is smoothed from, and how far."""
-
-_Rectangles = list[tuple[int, ...]]
-"""Each channel is one rectangle less another, both given by plane, x and y."""
-
-
-def _amounts(*planes: int) -> _Rectangles:
-    return [(plane, 0, 0, _NONE, 0, 0) for plane in planes]
-
-
-def _edges(fine: int, wider: int, widest: int) -> _Rectangles:
-    return [
-        *((fine, -x, -y, fine, x, y) for x, y in ((1, 0), (0, 1))),
-        *((wider, -x, -y, wider, x, y) for x, y in ((2, 0), (0, 2))),
-        (widest, -4, 0, widest, 4, 0),
-        (fine, 0, 0, wider, 0, 0),
-        (wider, 0, 0, widest, 0, 0),
-    ]
-
-
-_OF_MOTION, _OF_SCENE = (_STILL, _WIDER, _WIDEST), (_SCENE, _SCENE_WIDER, _SCENE_WIDEST)
-_DIRECTIONS: _Rectangles = [
-    *((_STILL, 0, 0, plane, 0, 0) for plane in (_LEFT, _RIGHT, _UP, _DOWN)),
-    (_LEFT, 0, 0, _RIGHT, 0, 0),
-    (_UP, 0, 0, _DOWN, 0, 0),
-]
-GROUPS: dict[bool, dict[str, _Rectangles]] = {
-    False: {
-        "amount of motion": _amounts(*_OF_MOTION),
-        "its direction": _DIRECTIONS,
-        "its edges": _edges(*_OF_MOTION),
-    },
-    True: {
-        "amount of motion": _amounts(_STILL, _WIDER),
-        "its direction": _DIRECTIONS[:4],
-        "change in the scene": _amounts(*_OF_SCENE),
-        "its edges": _edges(*_OF_SCENE),
-    },
+    "its edges": [
+        *((_STILL, -x, -y, _STILL, x, y) for x, y in ((1, 0), (0, 1))),
+        *((_WIDER, -x, -y, _WIDER, x, y) for x, y in ((2, 0), (0, 2))),
+        (_WIDEST, -4, 0, _WIDEST, 4, 0),
+        (_STILL, 0, 0, _WIDER, 0, 0),
+        (_WIDER, 0, 0, _WIDEST, 0, 0),
+    ],
 }
-"""The channels in order, without and with a scene."""
-_RECTANGLES = {key: np.concatenate(list(own.values()), dtype=i64) for key, own in GROUPS.items()}
+"""The channels in order. Each is one rectangle less another, both given by plane, x and y."""
+_RECTANGLES = np.concatenate(list(GROUPS.values()), dtype=i64)
 
 
 @kernel
@@ -111,7 +76,6 @@ def _widen(source: In[u8], start: int, means: Out[u8], plane: int, gap: int, wid
 def _rectangles(
     blocks: In[u8],
     width: int,
-    widenings: In2[i64],
     pairs: In2[i64],
     means: Out[u8],
     staged: Out[u8],
@@ -120,8 +84,8 @@ def _rectangles(
     size = len(means) // _PLANES
     for plane in range(len(blocks) // size):
         _widen(blocks, plane * size, means, plane, 1, width)
-    for n in range(len(widenings)):
-        _widen(means, widenings[n, 1] * size, means, widenings[n, 0], widenings[n, 2], width)
+    for plane, finer, gap in ((_WIDER, _STILL, 2), (_WIDEST, _WIDER, 4)):
+        _widen(means, finer * size, means, plane, gap, width)
     for y in range(len(target)):
         for x in range(0, target.shape[1], LANES8):
             at = (y + _EDGE) * width + x + _EDGE
@@ -134,18 +98,18 @@ def _rectangles(
             transpose_tiles(staged, (0, LANES8, 16), target, place, _TILES)
 
 
-def motion_map(planes: np.ndarray, *, scene: bool = False) -> np.ndarray:
-    """(rows, columns, 16) at half size, from the planes of a frame, the one before and any scene.
+def motion_map(planes: np.ndarray) -> np.ndarray:
+    """(rows, columns, 16) at half size, from the planes of a frame and of the one before.
 
     The columns are padded, with no meaning. An amount of 128 is no difference.
     """
     count, height, width = planes.shape
-    size, colours = height * width, count // (2 + scene)
+    size, colours = height * width, count // 2
     # A shift reads up to a row beyond the planes, and then a vector.
     frames = scratch("motion frames", planes.size + width + LANES8, u8)
     frames[: planes.size], frames[planes.size + width :] = planes.ravel(), 0
     frames[planes.size : planes.size + width] = planes[-1, -1]
-    shifts = (0, 1, -1, width, -width, colours * size)[: _SCENE + scene]
+    shifts = 0, 1, -1, width, -width
     differences = scratch("motion differences", len(shifts) * size + LANES8, u8)
     for n, shift in enumerate(shifts):
         _differences(frames, colours, size, colours * size + shift, differences[n * size :])
@@ -156,6 +120,5 @@ def motion_map(planes: np.ndarray, *, scene: bool = False) -> np.ndarray:
     means = scratch("motion means", _PLANES * blocks[0].size, u8)
     means[_WIDER * blocks[0].size :] = 0
     staged = scratch("motion channels", CHANNELS * LANES8, u8)
-    plan = _WIDENINGS[: 2 + 2 * scene], _RECTANGLES[scene]
-    _rectangles(blocks.ravel(), blocks.shape[2], *plan, means, staged, target)
+    _rectangles(blocks.ravel(), blocks.shape[2], _RECTANGLES, means, staged, target)
     return target

@@ -12,11 +12,10 @@ from eyespot.report.figures.channels import preferences
 
 
 def draw(model: MotionDetector, image: np.ndarray | None) -> Figure:
-    scorer: Any = (model.fixed or model.moving).scorers[0]
+    scorer: Any = model.moving.scorers[0]
     _, total = preferences(scorer)
-    named = GROUPS[model.fixed is not None]
-    ends = np.cumsum([len(total) - CHANNELS, *map(len, named.values())])
-    groups = dict(zip(["appearance", *named], np.split(total, ends[:-1]), strict=True))
+    ends = np.cumsum([len(total) - CHANNELS, *map(len, GROUPS.values())])
+    groups = dict(zip(["appearance", *GROUPS], np.split(total, ends[:-1]), strict=True))
     widths = [1] * len(groups) + ([] if image is None else [3])
     figure = Figure(figsize=(1.8 * sum(widths), 3.8), layout="constrained")
     panels = figure.subplots(1, len(widths), width_ratios=widths)
