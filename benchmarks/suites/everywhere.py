@@ -12,6 +12,7 @@ import tempfile
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from benchmarks.common import print_table, race, timed
@@ -65,6 +66,28 @@ def calls():
     print_table("Milliseconds (times as fast as the peer)", header, rows)
 
 
+def _seconds(call, picture):
+    first = timed(partial(call, picture))[1]
+    return race(partial(call, picture), repeats=min(int(0.1 / first), 20) + 1)[0]
+
+
+def tenfold():
+    """A whole picture against the mean of its ten parts, so that both show the same things."""
+    largest = pictures()["48 MP"]
+    wholes = {"From 640x480": largest[:960, :3200].copy(), "To 48 MP": largest}
+    parts = {
+        title: [part.copy() for half in np.vsplit(whole, 2) for part in np.hsplit(half, 5)]
+        for title, whole in wholes.items()
+    }
+
+    def ratio(call, title):
+        mean = np.mean([_seconds(call, part) for part in parts[title]])
+        return f"{_seconds(call, wholes[title]) / mean:.1f}"
+
+    rows = ([each.name, *(ratio(each.ours, title) for title in wholes)] for each in _features())
+    print_table("What ten times the pixels cost", ("Feature", *wholes), rows)
+
+
 def _command_seconds(feature, picture):
     with tempfile.TemporaryDirectory() as folder:
         words = (str(word).format(picture=picture, folder=folder) for word in feature.command)
@@ -87,4 +110,4 @@ def commands():
         print_table("The whole process on one JPEG file, in seconds", ("Feature", *sizes), rows)
 
 
-TABLES = [calls, commands]
+TABLES = [calls, tenfold, commands]
