@@ -98,6 +98,10 @@ def classes():
     for method in ("dpm", "hog", "channels"):
         model, seconds = trained(f"voc-{method}", read("voc2007", "train"), method=method)
         rows.append((f"`{method}`", *by_class(model), seconds))
+    alone = [trained(f"voc-{name}", read("voc2007", "train"), classes=[name]) for name in CLASSES]
+    figures = [by_class(model)[n] for n, (model, _) in enumerate(alone)]
+    seconds = sum(int(seconds) for _, seconds in alone)
+    rows.append(("`channels`, a model a class", *figures, np.mean(figures), seconds))
     print_table("Trained on VOC, AP50", ("Method", *CLASSES, "Mean", "Training, CPU s"), rows)
 
 
