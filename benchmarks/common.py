@@ -69,6 +69,11 @@ def trained(name, data, **options):
     return eyespot.load(model), note.read_text()
 
 
+def chosen_methods(usual):
+    """`EYESPOT_BENCHMARK_METHODS=hog,lbp` keeps a table of methods to those rows."""
+    return os.environ.get("EYESPOT_BENCHMARK_METHODS", usual).split(",")
+
+
 def print_table(title, header, rows):
     """Print a Markdown table, as the docs hold it."""
     print(f"\n### {title}\n")

@@ -8,19 +8,19 @@ from pathlib import Path
 from PIL import Image
 
 import eyespot
-from benchmarks.common import print_table
+from benchmarks.common import chosen_methods, print_table
 from eyespot import Sample
 from eyespot.scenes import make_scene
 
-METHODS = "channels", "hog", "wavelets", "window", "haar", "lbp", "dpm", "voting"
+METHODS = "channels,hog,wavelets,window,haar,lbp,dpm,voting"
 COUNTS = 10, 500, 5000
 _DIFFERENT = 50
 _MEASURED = """
 import resource, sys, time, warnings, eyespot
 warnings.simplefilter("ignore")
-start = time.perf_counter()
+start = time.process_time()
 eyespot.train(sys.argv[1], method=sys.argv[2])
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
 """
 
 
@@ -42,7 +42,7 @@ def written(folder, count, size):
 
 
 def measured(labels, method):
-    """Seconds, and the peak in gigabytes as Linux gives it."""
+    """Seconds of processor time, and the peak in gigabytes as Linux gives it."""
     output = subprocess.check_output([sys.executable, "-c", _MEASURED, labels, method])
     return tuple(map(float, output.split()))
 
@@ -57,7 +57,9 @@ def methods():
     with tempfile.TemporaryDirectory() as folder:
         sets = [written(Path(folder) / str(count), count, (640, 480)) for count in COUNTS]
         header = "Method", *(f"{count:,}" for count in COUNTS), "Tenfold costs", "Peak GB"
-        print_table("Seconds by the number of 640x480 pictures", header, map(row, METHODS))
+        print_table(
+            "Seconds by the number of 640x480 pictures", header, map(row, chosen_methods(METHODS))
+        )
 
 
 def large_pictures():

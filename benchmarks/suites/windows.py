@@ -1,6 +1,5 @@
 """The window methods side by side, motion and context on video, and whole pictures."""
 
-import os
 import warnings
 from functools import cache, partial
 
@@ -8,7 +7,7 @@ import cv2
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, kept_models, print_table, score, timed, trained
+from benchmarks.common import DATA, chosen_methods, kept_models, print_table, score, timed, trained
 from benchmarks.suites.hog import PEER_PIXELS, inria_test, miss_rate, opencv_people
 from benchmarks.untuned import Feature
 from benchmarks.user_tasks import tasks
@@ -58,16 +57,13 @@ def _task_figures(method, task):
 
 
 def side_by_side():
-    """`EYESPOT_BENCHMARK_METHODS=hog,lbp` keeps to those rows."""
-
     def row(method):
         ap50, ap, seconds, each = np.mean([_task_figures(method, task) for task in tasks()], 0)
         return f"`{method}`", *_inria_cells(method), ap50, ap, f"{seconds:.1f}", f"{each:.1f}"
 
     times = "Training, s", "Detection, ms"
     header = "Method", "INRIA: miss rate", *times, "User tasks: AP50", "AP", *times
-    methods = os.environ.get("EYESPOT_BENCHMARK_METHODS", METHODS).split(",")
-    print_table("Side by side", header, map(row, methods))
+    print_table("Side by side", header, map(row, chosen_methods(METHODS)))
 
 
 @cache
