@@ -119,7 +119,8 @@ def threads():
     calls["training on the nine tasks"] = lambda: [task.train() for task in tasks()]
     rows = []
     for name, call in calls.items():
-        one, two = race(partial(on_threads, 1, call), partial(on_threads, 2, call), repeats=2)
+        repeats = 2 if name.startswith("training") else 5
+        one, two = race(partial(on_threads, 1, call), partial(on_threads, 2, call), repeats=repeats)
         rows.append([name, one, two, one / two])
     print_table("Two threads", ("work", "one thread, s", "two", "ratio"), rows)
 
