@@ -12,9 +12,9 @@ from benchmarks.common import chosen_methods, print_table
 from eyespot import Sample
 from eyespot.scenes import make_scene
 
-METHODS = "channels,hog,wavelets,window,haar,lbp,dpm,voting"
+METHODS = "channels,hog,wavelets,window,dpm,voting"
 COUNTS = 10, 500, 5000
-_DIFFERENT = 50
+_DIFFERENT, _DRAWN = 50, (800, 600)
 _MEASURED = """
 import resource, sys, time, warnings, eyespot
 warnings.simplefilter("ignore")
@@ -24,19 +24,19 @@ print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 """
 
 
-def written(folder, count, size):
+def written(folder, count, size, different=_DIFFERENT):
     """A data set of `count` files, linked to a few different ones so that it fits on a disk."""
     folder.mkdir()
     samples = []
     for number in range(count):
         path = folder / f"{number}.jpg"
-        if number < _DIFFERENT:
-            scene = make_scene(number, size=(800, 600))
+        if number < different:
+            scene = make_scene(number, size=_DRAWN)
             Image.fromarray(scene.image).resize(size).save(path, quality=85)
-            samples.append(Sample(path, scene.labels.moved(scale=size[0] / 800)))
+            samples.append(Sample(path, scene.labels.moved(scale=size[0] / _DRAWN[0])))
         else:
-            path.hardlink_to(samples[number % _DIFFERENT].path)
-            samples.append(Sample(path, samples[number % _DIFFERENT].labels))
+            path.hardlink_to(samples[number % different].path)
+            samples.append(Sample(path, samples[number % different].labels))
     eyespot.write_coco(folder / "train.json", samples, ["toadstool"])
     return folder / "train.json"
 
@@ -47,7 +47,7 @@ def measured(labels, method):
     return tuple(map(float, output.split()))
 
 
-def methods():
+def _by_count(methods, different):
     def row(method):
         measured(sets[0], method)  # Compiles.
         seconds, peaks = zip(*(measured(labels, method) for labels in sets), strict=True)
@@ -55,11 +55,19 @@ def methods():
         return f"`{method}`", *(f"{figure:.1f}" for figure in figures)
 
     with tempfile.TemporaryDirectory() as folder:
-        sets = [written(Path(folder) / str(count), count, (640, 480)) for count in COUNTS]
+        sets = [written(Path(folder) / str(n), n, (640, 480), different) for n in COUNTS]
         header = "Method", *(f"{count:,}" for count in COUNTS), "Tenfold costs", "Peak GB"
-        print_table(
-            "Seconds by the number of 640x480 pictures", header, map(row, chosen_methods(METHODS))
-        )
+        rows = map(row, chosen_methods(methods))
+        print_table("Seconds by the number of 640x480 pictures", header, rows)
+
+
+def methods():
+    _by_count(METHODS, _DIFFERENT)
+
+
+def cascades():
+    """They pass over copies when they mine, so here all pictures differ."""
+    _by_count("haar,lbp", max(COUNTS))
 
 
 def large_pictures():
@@ -68,4 +76,4 @@ def large_pictures():
     print_table("`channels` on 5,000 pictures of 12 megapixels", ("Seconds", "Peak GB"), [row])
 
 
-TABLES = [methods, large_pictures]
+TABLES = [methods, cascades, large_pictures]

@@ -15,10 +15,12 @@ from eyespot.cascades import attentional
 from eyespot.cascades.detector import votes_needed
 from eyespot.cascades.examples import Examples
 from eyespot.cascades.haar_search import HaarSearch, sorted_search
+from eyespot.cascades.negatives import Backgrounds
 from eyespot.cascades.pool import haar_pool
 from eyespot.cascades.settings import Settings
 from eyespot.cascades.stage_training import boosted_trees, train_stage
 from eyespot.ops.boxes import iou
+from eyespot.scanning.training_set import build_training_set
 
 SAVED = Path(__file__).parent / "saved"
 QUICK = {"positive_count": 300, "negative_count": 300, "tried": 2000, "width": 14, "height": 14}
@@ -230,3 +232,9 @@ def test_a_stage_gives_up_held_back_objects_that_are_like_none_it_fitted():
     assert len(stage.tree_sizes) < 50
     assert false_rate <= 0.5
     assert 0.9 <= hit_rate < 1
+
+
+def test_copies_of_a_picture_are_mined_once():
+    labelled = Sample(texture(90, 70), Detections([10, 10, 34, 34]))
+    data = build_training_set([labelled], [Sample(texture(80, 60)) for _ in range(5)])
+    assert len(Backgrounds(data, data.size_range(), np.random.default_rng(0))) == 2

@@ -7,6 +7,7 @@ import numpy as np
 
 from eyespot.cascades.scorer import CascadeScorer, GreyLevels
 from eyespot.ops.boxes import areas, intersections
+from eyespot.ops.grey import to_grey
 from eyespot.scanning.mining import are_negative, has_background, mine, random_negatives
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.sizes import SizeRange
@@ -22,7 +23,7 @@ _DENSITIES = ((1e-2, (1, 2)), (1e-3, (2, 2)), (1e-4, (4, 2)))
 
 @dataclass(frozen=True, eq=False)
 class _Turned(Picture):
-    """The bits of `turn` mirror the picture, turn it upside down, and transpose it."""
+    """In grey. The bits of `turn` mirror the picture, turn it upside down, and transpose it."""
 
     turn: int = 0
 
@@ -39,7 +40,9 @@ class _Turned(Picture):
 
     @property
     def pixels(self) -> np.ndarray:
-        pixels = super().pixels[:: -1 if self.turn & 2 else 1, :: -1 if self.turn & 1 else 1]
+        pixels = to_grey(super().pixels)[
+            :: -1 if self.turn & 2 else 1, :: -1 if self.turn & 1 else 1
+        ]
         return np.ascontiguousarray(pixels.swapaxes(0, 1) if self.turn & 4 else pixels)
 
 
@@ -58,7 +61,9 @@ class Backgrounds:
 
     def __init__(self, data: TrainingSet, sizes: SizeRange, rng: np.random.Generator) -> None:
         self._all, self._sizes = data, sizes
-        self._data = data.where(_worth_scanning).shuffled(rng)
+        # Copies of a picture would be scanned at every stage, for false alarms already known.
+        distinct = {p.sample.fingerprint: p for p in data.where(_worth_scanning)}
+        self._data = replace(data, pictures=tuple(distinct.values())).shuffled(rng)
         self._batches = -(-len(self._data) // _BATCH)
         pixels = sum(np.prod(p.sample.size) / p.factor**2 for p in self._data)
         self._finest = 8, 1 if pixels < _FEW_PIXELS else 2
