@@ -70,7 +70,9 @@ class Detections:
         scale: ArrayLike | None = None,
     ) -> None:
         """A single value given for a column of single values stands for every row."""
-        boxes = _boxes(xyxy)
+        boxes = np.asarray(xyxy, np.float32)
+        if boxes.ndim == 1 and boxes.size in (0, 4):
+            boxes = boxes.reshape(-1, 4)
         given = confidence, class_id, class_name, ignore
         optional = keypoints, corners, angle, parts, track_id, scale
         columns = vars(self)
@@ -174,11 +176,6 @@ class Detections:
             tracker_id=self.track_id,
             data=data,
         )
-
-
-def _boxes(xyxy: ArrayLike) -> np.ndarray:
-    boxes = np.asarray(xyxy, np.float32)
-    return boxes.reshape(-1, 4) if boxes.ndim == 1 and boxes.size in (0, 4) else boxes
 
 
 def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:

@@ -22,7 +22,6 @@ QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 OFFSET_UNITS = 5.0
 _MOVES, _LONGEST_MOVE = 2, 0.4
 _SAME_CANDIDATE, _HEAP = 0.6, 12
-_ORDINARY_PICTURE = 640 * 480
 
 
 @kernel
@@ -96,7 +95,7 @@ def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarr
 def shortlist(pyramid: Pyramid, found: Detections, doubtful: int) -> np.ndarray:
     """The rows worth a look: of each heap the best, if positive or among the first doubtful."""
     scores = found.confidence
-    room = int(doubtful * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1))
+    room = pyramid.allowance(doubtful)
     rows = leading(scores, int(np.count_nonzero(scores > 0)) + _HEAP * room)
     if len(rows) > 1:
         rows = rows[claim(found.xyxy[rows], overlap=_SAME_CANDIDATE)[0] == np.arange(len(rows))]

@@ -5,17 +5,15 @@ import numpy as np
 from eyespot.features.base import Source
 from eyespot.features.hog import Hog
 from eyespot.ops.octaves import Octaves
+from eyespot.ops.suppress import leading
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Window
-
-_ORDINARY_PICTURE = 640 * 480
 
 
 def worth_a_look(pyramid: Pyramid, scores: np.ndarray, floor: float, weak: int) -> np.ndarray:
     """The rows above the floor, and the best `weak` others per 640x480 pixels; at least one."""
-    room = weak * max(pyramid.width * pyramid.height / _ORDINARY_PICTURE, 1)
-    count = max(int(np.count_nonzero(scores > floor) + room), 1)
-    return np.argsort(-scores, kind="stable")[:count]
+    count = int(np.count_nonzero(scores > floor)) + pyramid.allowance(weak)
+    return leading(scores, max(count, 1))
 
 
 def describe(hog: Hog, window: Window, octaves: Octaves, regions: np.ndarray) -> np.ndarray:

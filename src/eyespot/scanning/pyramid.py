@@ -6,6 +6,8 @@ import numpy as np
 
 from eyespot.features.base import Source, Stack
 
+_ORDINARY_PICTURE = 640 * 480
+
 
 class Pyramid:
     """`pyramid[index]` is the map at scale 2 ** (-index / per_octave), made when first asked for.
@@ -25,6 +27,10 @@ class Pyramid:
 
     def scale(self, index: int) -> float:
         return float(2.0 ** (-index / self.per_octave))
+
+    def allowance(self, count: int) -> int:
+        """`count` for each 640x480 pixels of the picture, and no fewer in a smaller one."""
+        return int(count * max(self.width * self.height / _ORDINARY_PICTURE, 1))
 
     def __getitem__(self, index: int) -> Any:
         # Two threads may make the same map; that costs less than locking every one.
