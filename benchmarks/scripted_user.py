@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from eyespot import Detections, Sample
+from eyespot.apps.teach.active_learner import ActiveLearner
+from eyespot.apps.teach.label_file import LabelFile
+from eyespot.apps.teach.label_store import LabelStore
 from eyespot.evaluation.matching import assign
-from eyespot.teach.album import Album
-from eyespot.teach.coach import Coach
-from eyespot.teach.label_file import LabelFile
 
 ACCEPTED, CORRECTED = 0.5, 0.2
 """The IoU from which a proposal is taken as it is, and from which it is worth dragging."""
@@ -31,8 +31,8 @@ def teach(samples, folder, most):
     The user waits for a new model after each picture that took work, and after every fourth.
     """
     pictures = [Sample(sample.path) for sample in samples]
-    album = Album(folder, pictures, {}, ["object"], LabelFile(folder / "labels.json"))
-    coach, total = Coach(album), Counter()
+    album = LabelStore(folder, pictures, {}, ["object"], LabelFile(folder / "labels.json"))
+    coach, total = ActiveLearner(album), Counter()
     while upcoming := next(coach.upcoming(), None):
         index = upcoming[0]
         boxes, rejected, work = answer(coach.propose(index)[0], samples[index].labels)

@@ -21,10 +21,10 @@ DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "share
 LEFT_PROFILE, LEFT, FRONTAL, RIGHT, RIGHT_PROFILE = range(1, 6)
 
 
-def faces(poses, count=None):
+def faces(augmenter, count=None):
     """Grey crops with those poses in a fixed random order: picture, box, landmarks and pose."""
     table = dict(np.load(DATA / "faces-train" / "faces.npz"))
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(table["pose"], poses)))
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(table["pose"], augmenter)))
     for row in rows[:count]:
         start, end = table["offsets"][row : row + 2]
         x, y, width, height = table["bbox"][row].tolist()

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from benchmarks.face_data import packed
-from eyespot.faces.alignment import align
-from eyespot.faces.description import IDENTITY
-from eyespot.faces.landmark_training import spoil
-from eyespot.faces.landmarks import MODELS, built_in_landmarks
-from eyespot.faces.space import FaceSpace
-from eyespot.faces.view import BOX, MIDDLE
+from eyespot.methods.faces.alignment import align
+from eyespot.methods.faces.crop import BOX, MIDDLE
+from eyespot.methods.faces.description import IDENTITY
+from eyespot.methods.faces.landmark_training import spoil
+from eyespot.methods.faces.landmarks import MODELS, built_in_landmarks
+from eyespot.methods.faces.space import FaceSpace
 
 DIRECTIONS = 192
 # What spoiling does to a face says nothing of who it is, so it is damped the harder.

@@ -7,10 +7,10 @@ import numpy as np
 import eyespot
 from benchmarks.common import DATA
 from benchmarks.face_data import packed
-from eyespot.faces.landmark_training import train_landmarks
-from eyespot.faces.landmarks import MODELS
-from eyespot.faces.view import SIDE, cut
 from eyespot.io.sources import find_pictures
+from eyespot.methods.faces.crop import SIDE, cut
+from eyespot.methods.faces.landmark_training import train_landmarks
+from eyespot.methods.faces.landmarks import MODELS
 
 
 def without_faces(count=4000):

@@ -13,14 +13,14 @@ import numpy as np
 
 import eyespot
 from eyespot import Detections, Sample
-from eyespot.dense.second_opinion import SecondOpinion
 from eyespot.features.channels import Channels
-from eyespot.methods import channels
+from eyespot.methods.channels import train as channels
+from eyespot.methods.channels.hog_rescorer import HogRescorer
 from eyespot.ops.boxes import areas, intersections, iou
 from eyespot.ops.grey import to_grey
-from eyespot.scanning.holdout import train_calibrated
-from eyespot.scanning.request import Request
 from eyespot.scanning.sizes import SizeRange
+from eyespot.training.holdout import train_calibrated
+from eyespot.training.request import TrainRequest
 from recipes import hog_people
 
 MODEL = "src/eyespot/models/person.safetensors"
@@ -53,7 +53,7 @@ def with_doubts_ignored(samples, detectors):
 
 def finish(detector, template):
     neutral = template.calibration.midpoint
-    opinion = SecondOpinion(template.features, template.scorers[0], 4.0, neutral, floor=0.0)
+    opinion = HogRescorer(template.features, template.scorers[0], 4.0, neutral, floor=0.0)
     refiners, sizes = (*detector.refiners, opinion), (SizeRange(56, 1e6, floor=56),)
     return replace(detector, refiners=refiners, sizes=sizes, levels_per_octave=8)
 
@@ -64,7 +64,7 @@ def train(samples):
     marked = with_doubts_ignored(samples, [template, quick])
     # Many cameras that watch people have no colour.
     grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]
-    data = Request(marked + grey).training_set(detail=2.5 * UPRIGHT["window"])
+    data = TrainRequest(marked + grey).training_set(detail=2.5 * UPRIGHT["window"])
     trainer = channels.prepare(data, Channels(), channels.Settings(**UPRIGHT), verify=True)
     unfinished = [None]
 

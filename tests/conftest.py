@@ -1,7 +1,9 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+from support.spots import Spots
 
 from eyespot import set_threads
 from eyespot.cli.main import run
@@ -34,3 +36,23 @@ def cli(capsys):
 def _usual_threads():
     yield
     set_threads(None)
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder with the model "spots" in it."""
+    monkeypatch.chdir(tmp_path)
+    Spots().save("spots")
+    return tmp_path
+
+
+@pytest.fixture
+def detect(cli, here):
+    """Run `eyespot detect spots ...`, which must succeed, and give its JSON lines."""
+
+    def call(*arguments):
+        status, out, err = cli("detect", "spots", *arguments)
+        assert status == 0, err
+        return [json.loads(line) for line in out.splitlines()]
+
+    return call

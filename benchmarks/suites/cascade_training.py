@@ -18,14 +18,14 @@ from skimage import data as samples
 import eyespot
 from benchmarks.common import DATA, print_table, score
 from eyespot import Detections
-from eyespot.cascades.examples import Examples
-from eyespot.cascades.haar_search import HaarSearch
-from eyespot.cascades.multiscale import plan_levels, program_of
-from eyespot.cascades.scan import scan
-from eyespot.cascades.settings import Settings
-from eyespot.cascades.stage_training import boosted_trees
 from eyespot.io.images import read_pixels
-from eyespot.methods.cascade import export_cascade
+from eyespot.methods.cascade.examples import Examples
+from eyespot.methods.cascade.files import export_cascade
+from eyespot.methods.cascade.haar_search import HaarSearch
+from eyespot.methods.cascade.multiscale import plan_levels, program_of
+from eyespot.methods.cascade.scan import scan
+from eyespot.methods.cascade.settings import Settings
+from eyespot.methods.cascade.stage_training import boosted_trees
 from eyespot.ops.boxes import iou
 from eyespot.ops.grey import to_grey
 from recipes import cascades as recipes

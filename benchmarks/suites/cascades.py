@@ -13,8 +13,8 @@ from skimage import data as samples
 import eyespot
 from benchmarks.common import DATA, print_table, race, timed
 from benchmarks.untuned import Feature
-from eyespot.cascades import loading
-from eyespot.cascades.xml_writer import write_cascade_xml
+from eyespot.methods.cascade import loading
+from eyespot.methods.cascade.xml_writer import write_cascade_xml
 from eyespot.opencv import CascadeClassifier
 
 STOCK = sorted(Path(cv2.data.haarcascades).glob("*.xml"))

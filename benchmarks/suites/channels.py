@@ -9,7 +9,7 @@ from benchmarks.common import DATA, kept_models, print_table, race, score, timed
 from benchmarks.untuned import Feature
 from benchmarks.user_tasks import Dlib, Task, tasks
 from eyespot.evaluation.matching import TRUE, match
-from eyespot.scenes import make_scene
+from eyespot.io.synthetic.scenes import make_scene
 
 
 @cache

@@ -18,11 +18,11 @@ from skimage import data as samples
 import eyespot
 from benchmarks.common import DATA, print_table, race
 from benchmarks.untuned import Feature
-from eyespot.batch import blurring
-from eyespot.batch.inputs import Inputs
-from eyespot.batch.job import Job
-from eyespot.batch.outputs import Outputs
-from eyespot.batch.run import run
+from eyespot.apps.detect import blurring
+from eyespot.apps.detect.inputs import Inputs
+from eyespot.apps.detect.job import Job
+from eyespot.apps.detect.outputs import Outputs
+from eyespot.apps.detect.run import run
 from eyespot.io.images import as_pixels, read_pixels
 from eyespot.io.sources import find_pictures
 from eyespot.output.pictures import pixel_slices, write_image

@@ -23,13 +23,14 @@ from benchmarks.face_data import packed
 from benchmarks.suites.face_detection import yunet
 from benchmarks.suites.instances import opencv_rgb, reduced
 from benchmarks.untuned import Feature
-from eyespot.faces.alignment import subjects
-from eyespot.faces.descent import MEAN
-from eyespot.faces.landmarks import built_in_landmarks, find_landmarks
-from eyespot.methods import attributes as attribute_method
-from eyespot.methods import eigenfaces, faces
+from eyespot.methods.faces import train_attributes as attribute_method
+from eyespot.methods.faces import train_eigenfaces as eigenfaces
+from eyespot.methods.faces import train_recogniser as faces
+from eyespot.methods.faces.alignment import subjects
+from eyespot.methods.faces.descent import MEAN
+from eyespot.methods.faces.landmarks import built_in_landmarks, find_landmarks
 from eyespot.ops.boxes import around, iou
-from tests.cast import made_up_cast, write_cast, write_film, write_photos
+from tests.support.cast import made_up_cast, write_cast, write_film, write_photos
 
 HOG = cv2.HOGDescriptor((64, 64), (16, 16), (8, 8), (8, 8), 9)
 NETWORK = cache(yunet)

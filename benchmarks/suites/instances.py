@@ -14,7 +14,7 @@ import eyespot
 from benchmarks.common import DATA, kept_models, print_table, race, timed, trained
 from benchmarks.untuned import Feature
 from eyespot.features.sift import sift
-from eyespot.ops.transforms import project
+from eyespot.methods.instances.transforms import project
 
 COVERS = DATA / "covers"
 REFERENCES = sorted((COVERS / "reference").glob("*.jpg"))

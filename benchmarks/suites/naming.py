@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.common import DATA, print_table
 from benchmarks.face_data import packed
+from eyespot.apps.naming.photos import name_photos
+from eyespot.apps.naming.video import name_video
 from eyespot.io.sources import find_pictures
-from eyespot.naming.photos import name_photos
-from eyespot.naming.video import name_video
 from eyespot.ops.boxes import centres
-from tests.cast import write_film, write_photos
+from tests.support.cast import write_film, write_photos
 
 HEADER = ["People", "Faces", "Found", "Right", "Named wrongly", "Left unknown"]
 

@@ -12,10 +12,10 @@ from benchmarks.common import DATA, kept_models, print_table, race, score, train
 from benchmarks.face_data import packed
 from benchmarks.suites.hog import both, inria_test, miss_rate, scan
 from benchmarks.untuned import Feature
-from eyespot.methods.dpm import exhaustive, load_mat
+from eyespot.methods.dpm.model import exhaustive, load_mat
+from eyespot.methods.pose.mask_pose import foreground, pieces
 from eyespot.ops.boxes import around, centres, iou, sides
 from eyespot.parts.keypoints import KeypointModel
-from eyespot.parts.mask_pose import foreground, pieces
 from eyespot.parts.puppets import make_puppets
 from eyespot.parts.spatial import GRAPHS, SpatialModel, make_graph
 

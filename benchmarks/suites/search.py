@@ -27,8 +27,8 @@ from benchmarks.suites.instances import (
     write_fillers,
 )
 from benchmarks.untuned import Feature
-from eyespot.features.words import AREA
-from eyespot.search.ranking import QUERY_AREA
+from eyespot.apps.search.ranking import QUERY_AREA
+from eyespot.methods.bag_of_words.words import AREA
 
 CATEGORIES = DATA / "categories"
 LAYOUT = cv2.HOGDescriptor((100, 100), (20, 20), (20, 20), (10, 10), 4)

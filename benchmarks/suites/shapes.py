@@ -14,10 +14,10 @@ import eyespot
 from benchmarks.common import DATA, kept_models, print_table, race, timed, trained
 from benchmarks.suites.instances import grey, opencv_grey, peak_megabytes
 from benchmarks.untuned import Feature
-from eyespot.detector import Search
-from eyespot.ops.transforms import fit_transform, project
-from eyespot.shapes.locate import maps_of
-from eyespot.shapes.scan import scan, search_hierarchy
+from eyespot.detector import SearchOptions
+from eyespot.methods.chamfer.locate import maps_of
+from eyespot.methods.chamfer.scan import scan, search_hierarchy
+from eyespot.methods.instances.transforms import fit_transform, project
 
 SHAPES = DATA / "shapes"
 BOTTLE = SHAPES / "ethz" / "template_bottle.png"
@@ -247,7 +247,7 @@ def features():
 
     def peer(picture):
         shades = opencv_grey(picture)
-        for octave, leaves in detector.plan(shades.shape, Search()):
+        for octave, leaves in detector.plan(shades.shape, SearchOptions()):
             scene = cv2.resize(shades, None, None, *[0.5**octave] * 2, cv2.INTER_AREA)
             if own := [
                 drawings[n] for n in leaves if np.less(drawings[n].shape, scene.shape).all()

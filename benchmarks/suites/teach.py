@@ -18,8 +18,8 @@ import eyespot
 from benchmarks import scripted_user as user
 from benchmarks.common import print_table, score, timed
 from benchmarks.user_tasks import tasks
+from eyespot.io.synthetic.scenes import make_scene
 from eyespot.ops.boxes import centres, iou
-from eyespot.scenes import make_scene
 
 warnings.simplefilter("ignore", eyespot.EyespotWarning)
 

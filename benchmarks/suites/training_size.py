@@ -10,7 +10,7 @@ from PIL import Image
 import eyespot
 from benchmarks.common import chosen_methods, print_table
 from eyespot import Sample
-from eyespot.scenes import make_scene
+from eyespot.io.synthetic.scenes import make_scene
 
 METHODS = "channels,hog,wavelets,window,dpm,voting"
 COUNTS = 10, 500, 5000

@@ -11,10 +11,10 @@ from benchmarks.common import DATA, chosen_methods, kept_models, print_table, sc
 from benchmarks.suites.hog import PEER_PIXELS, inria_test, miss_rate, opencv_people
 from benchmarks.untuned import Feature
 from benchmarks.user_tasks import tasks
-from eyespot.features.descriptors import DESCRIPTORS
 from eyespot.io.class_folders import read_class_folders
 from eyespot.learn.estimators import ESTIMATORS
-from eyespot.stream import SeesMotion
+from eyespot.methods.window.descriptors import DESCRIPTORS
+from eyespot.tracking.stream import SeesMotion
 
 METHODS = "channels,hog,wavelets,window,haar,lbp"
 SMALLEST_WALKER = 28

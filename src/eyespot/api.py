@@ -1,7 +1,6 @@
 """The functions at the top of the package: they choose a method and hand over to it."""
 
 import dataclasses
-import importlib
 from collections.abc import Sequence
 from numbers import Integral, Real
 from pathlib import Path, PurePath
@@ -10,30 +9,23 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
-from eyespot import storage
+from eyespot import models, storage
 from eyespot.classifier import Classifier
 from eyespot.detector import Detector
 from eyespot.errors import InputError, ModelError
 from eyespot.files import PathLike
+from eyespot.methods import BY_NAME, CLASSIFIER_METHODS, DETECTOR_METHODS, Method
 
 if TYPE_CHECKING:
-    from eyespot.scanning.request import Data
-
-DETECTOR_METHODS = (
-    *("channels", "haar", "lbp", "hog", "wavelets", "window", "motion"),
-    *("dpm", "voting", "pose", "instances", "chamfer", "context"),
-)
-CLASSIFIER_METHODS = ("bag-of-words", "window", "eigenfaces", "faces", "attributes")
-_MODELS = Path(__file__).parent / "models"
-BUILT_IN = ("face", "person")
+    from eyespot.training.request import Data
 
 _SCALARS: dict[Any, Any] = {int: Integral, float: Real, bool: (int, np.bool_), NoneType: NoneType}
 
 
-def _method(name: str, known: Sequence[str]) -> Any:
+def _method(name: str, known: Sequence[str]) -> Method:
     if name not in known:
         raise InputError(f"There is no method {name!r}. Choose from: {', '.join(known)}.")
-    return importlib.import_module(f"eyespot.methods.{name.replace('-', '_')}")
+    return BY_NAME[name]
 
 
 def _fits(value: Any, annotation: Any) -> bool:
@@ -76,7 +68,7 @@ def train(
 
     Args:
         data: one or more paths of data sets, or a sequence of `Sample`.
-        method: one of `DETECTOR_METHODS`.
+        method: one of `eyespot.methods.DETECTOR_METHODS`.
         classes: the classes to learn; the others become background.
         single_class: treat all classes as one.
         negatives: pictures, folders or lists of pictures without any object.
@@ -88,18 +80,19 @@ def train(
         options: the fields of the method's `Settings`.
     """
     from eyespot.learn.risk import least_risk_threshold
-    from eyespot.scanning.request import Request
+    from eyespot.training.request import TrainRequest
 
-    module = _method(method, DETECTOR_METHODS)
+    chosen = _method(method, DETECTOR_METHODS)
+    module = chosen.detector_trainer()
     settings = _settings(module.Settings, method, options)
-    if verify and not getattr(module, "VERIFIES", False):
+    if verify and "verify" not in chosen.accepts:
         raise InputError(f"The method {method!r} has no verifier; 'channels' has.")
     miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
     threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
-    request = Request(data, classes, single_class, negatives, mine_from, verify, seed)
+    request = TrainRequest(data, classes, single_class, negatives, mine_from, verify, seed)
     detector: Detector
     if weak:
-        from eyespot.methods.weak import train_weakly
+        from eyespot.methods.weak.train import train_weakly
 
         detector = train_weakly(lambda boxed: module.train(boxed, settings), request)
     else:
@@ -112,30 +105,24 @@ def train(
 def load(model: PathLike) -> Detector:
     """Open a model file, a built-in model, an OpenCV cascade or a DPM `.mat` file."""
     name, path = str(model), Path(model)
-    if name in BUILT_IN and not path.is_file():
-        return storage.load(_MODELS / f"{name}.safetensors", Detector)
+    if name in models.DETECTORS and not path.is_file():
+        return storage.load(models.built_in(name), Detector)
     stock = not path.is_file() and name.startswith(("haarcascade_", "lbpcascade_"))
     if not path.is_file() and not stock:
         raise ModelError(
-            f"There is no model file {name!r}. The built-in models are {' and '.join(BUILT_IN)}; "
-            "`eyespot models list` also shows OpenCV's stock cascades."
+            f"There is no model file {name!r}. The built-in models are "
+            f"{' and '.join(models.DETECTORS)}; `eyespot models list` also shows OpenCV's "
+            "stock cascades."
         )
     if stock or path.suffix.lower() == ".xml":
-        from eyespot.methods.cascade import load_cascade
+        from eyespot.methods.cascade.files import load_cascade
 
         return load_cascade(model)
     if path.suffix.lower() == ".mat":
-        from eyespot.methods.dpm import load_mat
+        from eyespot.methods.dpm.model import load_mat
 
         return load_mat(path)
     return storage.load(path, Detector)
-
-
-def evaluate(detector: Detector | Classifier, data: "Data", **options: Any) -> Any:
-    """Score a detector on labelled pictures; see `eyespot.report.evaluate.evaluate`."""
-    from eyespot.report.evaluate import evaluate as run
-
-    return run(detector, data, **options)
 
 
 def train_classifier(
@@ -144,7 +131,7 @@ def train_classifier(
     """Train a classifier of whole pictures from a folder that holds one folder per class."""
     from eyespot.io.class_folders import read_class_folders
 
-    module = _method(method, CLASSIFIER_METHODS)
+    module = _method(method, CLASSIFIER_METHODS).classifier_trainer()
     settings = _settings(module.ClassifierSettings, method, options)
     folders = read_class_folders(data)
     classifier: Classifier = module.train_classifier(folders, settings, seed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.learn.risk import Losses, least_risk, loss_matrix
-from eyespot.storage import Stored, require, require_array
+from eyespot.storage import Model, require, require_array
 
 UNKNOWN = "unknown"
 
@@ -23,7 +23,7 @@ class Classification:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Classifier(Stored):
+class Classifier(Model):
     """Names a whole picture. It never changes, so threads and processes may share it.
 
     Attributes:

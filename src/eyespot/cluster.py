@@ -109,7 +109,7 @@ def _in_batches(
 def _on_processes(work: Callable[[T], R], tasks: Iterator[T], batch: int) -> Iterator[R]:
     from concurrent.futures.process import BrokenProcessPool
 
-    from eyespot._processes import ProcessPool
+    from eyespot._native.processes import ProcessPool
 
     # The first task compiles or loads the kernels, once for all.
     first, count = work(next(tasks)), thread_count()

@@ -14,14 +14,14 @@ from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.ops.grey import to_grey
-from eyespot.storage import Stored, require, require_array
+from eyespot.storage import Model, Stored, require, require_array
 
 if TYPE_CHECKING:
-    from eyespot.stream import Stream
+    from eyespot.tracking.stream import Stream
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchOptions:
     """What to look for. Sizes are the root of a box's area; None leaves it to the model."""
 
     min_size: float | None = None
@@ -43,7 +43,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False)
-class ClassFigures(Stored, kind="class-figures"):
+class ClassMetrics(Stored, kind="class-figures"):
     """How one class fared on the held-back pictures; None where they held none of it."""
 
     name: str
@@ -60,7 +60,7 @@ class TrainingRecord(Stored, kind="training-record"):
 
     fingerprints: np.ndarray
     held_back_pictures: int = 0
-    figures: tuple[ClassFigures, ...] = ()
+    figures: tuple[ClassMetrics, ...] = ()
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -68,11 +68,11 @@ class TrainingRecord(Stored, kind="training-record"):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Detector(Stored):
+class Detector(Model):
     """Finds objects in pictures. It never changes, so threads and processes may share it.
 
     Attributes:
-        method: the name of the module in `eyespot.methods` that made it.
+        method: its name in the table of `eyespot.methods`.
         class_names: what `class_id` counts through.
         threshold: the default `min_confidence`.
         training: what it learned from, if it was trained here.
@@ -92,11 +92,13 @@ class Detector(Stored):
         """False if `find` gives the same for a picture as for its `to_grey`."""
         return True
 
-    def find(self, pixels: np.ndarray, search: Search) -> Detections:
+    def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         """The method itself: every candidate in contiguous grey or RGB bytes, in any order."""
         raise NotImplementedError
 
-    def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
+    def reduction(
+        self, size: tuple[int, int], search: SearchOptions
+    ) -> tuple[float, SearchOptions]:
         """The scale to which a picture of this width and height may shrink at no loss.
 
         With it comes the search spelt out, so that it can be scaled along with the picture.
@@ -125,7 +127,9 @@ class Detector(Stored):
             bgr: the array is in OpenCV's channel order.
         """
         floor = self.confidence_floor(min_confidence)
-        search = Search(min_size, max_size, None if angles is None else tuple(map(float, angles)))
+        search = SearchOptions(
+            min_size, max_size, None if angles is None else tuple(map(float, angles))
+        )
         if region is None and isinstance(image, str | os.PathLike):
             width, height = image_size(image)
             found = self._find_in_file(Path(image), width, height, search)
@@ -154,7 +158,9 @@ class Detector(Stored):
             raise InputError(f"min_confidence must lie in 0..1, not {floor}.")
         return floor
 
-    def _find_in_file(self, path: Path, width: int, height: int, search: Search) -> Detections:
+    def _find_in_file(
+        self, path: Path, width: int, height: int, search: SearchOptions
+    ) -> Detections:
         scale, spelt_out = self.reduction((width, height), search)
         pixels = read_pixels(path, scale)
         if pixels.shape[:2] == (height, width):
@@ -162,9 +168,9 @@ class Detector(Stored):
         # Decoders shrink by powers of two, and round the size up.
         factor = 2.0 ** round(math.log2(max(width, height) / max(pixels.shape[:2])))
         low, high = (size and size / factor for size in (spelt_out.min_size, spelt_out.max_size))
-        return self.find(pixels, Search(low, high, search.angles)).moved(scale=factor)
+        return self.find(pixels, SearchOptions(low, high, search.angles)).moved(scale=factor)
 
-    def _find_in_region(self, pixels: np.ndarray, region: Any, search: Search) -> Detections:
+    def _find_in_region(self, pixels: np.ndarray, region: Any, search: SearchOptions) -> Detections:
         edges = np.asarray(region, float).ravel()
         if edges.shape != (4,) or not (edges[2:] > edges[:2]).all():
             raise InputError(f"region must be left, top, right and bottom, not {region}.")
@@ -176,7 +182,7 @@ class Detector(Stored):
         return self.find_within(pixels, slice(top, bottom), slice(left, right), spelt_out)
 
     def find_within(
-        self, pixels: np.ndarray, rows: slice, columns: slice, search: Search
+        self, pixels: np.ndarray, rows: slice, columns: slice, search: SearchOptions
     ) -> Detections:
         """`find` in a part of the picture, with the boxes measured in the whole."""
         part = np.ascontiguousarray(pixels[rows, columns])
@@ -188,6 +194,6 @@ class Detector(Stored):
 
     def stream(self, **options: Any) -> "Stream":
         """An object that takes a video's frames in order; `options` are those of `Stream`."""
-        from eyespot.stream import Stream
+        from eyespot.tracking.stream import Stream
 
         return Stream(self, **options)

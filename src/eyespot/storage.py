@@ -6,9 +6,8 @@ shape and index: kernels check none.
 """
 
 import dataclasses
-import importlib
 import json
-import pkgutil
+import reprlib
 import zlib
 from pathlib import Path
 from types import NoneType, UnionType
@@ -18,26 +17,23 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from eyespot import _kinds
 from eyespot.errors import EyespotError, ModelError
 from eyespot.files import PathLike, replacing
 
 FORMAT_VERSION = 1
-_METHODS = "eyespot.methods"
-_OUTSIDE_METHODS = {
-    "keypoint-model": "eyespot.parts.keypoints",
-    "second-opinion": "eyespot.dense.second_opinion",
-}
-"""The modules of the kinds that no method imports."""
-_KINDS: dict[str, type["Stored"]] = {}
+_SUMMARY = ("method", "class_names", "threshold")
 _PLAIN = (int, float, str, bool, tuple, np.ndarray, NoneType)
 
 T = TypeVar("T", bound="Stored")
+V = TypeVar("V")
 
 
 class Stored:
     """Base of all that goes in a model file: `class Trees(Stored, kind="trees")`.
 
-    The kind and the field names are the file format. A new field needs a default.
+    The kind and the field names are the file format. A new field needs a default, and a renamed
+    one states its old name with `stored_as`.
     """
 
     kind: ClassVar[str]
@@ -45,7 +41,7 @@ class Stored:
     def __init_subclass__(cls, kind: str | None = None) -> None:
         if kind is not None:
             cls.kind = kind
-            _KINDS[kind] = cls
+            _kinds.CLASSES[kind] = cls
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Only the fields travel: buffers and weights prepared for scanning are made again.
@@ -65,6 +61,25 @@ class Stored:
             except SafetensorError as error:
                 raise OSError(f"{path} could not be written: {error}") from error
             scratch.chmod(mode)
+
+
+class Model(Stored):
+    """A whole model, as users load it. It prints as one line, and not as all of its weights."""
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        super().__init_subclass__(kind)
+        # `dataclass` writes a `__repr__` for each class that has none of its own.
+        cls.__repr__ = Model.__repr__  # type: ignore[method-assign]
+
+    def __repr__(self) -> str:
+        shown = [name for name in _SUMMARY if hasattr(self, name)]
+        values = (f"{name}={reprlib.repr(getattr(self, name))}" for name in shown)
+        return f"{type(self).__name__}({', '.join(values)})"
+
+
+def stored_as(name: str, default: V) -> V:
+    """A dataclass field that model files know by another name."""
+    return dataclasses.field(default=default, metadata={"stored_as": name})
 
 
 def load(path: PathLike, expected: type[T]) -> T:
@@ -138,6 +153,10 @@ def _fields(part: Any) -> dict[str, Any]:
     return {f.name: getattr(part, f.name) for f in dataclasses.fields(part) if f.init}
 
 
+def _stored_names(part: Any) -> dict[str, str]:
+    return {f.name: f.metadata.get("stored_as", f.name) for f in dataclasses.fields(part)}
+
+
 def _construct(cls: type, values: dict[str, Any]) -> Any:
     return cls(**values)
 
@@ -147,7 +166,9 @@ def _encode(value: Any, name: str, tensors: dict[str, np.ndarray]) -> Any:
         tensors[name] = np.asarray(value, order="C")
         return {"tensor": name}
     if isinstance(value, Stored):
-        members = {k: _encode(v, f"{name}.{k}", tensors) for k, v in _fields(value).items()}
+        stored = _stored_names(value)
+        fields = {stored[key]: member for key, member in _fields(value).items()}
+        members = {k: _encode(v, f"{name}.{k}", tensors) for k, v in fields.items()}
         return {"kind": value.kind, "fields": members}
     if isinstance(value, dict):
         return {"map": {k: _encode(v, f"{name}.{k}", tensors) for k, v in value.items()}}
@@ -169,8 +190,9 @@ def _decode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         return tensors[value["tensor"]]
     if "map" in value:
         return {key: _decode(member, tensors) for key, member in value["map"].items()}
-    cls: Any = _class_of(value["kind"], value["fields"].get("method"))
-    members = {key: _decode(member, tensors) for key, member in value["fields"].items()}
+    cls: Any = _kinds.class_of(value["kind"])
+    names = {stored: name for name, stored in _stored_names(cls).items()}
+    members = {names[key]: _decode(member, tensors) for key, member in value["fields"].items()}
     for field in dataclasses.fields(cls):
         if field.name in members:
             require(_fits(members[field.name], field.type), f"{field.name} has the wrong type")
@@ -188,19 +210,3 @@ def _fits(value: Any, annotation: Any) -> bool:
     kind = origin or annotation
     judged = kind in _PLAIN or (isinstance(kind, type) and issubclass(kind, Stored))
     return not judged or isinstance(value, {float: (int, float), bool: int}.get(kind, kind))
-
-
-def _class_of(kind: str, method: Any) -> type[Stored]:
-    """Importing a method defines the kinds of its models; the named one is tried first."""
-    if kind in _OUTSIDE_METHODS:
-        importlib.import_module(_OUTSIDE_METHODS[kind])
-    elif kind not in _KINDS or method:
-        folder = importlib.import_module(_METHODS).__path__
-        modules = [module.name for module in pkgutil.iter_modules(folder)]
-        for name in sorted(modules, key=lambda name: name != method):
-            if name != method and kind in _KINDS:
-                break
-            importlib.import_module(f"{_METHODS}.{name}")
-    if kind not in _KINDS:
-        raise ModelError(f"It holds a {kind!r}, which this eyespot does not know. Upgrade eyespot.")
-    return _KINDS[kind]

@@ -1,8 +1,8 @@
 import numpy as np
-from cascade_cases import badge, texture, vec_bytes
 from PIL import Image
 from skimage import data
-from walkers import write_dataset
+from support.cascade_cases import badge, texture, vec_bytes
+from support.walkers import write_dataset
 
 
 def prepare(folder):

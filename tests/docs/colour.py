@@ -1,6 +1,6 @@
-from paint import write_masks
 from PIL import Image
 from skimage import data
+from support.paint import write_masks
 
 
 def prepare(folder):

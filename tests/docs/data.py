@@ -1,5 +1,5 @@
-from labels.making import cone_scene, write_cones
-from things import texture, write
+from support.label_files import cone_scene, write_cones
+from support.things import texture, write
 
 
 def prepare(folder):

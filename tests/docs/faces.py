@@ -1,6 +1,6 @@
-from cast import made_up_cast, write_cast
 from PIL import Image
 from skimage import data
+from support.cast import made_up_cast, write_cast
 
 
 def prepare(folder):

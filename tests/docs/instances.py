@@ -1,4 +1,4 @@
-from things import PARTS, part, pasted, pose, texture, with_part, write
+from support.things import PARTS, part, pasted, pose, texture, with_part, write
 
 
 def prepare(folder):

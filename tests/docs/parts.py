@@ -2,8 +2,8 @@ from PIL import Image
 
 from eyespot import Sample
 from eyespot.io.labels.coco_writer import write_coco
+from eyespot.io.synthetic.scenes import make_scene
 from eyespot.parts.puppets import make_puppets
-from eyespot.scenes import make_scene
 
 
 def write(folder, samples, **options):

@@ -1,4 +1,4 @@
-from things import stripes, texture, write, write_stripes
+from support.things import stripes, texture, write, write_stripes
 
 
 def prepare(folder):

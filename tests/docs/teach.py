@@ -1,4 +1,4 @@
-from serving import write_with_and_without
+from support.serving import write_with_and_without
 
 
 def prepare(folder):

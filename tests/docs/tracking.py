@@ -1,5 +1,5 @@
-from paint import write_blob_video
 from skimage import data
+from support.paint import write_blob_video
 
 from eyespot.output.video import VideoWriter
 

@@ -1,5 +1,5 @@
 from PIL import Image
-from walkers import scenes, write_classes, write_dataset
+from support.walkers import scenes, write_classes, write_dataset
 
 
 def prepare(folder):

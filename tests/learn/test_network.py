@@ -4,7 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from eyespot.errors import ModelError
 from eyespot.learn.network import Layer, Network
-from eyespot.learn.perceptron import Perceptron
+from eyespot.methods.channels.perceptron import Perceptron
 
 rng = np.random.default_rng(0)
 

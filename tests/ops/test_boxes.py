@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from eyespot.ops import boxes
-from eyespot.ops.suppress import claim, suppress, suppress_turned
+from eyespot.ops.suppress import nms_assign, suppress, suppress_turned
 
 
 def random_boxes(count, seed=0):
@@ -50,13 +50,13 @@ def test_many_boxes_of_mixed_sizes_spread_over_a_large_picture():
     scores, classes = rng.random(1500), rng.integers(2, size=1500)
     options = {"overlap": 0.3, "inside": 0.7, "classes": classes}
     assert suppress(xyxy, scores, **options).tolist() == slow_suppress(xyxy, scores, **options)
-    owner, fit = claim(xyxy, overlap=0.3)
+    owner, fit = nms_assign(xyxy, overlap=0.3)
     assert fit == pytest.approx(boxes.paired_iou(xyxy, xyxy[owner]), abs=1e-4)
 
 
 @pytest.mark.kernels
 def test_each_box_knows_its_owner():
     xyxy = random_boxes(60)
-    owner, fit = claim(xyxy, overlap=0.3)
+    owner, fit = nms_assign(xyxy, overlap=0.3)
     assert fit == pytest.approx(boxes.paired_iou(xyxy, xyxy[owner]), abs=1e-5)
     assert (owner[owner] == owner).all()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
 
-from eyespot.learn.block_svm import Layout, fit_blocks, make_examples
+from eyespot.parts.block_svm import BlockLayout, fit_blocks, make_examples
 from eyespot.parts.cache import Batch, HardExamples
 
 pytestmark = pytest.mark.kernels
@@ -19,7 +19,7 @@ def problem(count=200):
 
 def layout(floors):
     signs, centre = np.float32([1, -1]), np.full(32, 30, np.float32)
-    return Layout(np.array([32, 64]), signs, 192, np.float32(floors), centre, np.float32(0.02))
+    return BlockLayout(np.array([32, 64]), signs, 192, np.float32(floors), centre, np.float32(0.02))
 
 
 def fit(floors):

@@ -5,19 +5,19 @@ Running this file as a script writes them anew.
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from support import RELEASED
 
 import eyespot
 from eyespot import storage
+from eyespot.io.synthetic.scenes import make_scene
 from eyespot.parts.keypoints import KeypointModel
 from eyespot.parts.puppets import make_puppets
-from eyespot.scenes import make_scene
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = RELEASED / "parts"
 PICTURES = {
     "dpm": "lawn",
     "voting": "lawn",

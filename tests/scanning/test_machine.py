@@ -11,13 +11,13 @@ from eyespot import Detections, Sample
 from eyespot.features.base import Features
 from eyespot.ops.boxes import iou
 from eyespot.ops.resize import shrink
-from eyespot.scanning import views
-from eyespot.scanning.holdout import train_calibrated
-from eyespot.scanning.jitter import jittered_windows
-from eyespot.scanning.mining import bootstrap, random_negatives
-from eyespot.scanning.request import Request
+from eyespot.scanning import tiles
 from eyespot.scanning.scorer import Hits, Scorer, Window
 from eyespot.scanning.window_detector import WindowDetector
+from eyespot.training.augment import augmented_windows
+from eyespot.training.holdout import train_calibrated
+from eyespot.training.mining import bootstrap, random_negatives
+from eyespot.training.request import TrainRequest
 
 
 class Brightness(Features):
@@ -55,7 +55,7 @@ def fit(data, earlier):
     from sklearn.linear_model import RidgeClassifier
 
     features, window, rng = Brightness(), Window.fitting(1, 8), np.random.default_rng(0)
-    positives = jittered_windows(data, features, window, 200, rng=rng)
+    positives = augmented_windows(data, features, window, 200, rng=rng)
 
     def refit(_, negatives):
         rows = np.concatenate([positives, negatives[0]]).reshape(-1, 100)
@@ -79,7 +79,7 @@ def fit(data, earlier):
 def detector():
     rng = np.random.default_rng(0)
     samples = [scene(*rng.integers(5, 45, 2), rng.integers(28, 40), seed=n) for n in range(12)]
-    return train_calibrated(Request(samples).training_set(), fit)
+    return train_calibrated(TrainRequest(samples).training_set(), fit)
 
 
 def overlap_of_best(found, sample):
@@ -118,8 +118,8 @@ def test_a_turned_object_gets_its_angle_and_corners(detector):
 
 
 def test_tiles_find_each_object_once(detector, monkeypatch):
-    monkeypatch.setattr(views, "_TILE_PIXELS", 100)
-    monkeypatch.setattr(views, "_MARGIN_PIXELS", 7)
+    monkeypatch.setattr(tiles, "_TILE_PIXELS", 100)
+    monkeypatch.setattr(tiles, "_MARGIN_PIXELS", 7)
     sample = scene(40, 30, 33)
     found = detector.detect(np.tile(sample.image, (3, 3, 1)), min_size=25, max_size=90)
     shifts = np.array([[x * 120, y * 90] * 2 for x, y in np.ndindex(3, 3)])

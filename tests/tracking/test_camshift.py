@@ -1,10 +1,10 @@
 import json
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
-from paint import blob, write_blob_video
+from support import ROOT
+from support.paint import blob, write_blob_video
 
 import eyespot
 from eyespot import ColorTracker, InputError
@@ -117,7 +117,7 @@ def test_the_command_and_the_cursor_example(cli, tmp_path):
     last = json.loads(cli("track", video, *box, "--controls")[1].splitlines()[-1])
     assert last["x"] == pytest.approx(1.12, abs=0.05)
     assert "is an input" in cli("track", video, *box, "--annotate", video, "--overwrite")[2]
-    steer = runpy.run_path(Path(__file__).parents[2] / "examples" / "cursor.py")["steer"]
+    steer = runpy.run_path(ROOT / "examples" / "cursor.py")["steer"]
     *_, (place, click) = steer(video, BOX, mirrored=False)
     assert place == pytest.approx((0.97, 0.5), abs=0.04)
     assert not click

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from eyespot import api, storage
+from eyespot import api, models, storage
 from eyespot.errors import ModelError
 from eyespot.io.sources import is_picture, is_video
 
 
 def checked_name(name: str) -> str:
     """A model's name, unless it is one of the usual slips."""
-    if name in (*api.BUILT_IN, "skin"):
+    if name in (*models.DETECTORS, "skin"):
         return name
     if not Path(name).is_file() and Path(whole := f"{name}.safetensors").is_file():
         raise ModelError(f"There is no model file {name!r}. Did you mean {whole}?")
@@ -25,7 +25,7 @@ def load_any(name: str) -> Any:
     if path.is_file() and path.suffix.lower() not in (".xml", ".mat"):
         return storage.load(path, storage.Stored)
     if name == "skin":
-        from eyespot.methods.segmenter import load_segmenter
+        from eyespot.methods.segmenter.model import load_segmenter
 
         return load_segmenter(name)
     return api.load(name)

@@ -15,7 +15,7 @@ import typer
 from eyespot.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from eyespot.batch.inputs import Item
+    from eyespot.apps.detect.inputs import Item
     from eyespot.classifier import Classification, Classifier
 
 
@@ -54,7 +54,7 @@ def command(
     """Name whole pictures, or the faces in them."""
     from eyespot import api
     from eyespot._native.threads import parallel_stream
-    from eyespot.batch.inputs import Inputs
+    from eyespot.apps.detect.inputs import Inputs
     from eyespot.files import replacing
     from eyespot.output.formats import FORMATS
     from eyespot.output.guard import refuse_inputs
@@ -103,10 +103,10 @@ def _loss(text: str) -> tuple[tuple[str, str], float]:
 
 
 def _rows(classifier: "Classifier", item: "Item", format: Format, faces: bool) -> str | InputError:
-    from eyespot.batch.inputs import Kind
+    from eyespot.apps.detect.inputs import InputKind
     from eyespot.output.formats import FORMATS, Origin
 
-    if item.kind is not Kind.PICTURE:
+    if item.kind is not InputKind.PICTURE:
         return InputError(f"{item.name} is video, and classify takes pictures.")
     image: Any = item.sample.source if item.sample else item.path
     try:

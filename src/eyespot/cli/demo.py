@@ -10,9 +10,9 @@ import typer
 
 import eyespot
 from eyespot.errors import InputError
+from eyespot.io.synthetic.scenes import make_scene
 from eyespot.output.pictures import write_image
 from eyespot.report import tables
-from eyespot.scenes import make_scene
 
 
 def _best_time(detector: "eyespot.Detector", image: np.ndarray) -> float:

@@ -75,11 +75,11 @@ def command(
     """Find objects in pictures, folders, video or a camera."""
     from eyespot import api, cluster
     from eyespot._native.threads import set_threads
-    from eyespot.batch import blurring
-    from eyespot.batch.inputs import Inputs
-    from eyespot.batch.job import Job
-    from eyespot.batch.outputs import Outputs
-    from eyespot.batch.run import run
+    from eyespot.apps.detect import blurring
+    from eyespot.apps.detect.inputs import Inputs
+    from eyespot.apps.detect.job import Job
+    from eyespot.apps.detect.outputs import Outputs
+    from eyespot.apps.detect.run import run
     from eyespot.cli.any_model import checked_name
     from eyespot.io.notes import counted
 

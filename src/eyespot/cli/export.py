@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from eyespot import api
-from eyespot.cascades.detector import CascadeDetector
 from eyespot.errors import InputError
-from eyespot.methods.cascade import export_cascade
+from eyespot.methods.cascade.files import export_cascade
+from eyespot.methods.cascade.model import CascadeDetector
 from eyespot.output.guard import refuse_inputs
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import logging
 import os
 import sys
@@ -87,6 +88,10 @@ def run(arguments: list[str] | None = None) -> None:
         os.environ.setdefault(variable, "1")
     # Collecting Numba's many objects at exit takes longer than finding a face.
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows a redirected stream has the local code page, which lacks most letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     arguments = sys.argv[1:] if arguments is None else arguments
     logger, handler = logging.getLogger("eyespot"), logging.StreamHandler(sys.stderr)
     logger.addHandler(handler)

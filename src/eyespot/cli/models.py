@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from eyespot.api import BUILT_IN
-from eyespot.cascades import stock
+from eyespot.methods.cascade import stock
+from eyespot.models import DETECTORS
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -13,7 +13,7 @@ command = typer.Typer(no_args_is_help=True)
 @command.command("list")
 def list_models() -> None:
     """Print each name that loads, and where the model is."""
-    places = dict.fromkeys(BUILT_IN, "built in")
+    places = dict.fromkeys(DETECTORS, "built in")
     places |= {name: str(stock.find(name) or "not downloaded yet") for name in stock.checksums()}
     for name, place in places.items():
         print(f"{name:{max(map(len, places))}}  {place}")

@@ -60,8 +60,8 @@ def _video(
     destination: tuple[Path | None, str],
     copy: Path | None,
 ) -> None:
+    from eyespot.apps.naming.video import name_video
     from eyespot.io.video import read_frames
-    from eyespot.naming.video import name_video
     from eyespot.output.drawing import annotate
     from eyespot.output.formats import Origin, open_rows
     from eyespot.output.video import VideoWriter
@@ -88,13 +88,13 @@ def _photos(
     destination: tuple[Path | None, str],
     copies: Path | None,
 ) -> None:
-    from eyespot.batch.inputs import Inputs
-    from eyespot.batch.names import with_stems
-    from eyespot.batch.outputs import Outputs
+    from eyespot.apps.detect.inputs import Inputs
+    from eyespot.apps.detect.names import with_stems
+    from eyespot.apps.detect.outputs import Outputs
+    from eyespot.apps.naming.captions import read_captions
+    from eyespot.apps.naming.mentions import read_names
+    from eyespot.apps.naming.photos import name_photos
     from eyespot.files import absolute
-    from eyespot.naming.captions import read_captions
-    from eyespot.naming.mentions import read_names
-    from eyespot.naming.photos import name_photos
     from eyespot.output.drawing import annotate
     from eyespot.output.formats import Origin, open_rows
     from eyespot.output.pictures import write_image

@@ -43,9 +43,9 @@ def checked_copy(
     overwrite: bool,
 ) -> Path | None:
     """Refuse outputs that would destroy something; give the annotated copy's path, for one file."""
-    from eyespot.batch.inputs import Inputs
-    from eyespot.batch.names import with_stems
-    from eyespot.batch.outputs import Outputs
+    from eyespot.apps.detect.inputs import Inputs
+    from eyespot.apps.detect.names import with_stems
+    from eyespot.apps.detect.outputs import Outputs
 
     outputs = Outputs(rows=rows, annotated=annotate)
     inputs = Inputs([source], outputs=outputs.picture_folders)

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
+from eyespot.apps.search.index import SearchIndex
+from eyespot.apps.search.sheet import contact_sheet
 from eyespot.cli.options import numbers
 from eyespot.errors import InputError
 from eyespot.output.formats import printable
 from eyespot.output.guard import refuse_inputs
 from eyespot.output.pictures import write_image
-from eyespot.search.index import SearchIndex
-from eyespot.search.sheet import contact_sheet
 
 command = typer.Typer(no_args_is_help=True)
 

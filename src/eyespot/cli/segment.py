@@ -29,11 +29,11 @@ def command(
     import numpy as np
 
     from eyespot._native.threads import parallel_stream
-    from eyespot.batch.inputs import Inputs, Item, Kind
-    from eyespot.batch.names import with_stems
+    from eyespot.apps.detect.inputs import InputKind, Inputs, Item
+    from eyespot.apps.detect.names import with_stems
     from eyespot.io.images import read_image
     from eyespot.io.sources import is_picture
-    from eyespot.methods.segmenter import load_segmenter
+    from eyespot.methods.segmenter.model import load_segmenter
     from eyespot.output.guard import refuse_any_input
     from eyespot.output.pictures import write_image
 
@@ -56,7 +56,7 @@ def command(
         raise InputError(f"{existing[0]} is there already. Choose another place, or --overwrite.")
 
     def work(item: Item) -> dict[str, Any] | str:
-        if item.kind is not Kind.PICTURE or item.sample:
+        if item.kind is not InputKind.PICTURE or item.sample:
             return f"{item.name} is a video, and this command takes pictures."
         try:
             rgb = read_image(item.path)

@@ -37,8 +37,8 @@ def command(
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "teach")
     from eyespot import api
-    from eyespot.teach.server import model_path, serve
-    from eyespot.teach.sources import open_album
+    from eyespot.apps.teach.server import model_path, serve
+    from eyespot.apps.teach.sources import open_album
 
     given = api.load(model) if model else None
     album = open_album(

@@ -14,6 +14,7 @@ import eyespot
 from eyespot import api, cluster
 from eyespot.cli.options import names
 from eyespot.errors import InputError
+from eyespot.methods import CLASSIFIER_METHODS, DETECTOR_METHODS
 from eyespot.report.training import training_text
 
 _SUFFIX = ".safetensors"
@@ -59,8 +60,8 @@ def command(
     method: Annotated[
         str | None,
         typer.Option(
-            help=f"Detectors: {', '.join(api.DETECTOR_METHODS)}. "
-            f"Classifiers: {', '.join(api.CLASSIFIER_METHODS)}.",
+            help=f"Detectors: {', '.join(DETECTOR_METHODS)}. "
+            f"Classifiers: {', '.join(CLASSIFIER_METHODS)}.",
             show_default="channels",
         ),
     ] = None,
@@ -99,7 +100,7 @@ def command(
     ] = False,
 ) -> None:
     """Train a detector, classifier or segmenter from labelled pictures."""
-    from eyespot.scanning.journal import journal_in
+    from eyespot.training.checkpoint import journal_in
 
     _check_output(output)
     eyespot.set_threads(threads)
@@ -119,9 +120,9 @@ def command(
         known = inspect.signature(eyespot.train_segmenter).parameters
         _refuse("a segmenter", **{f"set {key}": True for key in options if key not in known})
         model = eyespot.train_segmenter(data[0], masks, **{**options, **costs})
-    elif classifier or (method in api.CLASSIFIER_METHODS and method not in api.DETECTOR_METHODS):
+    elif classifier or (method in CLASSIFIER_METHODS and method not in DETECTOR_METHODS):
         _refuse("a classifier", second_folder=data[1:], **of_mining, **of_detectors, **costs)
-        model = api.train_classifier(data[0], method=method or api.CLASSIFIER_METHODS[0], **options)
+        model = api.train_classifier(data[0], method=method or "bag-of-words", **options)
     else:
         progress = output.with_name(f"{output.name}.progress")
         with cluster.connect(scheduler), journal_in(progress, resume=resume):

@@ -15,7 +15,7 @@ COCO_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _COCO_DETECTIONS = 100
 
 
-class Rows(NamedTuple):
+class MatchedRows(NamedTuple):
     """One class's detections, best first, and how many objects each picture has of it.
 
     `outcome` is (10, N), a row per COCO threshold.
@@ -65,7 +65,7 @@ class ClassScore(Counts):
     coco_ap50: float | None
     miss_rate: float | None
     curve: Curve
-    rows: Rows
+    rows: MatchedRows
 
     def __repr__(self) -> str:
         return f"ClassScore({self.name!r}, objects={self.objects}, ap50={self.ap50}, ap={self.ap})"
@@ -144,7 +144,7 @@ def score(
         own, counted = own[order], rank[order] < _COCO_DETECTIONS
         wanted = truth_in[(truth.class_name == name) & ~truth.ignore]
         objects = np.bincount(wanted, minlength=len(labels))
-        rows = Rows(found_in[own], found.confidence[own], outcome[:, own], objects)
+        rows = MatchedRows(found_in[own], found.confidence[own], outcome[:, own], objects)
         classes[name] = _class_score(name, rows, counted, threshold)
     return Scores(
         sum(each.objects for each in classes.values()),
@@ -164,7 +164,7 @@ def _stacked(groups: Sequence[Detections]) -> tuple[Detections, np.ndarray]:
     return Detections.concatenate(groups), np.repeat(np.arange(len(groups)), sizes)
 
 
-def _class_score(name: str, rows: Rows, counted: np.ndarray, threshold: float) -> ClassScore:
+def _class_score(name: str, rows: MatchedRows, counted: np.ndarray, threshold: float) -> ClassScore:
     objects = int(rows.objects.sum())
     curve = Curve.of(rows.confidence, rows.outcome[0], objects)
     found, false_alarms = curve.counts_at(threshold)

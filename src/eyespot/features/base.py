@@ -65,8 +65,8 @@ class Features(Stored):
         """The width and height of the tiles that `describe` needs for such windows."""
         return (columns + 2 * self.context) * self.cell, (rows + 2 * self.context) * self.cell
 
-    def source(self, planes: np.ndarray) -> "Source":
-        return Source(self, planes)
+    def source(self, planes: np.ndarray) -> "ImageFeatures":
+        return ImageFeatures(self, planes)
 
 
 class Stack(NamedTuple):
@@ -88,7 +88,7 @@ class Stack(NamedTuple):
         return self.cells[start : start + math.prod(shape)].reshape(shape)
 
 
-class Source:
+class ImageFeatures:
     """One picture's features. This one resizes and computes; a subclass may know a shorter way."""
 
     WORTH_THREADS = 50_000

@@ -14,7 +14,7 @@ import numpy as np
 from eyespot._native.jit import In, In2, In3, Out, Out2, f64, i32, i64, inline, kernel, u8
 from eyespot._native.simd import LANES8, average, item, load, put, store, transpose_tiles
 from eyespot._native.threads import in_strips
-from eyespot.features.base import Features, Source, Stack
+from eyespot.features.base import Features, ImageFeatures, Stack
 from eyespot.ops.channel_map import CHANNELS, empty_map, fill_map
 from eyespot.ops.grey import to_grey, to_planes
 
@@ -145,7 +145,7 @@ class Channels(Features, kind="channels"):
         return ChannelSource(self, planes)
 
 
-class ChannelSource(Source):
+class ChannelSource(ImageFeatures):
     """Levels are planar; windows are (N, rows, columns, 16), each cell's channels together."""
 
     features: Channels

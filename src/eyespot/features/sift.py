@@ -49,7 +49,7 @@ BIN_SHARES = (
 """For a direction in 256ths of a turn, its share of each of eight bins."""
 
 
-class Features(NamedTuple):
+class SiftFeatures(NamedTuple):
     """Keypoints, (N, 4): x, y, sigma in pixels and clockwise radians; and a descriptor for each."""
 
     keypoints: np.ndarray
@@ -65,16 +65,16 @@ class _Patch(NamedTuple):
     directions: Out[f32]
 
 
-def sift(grey: np.ndarray, *, zoom: float = 2.0, contrast: float = CONTRAST) -> Features:
+def sift(grey: np.ndarray, *, zoom: float = 2.0, contrast: float = CONTRAST) -> SiftFeatures:
     """The features of a grey picture, which is first enlarged by `zoom`."""
     space = build_scale_space(grey, zoom)
     return describe(space, find_blobs(space, contrast))
 
 
-def describe(space: ScaleSpace, blobs: np.ndarray) -> Features:
+def describe(space: ScaleSpace, blobs: np.ndarray) -> SiftFeatures:
     """Give each blob a keypoint per dominant direction, and each keypoint 128 bytes."""
 
-    def describe_chunk(start: int) -> Features:
+    def describe_chunk(start: int) -> SiftFeatures:
         chunk = np.ascontiguousarray(blobs[start : start + _CHUNK])
         keypoints = np.empty((_MOST_ANGLES * len(chunk), 4), f32)
         descriptors = np.empty((len(keypoints), 128), u8)
@@ -83,10 +83,10 @@ def describe(space: ScaleSpace, blobs: np.ndarray) -> Features:
         patch = _Patch(indices, weights, scratch("sift pairs", 4 * _SAMPLES, u16), *floats)
         bins = scratch("sift bins", 6 * _ANGLE_BINS, f32)
         count = _describe(space, chunk, patch, bins, keypoints, descriptors)
-        return Features(keypoints[:count], descriptors[:count])
+        return SiftFeatures(keypoints[:count], descriptors[:count])
 
     parts = parallel_map(describe_chunk, range(0, max(len(blobs), 1), _CHUNK))
-    return Features(*map(np.concatenate, zip(*parts, strict=True)))
+    return SiftFeatures(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @inline

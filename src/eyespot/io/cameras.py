@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Generator, Iterator
 from typing import Any, TypeVar
 
@@ -12,13 +13,19 @@ from eyespot.io.sources import is_address
 
 T = TypeVar("T")
 
+ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
+"""Options of `av.open` for tags that are not UTF-8. From version 19 it needs, and takes, none."""
+
 _TIMEOUT_SECONDS = 15
+_POLL_SECONDS = 0.002
 
 
 def open_live(source: object) -> Any:
     """PyAV's container for a name that `is_live`."""
     if is_address(source):
-        return av.open(str(source), timeout=_TIMEOUT_SECONDS, metadata_errors="replace")
+        return av.open(str(source), timeout=_TIMEOUT_SECONDS, **ANY_TAGS)
     device = str(source).removeprefix("camera").removeprefix(":") or "0"
     if sys.platform == "darwin":
         # AVFoundation's default of 29.97 frames a second is one that built-in cameras refuse.
@@ -38,6 +45,21 @@ def _directshow_name(device: str) -> str:
     if int(device) >= len(names):
         raise InputError(f"There is no camera {device}; this computer has {len(names)}.")
     return names[int(device)]
+
+
+def packets(container: Any) -> Iterator[Any]:
+    """`container.demux()`, which waits where a camera has no frame ready, as a Mac's reports."""
+    last = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux():
+                yield packet
+                last = time.monotonic()
+            return
+        except av.BlockingIOError:
+            if time.monotonic() - last > _TIMEOUT_SECONDS:
+                raise
+            time.sleep(_POLL_SECONDS)
 
 
 def freshest(items: Iterator[T]) -> Generator[T]:

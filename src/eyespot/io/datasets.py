@@ -18,7 +18,7 @@ from eyespot.io.labels.assemble import assemble
 from eyespot.io.labels.layouts import find_sources
 from eyespot.io.labels.listing import Listing
 from eyespot.io.labels.pictures import Folders
-from eyespot.io.labels.sniffing import SUFFIXES, Kind, sniff
+from eyespot.io.labels.sniffing import SUFFIXES, LabelFormat, sniff
 from eyespot.io.labels.spellings import unify_spellings
 from eyespot.io.labels.splits import SPLIT_NAMES, choose
 from eyespot.io.notes import counted, warn
@@ -198,7 +198,7 @@ def _negatives(item: Any) -> list[Sample]:
             return [Sample(path)]
         if path.is_file() and is_video(path):
             raise InputError(f"{item} is a video; negatives are pictures. Save some of its frames.")
-        if sniff(path) is Kind.PICTURE_LIST:
+        if sniff(path) is LabelFormat.PICTURE_LIST:
             item = assemble([replace(opencv_lists.read(path), unlabelled=0)], None, Folders())
         else:
             item = _read(item, None, "train")

@@ -14,7 +14,7 @@ from eyespot._native.threads import thread_count
 from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.arrays import MAX_PIXELS, check_size
-from eyespot.io.cameras import freshest, open_live
+from eyespot.io.cameras import ANY_TAGS, freshest, open_live, packets
 from eyespot.io.sources import is_live, public_name
 
 VideoSource = PathLike | int
@@ -191,7 +191,7 @@ class Video:
     def _decoded(self) -> Iterator[Any]:
         count, reached = 0, 0.0
         try:
-            for packet in self.container.demux():
+            for packet in packets(self.container):
                 if packet.pts is not None and packet.time_base:
                     end = (packet.pts + (packet.duration or 0)) * packet.time_base
                     reached = max(reached, float(end))
@@ -219,7 +219,7 @@ def _open(source: VideoSource, name: str) -> Any:
         if is_live(source):
             return open_live(source)
         # FFmpeg would take the start of a relative name such as "10:30.mp4" for a protocol.
-        return av.open(str(Path(str(source)).absolute()), metadata_errors="replace")
+        return av.open(str(Path(str(source)).absolute()), **ANY_TAGS)
     except av.FFmpegError as error:
         damaged = isinstance(error, av.InvalidDataError | av.EOFError)
         cause = "it is not a video, or is damaged or cut short" if damaged else error.strerror

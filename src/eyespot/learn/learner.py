@@ -157,8 +157,8 @@ def fit_calibrated(
         rest = fit_learner(examples[folds != fold], classes[folds != fold], classifier, **options)
         evidence[folds == fold] = rest.evidence(examples[folds == fold])
     # Platt's soft targets keep a flawless result from meaning certainty.
-    doubt = 1 / (tested.sum() + 2)
-    targets = np.eye(len(counts))[classes[tested]] * (1 - doubt) + doubt / len(counts)
+    smoothing = 1 / (tested.sum() + 2)
+    targets = np.eye(len(counts))[classes[tested]] * (1 - smoothing) + smoothing / len(counts)
 
     def surprise(log_sharpness: float) -> float:
         chances = _softmax(evidence[tested] * np.exp(log_sharpness))

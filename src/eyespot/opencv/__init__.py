@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from eyespot.cascades import stock
+from eyespot.methods.cascade import stock
 from eyespot.opencv.cascade import CascadeClassifier, groupRectangles
 from eyespot.opencv.hog import HOGDescriptor
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eyespot.cascades import stock
-from eyespot.cascades.loading import open_cascade
-from eyespot.cascades.model import Cascade, LbpTests
-from eyespot.cascades.multiscale import accepted_boxes, plan_levels
 from eyespot.errors import EyespotWarning, InputError, ModelError
 from eyespot.files import PathLike
+from eyespot.methods.cascade import stock
+from eyespot.methods.cascade.cascade import Cascade, LbpTests
+from eyespot.methods.cascade.grouping import Groups, clip_rectangles, group_rectangles
+from eyespot.methods.cascade.loading import open_cascade
+from eyespot.methods.cascade.multiscale import accepted_boxes, plan_levels
 from eyespot.ops.grey import to_grey
-from eyespot.ops.grouping import Groups, clip_rectangles, group_rectangles
 
 Size = Sequence[int] | None
 
@@ -105,7 +105,7 @@ class CascadeClassifier:
     @staticmethod
     def convert(oldcascade: PathLike, newcascade: PathLike) -> bool:
         """Write a cascade file again in the current format."""
-        from eyespot.cascades.xml_writer import write_cascade_xml
+        from eyespot.methods.cascade.xml_writer import write_cascade_xml
 
         cascade = CascadeClassifier(oldcascade)._cascade
         if cascade is not None:

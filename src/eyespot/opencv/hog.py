@@ -13,11 +13,12 @@ from eyespot._native.threads import parallel_map, scratch
 from eyespot.errors import InputError, ModelError
 from eyespot.features.hog_blocks import Blocks, Pair
 from eyespot.files import PathLike
+from eyespot.methods.cascade.grouping import Groups, clip_rectangles, group_rectangles
+from eyespot.models import built_in
 from eyespot.opencv.hog_files import read_fields, write_fields
-from eyespot.opencv.hog_settings import DEFAULT, MAX_SIDE, SIZES, Settings, as_pair, checked
+from eyespot.opencv.hog_settings import DEFAULT, MAX_SIDE, SIZES, HogSettings, as_pair, checked
 from eyespot.opencv.hog_windows import Windows
 from eyespot.ops.grey import to_planes
-from eyespot.ops.grouping import Groups, clip_rectangles, group_rectangles
 from eyespot.ops.resize import resize
 from eyespot.ops.votes import Voting
 
@@ -56,21 +57,21 @@ class HOGDescriptor:
         if len(arguments) == 1 and isinstance(arguments[0], str | os.PathLike):
             path, arguments = arguments[0], ()
         options = {name.removeprefix("_"): value for name, value in keywords.items()}
-        self._set(Settings(*arguments, **options) if arguments or options else DEFAULT)
+        self._set(HogSettings(*arguments, **options) if arguments or options else DEFAULT)
         if path is not None and not self.load(path):
             raise ModelError(f"There is no file {path}.")
 
     def __getattr__(self, name: str) -> Any:
-        if name not in Settings._fields:
+        if name not in HogSettings._fields:
             raise AttributeError(f"'HOGDescriptor' object has no attribute {name!r}")
         return getattr(self._settings, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in Settings._fields:
+        if name in HogSettings._fields:
             raise AttributeError(f"{name} is read-only; pass it to the constructor")
         super().__setattr__(name, value)
 
-    def _set(self, given: Settings, weights: ArrayLike = _NO_WEIGHTS) -> None:
+    def _set(self, given: HogSettings, weights: ArrayLike = _NO_WEIGHTS) -> None:
         settings = checked(given)
         gamma = "sqrt" if settings.gammaCorrection else "none"
         voting = Voting(settings.nbins, settings.signedGradient, gamma=gamma)
@@ -249,10 +250,10 @@ class HOGDescriptor:
         try:
             values: dict[str, Any] = {
                 name: fields[name] if name in SIZES else fields[name][0]
-                for name in Settings._fields
+                for name in HogSettings._fields
                 if name in fields
             }
-            self._set(Settings(**values), fields.get("SVMDetector", _NO_WEIGHTS))
+            self._set(HogSettings(**values), fields.get("SVMDetector", _NO_WEIGHTS))
         except InputError as error:
             raise ModelError(f"{filename}: {error}") from None
         except (TypeError, ValueError, IndexError, OverflowError):
@@ -263,4 +264,4 @@ class HOGDescriptor:
 def _built_in(window: str) -> np.ndarray:
     from safetensors.numpy import load_file
 
-    return load_file(Path(__file__).parents[1] / "models" / "hog-people.safetensors")[window]
+    return load_file(built_in("hog-people"))[window]

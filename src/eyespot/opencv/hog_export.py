@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from eyespot.dense.linear_scorer import LinearScorer
 from eyespot.detector import Detector
 from eyespot.errors import ModelError
 from eyespot.features.hog import Hog
 from eyespot.files import PathLike
 from eyespot.opencv.hog import HOGDescriptor
+from eyespot.scanning.linear_scorer import LinearScorer
 from eyespot.scanning.window_detector import WindowDetector
 
 

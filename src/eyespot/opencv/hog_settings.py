@@ -13,7 +13,7 @@ MAX_BINS = 360
 SIZES = ("winSize", "blockSize", "blockStride", "cellSize")
 
 
-class Settings(NamedTuple):
+class HogSettings(NamedTuple):
     winSize: Pair
     blockSize: Pair
     blockStride: Pair
@@ -28,7 +28,7 @@ class Settings(NamedTuple):
     signedGradient: bool = False
 
 
-DEFAULT = Settings((64, 128), (16, 16), (8, 8), (8, 8), 9, gammaCorrection=True)
+DEFAULT = HogSettings((64, 128), (16, 16), (8, 8), (8, 8), 9, gammaCorrection=True)
 
 
 def as_pair(value: Any, name: str, least: int = 1) -> Pair:
@@ -41,10 +41,10 @@ def as_pair(value: Any, name: str, least: int = 1) -> Pair:
     return width, height
 
 
-def checked(given: Settings) -> Settings:
+def checked(given: HogSettings) -> HogSettings:
     sizes = [as_pair(value, name) for name, value in zip(SIZES, given, strict=False)]
-    kinds = list(Settings.__annotations__.values())[4:]
-    settings = Settings._make([*sizes, *(k(v) for k, v in zip(kinds, given[4:], strict=True))])
+    kinds = list(HogSettings.__annotations__.values())[4:]
+    settings = HogSettings._make([*sizes, *(k(v) for k, v in zip(kinds, given[4:], strict=True))])
     for window, block, stride, cell in zip(*sizes, strict=True):
         if block % cell or block > window or (window - block) % stride:
             raise InputError(

@@ -15,7 +15,17 @@ from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, i32, i64, inline, kernel, u8
 from eyespot._native.simd import LANES32, Vector, fma, item, load, put, store, take
 from eyespot._native.threads import scratch
-from eyespot.ops.votes import GAMMAS, NINE, Job, Voting, Work, line_at, mirrored, read_line, vote
+from eyespot.ops.votes import (
+    GAMMAS,
+    NINE,
+    VoteBuffers,
+    VoteJob,
+    Voting,
+    line_at,
+    mirrored,
+    read_line,
+    vote,
+)
 
 _TWO, _THREE, _FOUR, _FIVE, _SIX, _SEVEN, _EIGHT = (n * LANES32 for n in range(2, 9))
 
@@ -64,7 +74,9 @@ def _add_to(sums: Out[f32], at: int, values: Vector, fresh: bool) -> None:
 
 
 @inline
-def _sum_down(work: Work, weights: _Weights, job: Job, x: int, strip: int, nines: int) -> None:
+def _sum_down(
+    work: VoteBuffers, weights: _Weights, job: VoteJob, x: int, strip: int, nines: int
+) -> None:
     """Add a strip's votes to the column sums of each row of blocks that covers it."""
     depth, pitch = len(weights.down_starts) // weights.cells_y, job.length
     for age in range(max(strip - job.rows + 1, 0), min(depth, strip + 1)):
@@ -105,7 +117,7 @@ def _quarters(sums: Out[f32], at: int) -> tuple[Vector, Vector, Vector, Vector]:
 
 
 @inline
-def _deal(work: Work, start: int, count: int, step: int, pitch: int) -> None:
+def _deal(work: VoteBuffers, start: int, count: int, step: int, pitch: int) -> None:
     """`phases[p * pitch + i] = sums[start + i * step + p]`, so that blocks lie in the lanes."""
     if step == 8:
         for i in range(0, count, LANES32):
@@ -130,7 +142,7 @@ def _deal(work: Work, start: int, count: int, step: int, pitch: int) -> None:
 
 @inline
 def _sum_across(
-    work: Work, weights: _Weights, slot: int, count: int, target: Out[f32], at: int
+    work: VoteBuffers, weights: _Weights, slot: int, count: int, target: Out[f32], at: int
 ) -> None:
     """Finish a row of blocks. The rows of all bins lie end to end, so no lane is wasted."""
     step, span = weights.step_x, len(weights.across) // weights.cells_x
@@ -149,7 +161,9 @@ def _sum_across(
 
 
 @kernel
-def _pool(source: In[u8], job: Job, weights: _Weights, work: Work, target: Out[f32]) -> None:
+def _pool(
+    source: In[u8], job: VoteJob, weights: _Weights, work: VoteBuffers, target: Out[f32]
+) -> None:
     step, nines = weights.step_y, (job.bins + NINE - 1) // NINE
     depth = len(weights.down_starts) // weights.cells_y
     count = weights.cells_y * nines * NINE * job.length // weights.step_x
@@ -209,13 +223,13 @@ def pool_pictures(
     length = (columns - 1) * step_x + pooling.across.shape[1]
     length += -length % math.lcm(LANES32, step_x)
     bins, pitch = voting.bins + -voting.bins % NINE, length // step_x
-    job = Job(
+    job = VoteJob(
         *(pictures, depth, width, height, reverse, *origin, rows, length),
         length if late_ties is None else late_ties,
         *(voting.bins, voting.signed, GAMMAS.index(voting.gamma)),
     )
     phase = cells_y * bins * pitch + pitch + _FOUR
-    work = Work(
+    work = VoteBuffers(
         scratch("gradient lines", (step_y + 2) * depth * (length + LANES32) + LANES32, f32),
         scratch("gradient votes", step_y * bins * LANES32, f32),
         scratch("gradient sums", len(weights.down_starts) * bins * length + _EIGHT, f32),

@@ -1,4 +1,4 @@
-"""Greedy suppression of overlapping boxes, upright or turned."""
+"""Greedy non-maximum suppression of bounding boxes, upright or turned."""
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def _by_neighbourhood(boxes: np.ndarray) -> np.ndarray:
     return columns
 
 
-def claim(
+def nms_assign(
     boxes: np.ndarray, *, overlap: float, inside: float = 1.0, classes: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For boxes given best first: the index of the kept box that owns each, and their IoU.
@@ -120,7 +120,7 @@ def _add_votes(
             sums[owner[i], 4] += weight
 
 
-def voted(
+def box_voting(
     boxes: np.ndarray,
     scores: np.ndarray,
     claims: tuple[np.ndarray, np.ndarray],
@@ -138,7 +138,7 @@ def voted(
     return sums[:, :4] / sums[:, 4:]
 
 
-def leading(scores: np.ndarray, count: int) -> np.ndarray:
+def top_k(scores: np.ndarray, count: int) -> np.ndarray:
     """The indices of the best `count` scores, best first, without sorting the rest."""
     if not len(scores) > 2 * count > 0:
         return (-scores).argsort(kind="stable")[:count]
@@ -154,10 +154,10 @@ def suppress(
     inside: float = 1.0,
     classes: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The indices of the boxes that `claim` keeps, best first."""
+    """The indices of the boxes that `nms_assign` keeps, best first."""
     order = (-scores).argsort(kind="stable")
     kinds = None if classes is None else classes[order]
-    owner, _ = claim(boxes[order], overlap=overlap, inside=inside, classes=kinds)
+    owner, _ = nms_assign(boxes[order], overlap=overlap, inside=inside, classes=kinds)
     return order[owner == np.arange(len(owner))]
 
 

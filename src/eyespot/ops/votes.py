@@ -30,7 +30,7 @@ class Voting(NamedTuple):
     gamma: str = "none"
 
 
-class Job(NamedTuple):
+class VoteJob(NamedTuple):
     pictures: int
     planes: int
     width: int
@@ -46,7 +46,7 @@ class Job(NamedTuple):
     gamma: int
 
 
-class Work(NamedTuple):
+class VoteBuffers(NamedTuple):
     lines: Out[f32]
     votes: Out[f32]
     sums: Out[f32]
@@ -69,13 +69,13 @@ def _compressed(pixels: Vector, gamma: int) -> Vector:
 
 
 @inline
-def line_at(job: Job, slot: int) -> int:
+def line_at(job: VoteJob, slot: int) -> int:
     """Where the first plane of a line starts. A vector's room lies between planes."""
     return slot * job.planes * (job.length + LANES32) + LANES32
 
 
 @inline
-def read_line(source: In[u8], job: Job, picture: int, y: int, lines: Out[f32], at: int) -> None:
+def read_line(source: In[u8], job: VoteJob, picture: int, y: int, lines: Out[f32], at: int) -> None:
     """One row of each plane as floats, with a pixel more at either end."""
     first = min(max(-job.left, -1), job.length + 1)
     inside = max(min(job.width - job.left, job.length + 1), first)
@@ -101,7 +101,9 @@ def _gradient(lines: Out[f32], at: int, line_size: int) -> tuple[Vector, Vector,
 
 
 @inline
-def _strongest(lines: Out[f32], job: Job, at: int, late: Vector) -> tuple[Vector, Vector, Vector]:
+def _strongest(
+    lines: Out[f32], job: VoteJob, at: int, late: Vector
+) -> tuple[Vector, Vector, Vector]:
     """The best plane's gradient and its squared length. A tie goes to the last where `late`."""
     plane_size = job.length + LANES32
     dx, dy, energy = _gradient(lines, at, job.planes * plane_size)
@@ -114,7 +116,7 @@ def _strongest(lines: Out[f32], job: Job, at: int, late: Vector) -> tuple[Vector
 
 
 @inline
-def vote(work: Work, job: Job, x: int, rows: int, nines: int) -> None:
+def vote(work: VoteBuffers, job: VoteJob, x: int, rows: int, nines: int) -> None:
     """Fill `votes` with a vector per row and bin, for a strip of rows and one vector of columns."""
     column = simd.iota(i32, LANES32) + x
     late = where(column >= job.late_ties, i32(1), i32(0))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot.features.fhog import STEPS
-from eyespot.learn.block_svm import Fit, Layout, fit_blocks
+from eyespot.parts.block_svm import BlockFit, BlockLayout, fit_blocks
 
 CACHE_BYTES = 400_000_000
 """For all the hard examples of one training."""
@@ -39,7 +39,7 @@ class HardExamples:
     """Keeps the examples near or inside the margin from one fit to the next.
 
     Args:
-        lengths, signs, block_weights, floors: as in `Layout`.
+        lengths, signs, block_weights, floors: as in `BlockLayout`.
         room: the most bytes to keep.
     """
 
@@ -52,7 +52,7 @@ class HardExamples:
         room: int,
     ) -> None:
         blocks = np.array(lengths, np.int64), np.array(signs, np.float32), block_weights
-        self.layout = Layout(*blocks, floors.astype(np.float32), _TYPICAL_CELL, 1 / STEPS[0])
+        self.layout = BlockLayout(*blocks, floors.astype(np.float32), _TYPICAL_CELL, 1 / STEPS[0])
         self.room = room
         self._kept: list[Batch] = []
         self._duals = np.zeros(0)
@@ -64,7 +64,7 @@ class HardExamples:
         self._kept = [batch, *self._kept[bool(self._pinned) :]]
         self._duals, self._pinned = np.r_[np.full(count, duals.sum() / count), duals], count
 
-    def fit(self, mined: Sequence[Batch], rng: np.random.Generator, *, sweeps: int) -> Fit:
+    def fit(self, mined: Sequence[Batch], rng: np.random.Generator, *, sweeps: int) -> BlockFit:
         """Add examples and fit, going on from the last fit."""
         batches, pinned = [*self._kept, *mined], self._pinned
         groups = [each.examples for each in batches]

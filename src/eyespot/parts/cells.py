@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot.features.base import Features, Source
+from eyespot.features.base import Features, ImageFeatures
 from eyespot.features.fhog import TEXTURE, fhog
 from eyespot.storage import require
 
@@ -14,7 +14,7 @@ PADDING = 13
 
 
 @dataclass(frozen=True)
-class PartCells(Features, kind="part-cells"):
+class Fhog(Features, kind="part-cells"):
     """Maps are (rows, columns, 32) bytes."""
 
     @property
@@ -35,11 +35,11 @@ class PartCells(Features, kind="part-cells"):
         cells, edge = fhog(tiles.reshape(planes, -1, width), self.cell), self.context
         return cells.reshape(count, -1, *cells.shape[1:])[:, edge:-edge, edge:-edge].copy()
 
-    def source(self, planes: np.ndarray) -> Source:
+    def source(self, planes: np.ndarray) -> ImageFeatures:
         return _Source(self, planes)
 
 
-class _Source(Source):
+class _Source(ImageFeatures):
     """Where a level would enlarge the picture, it halves the cells first."""
 
     def __init__(self, features: Features, planes: np.ndarray) -> None:
@@ -67,7 +67,7 @@ class _Source(Source):
 
 
 def require_part_cells(features: Features) -> None:
-    require(isinstance(features, PartCells), "a part model needs its own kind of HOG")
+    require(isinstance(features, Fhog), "a part model needs its own kind of HOG")
 
 
 def is_blank(cells: np.ndarray) -> bool:

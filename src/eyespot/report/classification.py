@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,57 +16,12 @@ from eyespot.io.dataset import Dataset
 from eyespot.io.notes import Notes
 from eyespot.io.sample import Sample
 from eyespot.report import tables
-from eyespot.report.running import answers, flattery, trained_on
+from eyespot.report.results import ClassifierResults
+from eyespot.report.running import answers, leakage_note, trained_on
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ClassifierEvaluation:
-    """A classifier's answers beside the truth.
-
-    Attributes:
-        dataset: the pictures that were scored.
-        class_names: the classifier's, then "unknown".
-        truth, answers: for each picture, an index into `class_names`.
-        confidence: that of each answer.
-        trained_on: how many of the pictures the classifier learned from.
-        notes: sentences that belong beside the figures.
-        rival: the evaluation of the classifier given as `against`.
-    """
-
-    classifier: Classifier
-    dataset: Dataset
-    class_names: tuple[str, ...]
-    truth: np.ndarray
-    answers: np.ndarray
-    confidence: np.ndarray
-    trained_on: int
-    notes: tuple[str, ...]
-    rival: "ClassifierEvaluation | None" = None
-
-    @property
-    def pictures(self) -> int:
-        return len(self.truth)
-
-    @property
-    def right(self) -> np.ndarray:
-        return self.truth == self.answers
-
-    @property
-    def accuracy(self) -> float:
-        return float(self.right.mean())
-
-    @cached_property
-    def confusion(self) -> np.ndarray:
-        """[truth, answer]: how many pictures."""
-        count = len(self.class_names)
-        cells = np.bincount(self.truth * count + self.answers, minlength=count * count)
-        return cells.reshape(count, count)
-
-    @property
-    def mean_recall(self) -> float:
-        """The accuracy if every class had equally many pictures."""
-        totals = self.confusion.sum(1)
-        return float((self.confusion.diagonal()[totals > 0] / totals[totals > 0]).mean())
+class ClassifierEvaluation(ClassifierResults):
+    """A classifier's results, which print as a table and can be written as JSON or a page."""
 
     def __repr__(self) -> str:
         return f"ClassifierEvaluation({self.pictures} pictures, accuracy={self.accuracy:.3f})"
@@ -143,7 +97,7 @@ def _scored(
     given = np.array([result.class_id for result in results]) % len(names)
     seen = trained_on(classifier.fingerprints, dataset)
     rest = (truth == given)[~seen].sum() / max((~seen).sum(), 1)
-    notes = flattery(who, seen, "accuracy", rest)
+    notes = leakage_note(who, seen, "accuracy", rest)
     if strangers := [folder for folder, name in known.items() if name is None]:
         notes += (f"{who} does not know {listed(strangers)}; there the right answer is 'unknown'.",)
     confidence = np.array([result.confidence for result in results])

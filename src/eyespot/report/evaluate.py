@@ -1,9 +1,9 @@
 """Scoring a detector, or two, on labelled pictures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.evaluation.classes import ClassPlan, plan_classes, relabelled
-from eyespot.evaluation.comparison import Comparison, compare
+from eyespot.evaluation.comparison import compare
 from eyespot.evaluation.scores import Scores, score, weighted_ap50
 from eyespot.files import PathLike
 from eyespot.io.dataset import Dataset
@@ -21,26 +21,13 @@ from eyespot.io.notes import Notes, counted
 from eyespot.io.sample import Sample
 from eyespot.report import tables
 from eyespot.report.classification import ClassifierEvaluation, evaluate_classifier
-from eyespot.report.running import answers, flattery, trained_on
-from eyespot.stream import SeesMotion
+from eyespot.report.results import DetectorResults
+from eyespot.report.running import answers, leakage_note, trained_on
+from eyespot.tracking.stream import SeesMotion
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Scores):
-    """A detector's `Scores` on a data set, with what is needed to read them rightly.
-
-    Attributes:
-        dataset: the pictures that were scored, in the order of `detections` and `labels`.
-        trained_on: how many of them the detector learned from.
-        notes: sentences that belong beside the figures.
-        comparison: how it stands to the detector given as `against`.
-    """
-
-    detector: Detector
-    dataset: Dataset
-    trained_on: int
-    notes: tuple[str, ...]
-    comparison: Comparison | None
+class Evaluation(DetectorResults):
+    """A detector's results, which print as a table and can be written as JSON or a page."""
 
     def __repr__(self) -> str:
         return f"Evaluation({self.pictures} pictures, ap50={self.ap50:.3f}, ap={self.ap:.3f})"
@@ -57,6 +44,23 @@ class Evaluation(Scores):
         from eyespot.report.page import write_detector_page
 
         write_detector_page(self, path, names)
+
+
+@overload
+def evaluate(
+    detector: Detector,
+    data: Data,
+    *,
+    against: Detector | None = None,
+    split: str | None = None,
+    **options: Any,
+) -> Evaluation: ...
+
+
+@overload
+def evaluate(
+    detector: Classifier, data: Data, *, against: Classifier | None = None, split: str | None = None
+) -> ClassifierEvaluation: ...
 
 
 def evaluate(
@@ -127,7 +131,7 @@ def evaluate_detector(
     notes = [*plan.notes]
     for who, own, known in zip(("The model", "The other model"), scores, seen, strict=False):
         rest = weighted_ap50(own, ~known[None])[0] if known.any() else 0.0
-        notes[:0] = flattery(who, known, "AP50", rest)
+        notes[:0] = leakage_note(who, known, "AP50", rest)
     if unfinished := len(dataset) - len(whole):
         notes.append(f"Left out {counted(unfinished, 'picture')} whose labels are unfinished.")
     if not scores[0].objects:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -15,10 +15,7 @@ from eyespot.files import PathLike, replacing
 from eyespot.output.formats import printable
 from eyespot.report import charts, figures, tables
 from eyespot.report.cards import Card, Subject, data_address, make_cards
-
-if TYPE_CHECKING:
-    from eyespot.report.classification import ClassifierEvaluation
-    from eyespot.report.evaluate import Evaluation
+from eyespot.report.results import ClassifierResults, DetectorResults
 
 _MOST_CARDS = 24
 
@@ -40,7 +37,7 @@ def check_report_path(path: PathLike) -> None:
         )
 
 
-def write_detector_page(evaluation: "Evaluation", path: PathLike, names: Sequence[str]) -> None:
+def write_detector_page(evaluation: DetectorResults, path: PathLike, names: Sequence[str]) -> None:
     check_report_path(path)
     comparison = evaluation.comparison
     at = f"at {evaluation.threshold:.3g}"
@@ -63,7 +60,7 @@ def write_detector_page(evaluation: "Evaluation", path: PathLike, names: Sequenc
     )
 
 
-def _detector_galleries(evaluation: "Evaluation", names: Sequence[str]) -> list[Gallery]:
+def _detector_galleries(evaluation: DetectorResults, names: Sequence[str]) -> list[Gallery]:
     def gallery(title: str, advice: str, cases: Sequence[Any], subject: Any) -> Gallery:
         subjects = [subject(case) for case in cases[:_MOST_CARDS]]
         return Gallery(
@@ -105,7 +102,7 @@ def _detector_galleries(evaluation: "Evaluation", names: Sequence[str]) -> list[
 
 
 def write_classifier_page(
-    evaluation: "ClassifierEvaluation", path: PathLike, names: Sequence[str]
+    evaluation: ClassifierResults, path: PathLike, names: Sequence[str]
 ) -> None:
     check_report_path(path)
     classes, wrong = evaluation.class_names, np.flatnonzero(~evaluation.right)

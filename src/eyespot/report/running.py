@@ -52,7 +52,7 @@ def trained_on(fingerprints: np.ndarray | None, samples: Sequence[Sample]) -> np
     return np.isin(np.array(own, np.uint64), fingerprints)
 
 
-def flattery(who: str, seen: np.ndarray, figure: str, on_the_rest: float) -> tuple[str, ...]:
+def leakage_note(who: str, seen: np.ndarray, figure: str, on_the_rest: float) -> tuple[str, ...]:
     """The sentence to put beside figures that rest on training pictures, if they do."""
     if not seen.any():
         return ()

@@ -1,7 +1,7 @@
 """An evaluation in words and tables, for a terminal or the page, and as plain values."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,7 @@ from eyespot.io.dataset import Dataset
 from eyespot.io.labels.splits import SPLIT_NAMES
 from eyespot.io.notes import counted
 from eyespot.output.formats import printable
-
-if TYPE_CHECKING:
-    from eyespot.report.classification import ClassifierEvaluation
-    from eyespot.report.evaluate import Evaluation
+from eyespot.report.results import ClassifierResults, DetectorResults
 
 NAMES = ("this model", "the other model")
 _RATES = (0.01, 0.1, 1.0)
@@ -59,7 +56,7 @@ def _subject(dataset: Dataset, rest: str) -> str:
     return f"{counted(len(dataset), 'picture')}{split}, {rest}"
 
 
-def _notes(evaluation: "Evaluation | ClassifierEvaluation") -> list[str]:
+def _notes(evaluation: DetectorResults | ClassifierResults) -> list[str]:
     lost = len(evaluation.dataset.unread)
     unread = [f"Left out {counted(lost, 'labelled picture')} that could not be used."] * bool(lost)
     return [printable(note) for note in (*evaluation.notes, *unread)]
@@ -75,7 +72,7 @@ def _row(name: str, score: ClassScore | Scores) -> list[str]:
 _HEADER = ("Objects", "AP50", "COCO AP", "Miss rate", "Precision", "Recall", "False")
 
 
-def of_detector(evaluation: "Evaluation", names: Sequence[str] = NAMES) -> Summary:
+def of_detector(evaluation: DetectorResults, names: Sequence[str] = NAMES) -> Summary:
     """Classes with neither objects nor false alarms get no row."""
     shown = [each for each in evaluation.classes.values() if each.objects or each.false_alarms]
     rows = [_row(each.name, each) for each in shown]
@@ -132,7 +129,7 @@ def _verdict(comparison: Comparison, names: Sequence[str]) -> str:
     )
 
 
-def _class_rows(evaluation: "ClassifierEvaluation") -> list[tuple[str, int, Any, Any]]:
+def _class_rows(evaluation: ClassifierResults) -> list[tuple[str, int, Any, Any]]:
     """Name, pictures, recall and precision, for each class that has pictures or answers."""
     matrix = evaluation.confusion
     counts = matrix.diagonal().tolist(), matrix.sum(1).tolist(), matrix.sum(0).tolist()
@@ -143,7 +140,7 @@ def _class_rows(evaluation: "ClassifierEvaluation") -> list[tuple[str, int, Any,
     ]
 
 
-def of_classifier(evaluation: "ClassifierEvaluation", names: Sequence[str] = NAMES) -> Summary:
+def of_classifier(evaluation: ClassifierResults, names: Sequence[str] = NAMES) -> Summary:
     classes, rival = evaluation.class_names, evaluation.rival
     wrong = evaluation.confusion * ~np.eye(len(classes), dtype=bool)
     pairs = sorted(np.argwhere(wrong).tolist(), key=lambda pair: -wrong[tuple(pair)])
@@ -217,7 +214,7 @@ def _score_values(scores: Scores) -> dict[str, Any]:
     }
 
 
-def _context(evaluation: "Evaluation | ClassifierEvaluation") -> dict[str, Any]:
+def _context(evaluation: DetectorResults | ClassifierResults) -> dict[str, Any]:
     return {
         "pictures": evaluation.pictures,
         "split": evaluation.dataset.split,
@@ -227,7 +224,7 @@ def _context(evaluation: "Evaluation | ClassifierEvaluation") -> dict[str, Any]:
     }
 
 
-def detector_values(evaluation: "Evaluation") -> dict[str, Any]:
+def detector_values(evaluation: DetectorResults) -> dict[str, Any]:
     values = {**_context(evaluation), **_score_values(evaluation)}
     if comparison := evaluation.comparison:
         values["against"] = {
@@ -240,7 +237,7 @@ def detector_values(evaluation: "Evaluation") -> dict[str, Any]:
     return values
 
 
-def classifier_values(evaluation: "ClassifierEvaluation") -> dict[str, Any]:
+def classifier_values(evaluation: ClassifierResults) -> dict[str, Any]:
     values = {
         **_context(evaluation),
         "accuracy": evaluation.accuracy,
@@ -250,4 +247,6 @@ def classifier_values(evaluation: "ClassifierEvaluation") -> dict[str, Any]:
             for name, pictures, recall, precision in _class_rows(evaluation)
         },
     }
-    return {**values, "against": evaluation.rival.to_dict()} if evaluation.rival else values
+    return (
+        {**values, "against": classifier_values(evaluation.rival)} if evaluation.rival else values
+    )

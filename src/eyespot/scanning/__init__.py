@@ -1,1 +1,1 @@
-"""The window machine: pyramid, scan, suppression, jitter, mining and calibration."""
+"""The window machine: pyramid, scan, refiners and non-maximum suppression."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eyespot.features.base import Source, Stack
+from eyespot.features.base import ImageFeatures, Stack
 
 _ORDINARY_PICTURE = 640 * 480
 
@@ -19,7 +19,7 @@ class Pyramid:
         shared: a place for what several scorers compute alike, keyed by (index, anything).
     """
 
-    def __init__(self, source: Source, per_octave: int, pad: tuple[int, int]) -> None:
+    def __init__(self, source: ImageFeatures, per_octave: int, pad: tuple[int, int]) -> None:
         self.source, self.per_octave, self.pad = source, per_octave, pad
         self.width, self.height = source.octaves.width, source.octaves.height
         self.shared: dict[tuple[int, Any], Any] = {}

@@ -6,7 +6,7 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.features.base import Features
-from eyespot.ops.suppress import claim, suppress_turned, voted
+from eyespot.ops.suppress import box_voting, nms_assign, suppress_turned
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.storage import Stored, require
 
@@ -24,7 +24,7 @@ class Refiner(Stored):
 
 @dataclass(frozen=True)
 class Suppression(Refiner, kind="suppression"):
-    """Keep the best of each heap of boxes.
+    """Non-maximum suppression, with box voting.
 
     Attributes:
         overlap: a box falls to a better one with more than this IoU,
@@ -50,11 +50,13 @@ class Suppression(Refiner, kind="suppression"):
             return found
         order = (-found.confidence).argsort(kind="stable")
         boxes, classes = found.xyxy[order], None if self.across_classes else found.class_id[order]
-        claims = claim(boxes, overlap=self.overlap, inside=self.inside, classes=classes)
+        claims = nms_assign(boxes, overlap=self.overlap, inside=self.inside, classes=classes)
         kept = found[order[claims[0] == np.arange(len(order))]]
         if self.vote < 1 and len(kept) < len(found):
             scores = found.confidence[order]
-            kept.xyxy[:] = voted(boxes, scores, claims, least=self.vote, sharpness=self.sharpness)
+            kept.xyxy[:] = box_voting(
+                boxes, scores, claims, least=self.vote, sharpness=self.sharpness
+            )
         return kept
 
     def merge(self, found: Detections) -> Detections:

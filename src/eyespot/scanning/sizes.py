@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from eyespot.detector import Search
+from eyespot.detector import SearchOptions
 from eyespot.storage import Stored, require
 
 _FLOOR = 10.0
@@ -34,7 +34,7 @@ class SizeRange(Stored, kind="size-range"):
         floor = max(min(_FLOOR, low), 1.0)
         return cls(low / 2, high * 2, float(shares.min()) / 2, float(shares.max()) * 2, floor)
 
-    def within(self, given: Search) -> Self:
+    def within(self, given: SearchOptions) -> Self:
         """With either end replaced by a fixed one."""
         low, high = given.min_size, given.max_size
         ends = {"smallest": low, "floor": max(low, 1)} if low else {}
@@ -43,7 +43,7 @@ class SizeRange(Stored, kind="size-range"):
         ends.setdefault("largest", max(self.largest, low or 0))
         return replace(self, **ends)
 
-    def limits(self, width: int, height: int, search: Search) -> tuple[float, float]:
+    def limits(self, width: int, height: int, search: SearchOptions) -> tuple[float, float]:
         """The smallest and largest size to look for. A limit that the caller gave always wins."""
         root = math.sqrt(width * height)
         low = max(min(self.smallest, self.smallest_share * root), self.floor)

@@ -9,7 +9,7 @@ import numpy as np
 
 from eyespot._native.threads import parallel_map, thread_count
 from eyespot.detections import Detections
-from eyespot.detector import Detector, Search
+from eyespot.detector import Detector, SearchOptions
 from eyespot.errors import InputError
 from eyespot.features.base import Features
 from eyespot.learn.calibration import Calibration
@@ -18,7 +18,7 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner, Suppression
 from eyespot.scanning.scorer import ANY_CLASS, Hits, Scorer
 from eyespot.scanning.sizes import SizeRange
-from eyespot.scanning.views import View, plan_views
+from eyespot.scanning.tiles import Tile, plan_tiles
 from eyespot.storage import require
 
 MAX_SCANNED_PIXELS = 8e9
@@ -66,7 +66,7 @@ class WindowDetector(Detector, kind="window-detector"):
         require(len(self.sizes) in (1, len(self.scorers)), "the size ranges do not fit")
         require(1 <= self.levels_per_octave <= 64, "the step between scales is impossible")
         require(0 <= self.overhang <= 0.5, "the overhang is outside 0..0.5")
-        Search(angles=self.angles)
+        SearchOptions(angles=self.angles)
         for scorer in self.scorers:
             require(ANY_CLASS <= scorer.class_id < len(self.class_names), "a scorer has no class")
             scorer.check(self.features)
@@ -90,17 +90,19 @@ class WindowDetector(Detector, kind="window-detector"):
         y = max(window.rows / 2 + beyond * window.height for window in windows)
         return max(math.ceil(x), 0), max(math.ceil(y), 0)
 
-    def limits(self, width: int, height: int, search: Search) -> Limits:
+    def limits(self, width: int, height: int, search: SearchOptions) -> Limits:
         ranges = [sizes.limits(width, height, search) for sizes in self.sizes]
         return ranges * (len(self.scorers) // len(ranges))
 
-    def reduction(self, size: tuple[int, int], search: Search) -> tuple[float, Search]:
+    def reduction(
+        self, size: tuple[int, int], search: SearchOptions
+    ) -> tuple[float, SearchOptions]:
         limits = self.limits(*size, search)
         low, high = min(low for low, _ in limits), max(high for _, high in limits)
         scale = max(self._native_sizes) / low * 2 ** (1 / self.levels_per_octave)
         if any(scorer.reads_other_levels for scorer in self.scorers):
             scale *= 2
-        return scale, Search(low, high, search.angles)
+        return scale, SearchOptions(low, high, search.angles)
 
     def pyramid(self, planes: np.ndarray) -> Pyramid:
         return Pyramid(self.features.source(planes), self.levels_per_octave, self._pad)
@@ -145,7 +147,7 @@ class WindowDetector(Detector, kind="window-detector"):
         groups = [scorer.locate(pyramid, hits) for scorer, hits in pairs if len(hits)]
         return groups[0] if len(groups) == 1 else Detections.concatenate(groups)
 
-    def _search_view(self, picture: Octaves, view: View, limits: Limits) -> Detections:
+    def _search_view(self, picture: Octaves, view: Tile, limits: Limits) -> Detections:
         # Starting from a reduced copy changes no level, and spares turning or copying the rest.
         finer = any(s.reads_other_levels for s in self.scorers) or (
             self.refiners and not view.angle
@@ -172,7 +174,7 @@ class WindowDetector(Detector, kind="window-detector"):
                 "windows. Raise min_size, or give fewer angles or a region."
             )
 
-    def search(self, planes: np.ndarray, search: Search) -> Detections:
+    def search(self, planes: np.ndarray, search: SearchOptions) -> Detections:
         """`find` in `features.planes`, with the raw scores in place of confidences."""
         picture, angles = Octaves(planes), search.angles or self.angles
         width, height = picture.width, picture.height
@@ -183,10 +185,10 @@ class WindowDetector(Detector, kind="window-detector"):
         views = [
             view
             for angle in angles or [0]
-            for view in plan_views(width, height, angle, low, high, native, reach)
+            for view in plan_tiles(width, height, angle, low, high, native, reach)
         ]
 
-        def search_view(view: View) -> Detections:
+        def search_view(view: Tile) -> Detections:
             found = self._search_view(picture, view, limits)
             size = found.size
             found = found[(size * self.size_slack >= low) & (size <= high * self.size_slack)]
@@ -202,5 +204,5 @@ class WindowDetector(Detector, kind="window-detector"):
         """The result of `search`, with confidences."""
         return found.replace(confidence=self.calibration.confidence(found.confidence))
 
-    def find(self, pixels: np.ndarray, search: Search) -> Detections:
+    def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         return self.calibrated(self.search(self.features.planes(pixels), search))

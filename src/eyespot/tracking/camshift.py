@@ -14,7 +14,7 @@ from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.tracking import projection
-from eyespot.tracking.projection import BINS, BLOCK, Grid, make_grid
+from eyespot.tracking.projection import BINS, BLOCK, ProjectionGrid, make_grid
 
 # The side of the grid; half of it serves where its span has no more pixels than that.
 _SIDE = 64
@@ -171,7 +171,13 @@ class ColorTracker:
         return pixels if pixels.ndim == 3 else pixels[..., None]
 
     def _project(
-        self, pixels: np.ndarray, grid: Grid, left: float, top: float, across: float, down: float
+        self,
+        pixels: np.ndarray,
+        grid: ProjectionGrid,
+        left: float,
+        top: float,
+        across: float,
+        down: float,
     ) -> None:
         self._grid, self._left, self._top, self._across, self._down = grid, left, top, across, down
         projection.project(pixels, left, top, across, down, self._table, grid)

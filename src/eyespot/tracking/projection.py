@@ -21,21 +21,27 @@ _NEAR, _FAR = 0.5, 0.1
 _UNSEEN = 0.05
 
 
-class Grid(NamedTuple):
+class ProjectionGrid(NamedTuple):
     """Colour bins of points of a frame, and the probability that each is the object's."""
 
     bins: Out2[i32]
     chance: Out2[f32]
 
 
-def make_grid(rows: int, columns: int) -> Grid:
+def make_grid(rows: int, columns: int) -> ProjectionGrid:
     shape = rows, columns + -columns % BLOCK
-    return Grid(np.empty(shape, i32), np.empty(shape, f32))
+    return ProjectionGrid(np.empty(shape, i32), np.empty(shape, f32))
 
 
 @kernel
 def project(
-    frame: In3[u8], left: float, top: float, across: float, down: float, table: In[f32], grid: Grid
+    frame: In3[u8],
+    left: float,
+    top: float,
+    across: float,
+    down: float,
+    table: In[f32],
+    grid: ProjectionGrid,
 ) -> None:
     """Fill the grid from the middles of cells of that size, which start at `left` and `top`."""
     height, width, channels = frame.shape
@@ -64,7 +70,7 @@ def _box_sums(sums: Out[f32], at: int, stride: int, width: int, height: int) -> 
 
 @kernel
 def best_box(
-    grid: Grid, width: int, height: int, x: float, y: float, reach: float, sums: Out[f32]
+    grid: ProjectionGrid, width: int, height: int, x: float, y: float, reach: float, sums: Out[f32]
 ) -> tuple[float, float]:
     """The centre of the box of that many cells that stands out most from a rim around it.
 
@@ -101,7 +107,7 @@ def best_box(
 
 @inline
 def _moments(
-    grid: Grid, x: float, y: float, half_width: float, half_height: float, out: Out[f64]
+    grid: ProjectionGrid, x: float, y: float, half_width: float, half_height: float, out: Out[f64]
 ) -> None:
     """Mass, mean and second moments within an ellipse, whose edge is soft."""
     rows, columns = grid.chance.shape
@@ -127,7 +133,7 @@ def _moments(
 
 @kernel
 def mean_shift(
-    grid: Grid, x: float, y: float, half_width: float, half_height: float, out: Out[f64]
+    grid: ProjectionGrid, x: float, y: float, half_width: float, half_height: float, out: Out[f64]
 ) -> None:
     """Move an ellipse to its own centre of mass. `out` gets mass, x, y, xx, xy and yy."""
     for _ in range(_SHIFTS):
@@ -139,7 +145,12 @@ def mean_shift(
 
 @kernel
 def count_colours(
-    grid: Grid, x: float, y: float, half_width: float, half_height: float, counts: Out2[f32]
+    grid: ProjectionGrid,
+    x: float,
+    y: float,
+    half_width: float,
+    half_height: float,
+    counts: Out2[f32],
 ) -> None:
     """Count the surroundings in row 0 and the box in row 1; nearer points weigh more in both."""
     for at in range(0, counts.size, LANES32):

@@ -10,11 +10,11 @@ from eyespot.io.documents import read_xml
 from eyespot.io.labels import crops, opencv_lists, voc, yolo
 from eyespot.io.labels.listing import Entry, Listing
 from eyespot.io.labels.pictures import Folders
-from eyespot.io.labels.sniffing import LIST_SUFFIXES, SUFFIXES, Kind, sniff
+from eyespot.io.labels.sniffing import LIST_SUFFIXES, SUFFIXES, LabelFormat, sniff
 from eyespot.io.labels.sources import (
     PER_PICTURE,
     WHOLE_SET,
-    Source,
+    LabelSource,
     backgrounds,
     configured,
     corrections,
@@ -33,7 +33,7 @@ TAUGHT_NAME = "eyespot-labels.json"
 FORMATS = "COCO, Pascal VOC, YOLO, LabelMe, CVAT, dlib imglab, CSV, OpenCV's lists, and crops"
 
 
-def find_sources(path: Path, folders: Folders) -> list[Source]:
+def find_sources(path: Path, folders: Folders) -> list[LabelSource]:
     """The labels at an absolute path."""
     if path.is_dir():
         sources, names = _Tree(path, folders).sources(), [path.name]
@@ -46,10 +46,10 @@ def find_sources(path: Path, folders: Folders) -> list[Source]:
     if names[0].lower() in ("images", "labels"):
         names = list(path.parts[-3:] if path.is_file() else path.parts[-2:])
     own = (path.is_file() and split_of(path.stem)) or split_of(*names, strict=True)
-    return [Source(own, source.read) for source in sources]
+    return [LabelSource(own, source.read) for source in sources]
 
 
-def _file_sources(path: Path, folders: Folders) -> list[Source]:
+def _file_sources(path: Path, folders: Folders) -> list[LabelSource]:
     suffix = path.suffix.lower()
     if is_picture(path) or is_video(path):
         raise LabelError(f"{path} is a picture or video. Name its label file, or their folder.")
@@ -60,21 +60,25 @@ def _file_sources(path: Path, folders: Folders) -> list[Source]:
     if suffix in (".yaml", ".yml", ".data"):
         return configured(path, folders) or _Tree(path.parent, folders).sources()
     if suffix == ".txt" and "imagesets" in (part.lower() for part in path.parts[-3:]):
-        return [Source(None, partial(image_set, path, folders))]
-    kind = sniff(path) or {".json": Kind.COCO, ".csv": Kind.TABLE, ".tsv": Kind.TABLE}.get(suffix)
+        return [LabelSource(None, partial(image_set, path, folders))]
+    kind = sniff(path) or {
+        ".json": LabelFormat.COCO,
+        ".csv": LabelFormat.TABLE,
+        ".tsv": LabelFormat.TABLE,
+    }.get(suffix)
     if kind in WHOLE_SET:
-        return [Source(None, partial(WHOLE_SET[kind], path))]
+        return [LabelSource(None, partial(WHOLE_SET[kind], path))]
     if kind in PER_PICTURE:
-        return [Source(None, partial(per_picture, kind, [path]))]
-    if kind is Kind.PICTURE_LIST and not crops.is_negative(path.stem):
-        return [Source(None, partial(picture_list, path, None, folders))]
-    if kind is Kind.YOLO_ROWS or path.name.lower() == "classes.txt":
+        return [LabelSource(None, partial(per_picture, kind, [path]))]
+    if kind is LabelFormat.PICTURE_LIST and not crops.is_negative(path.stem):
+        return [LabelSource(None, partial(picture_list, path, None, folders))]
+    if kind is LabelFormat.YOLO_ROWS or path.name.lower() == "classes.txt":
         raise LabelError(f"{path} is one file of a YOLO set. Name its folder, or its data.yaml.")
     if not path.stat().st_size:
         raise LabelError(f"{path} is empty.")
     if kind is not None or suffix in LIST_SUFFIXES:
         lists = [path] if crops.is_negative(path.stem) else [path, *backgrounds(path, folders)]
-        return [Source(None, partial(opencv_lists.read, each)) for each in lists]
+        return [LabelSource(None, partial(opencv_lists.read, each)) for each in lists]
     if suffix == ".xml":
         read_xml(path)
     raise LabelError(f"{path} holds no labels in a known format. These are read: {FORMATS}.")
@@ -86,7 +90,7 @@ class _Tree:
     def __init__(self, root: Path, folders: Folders) -> None:
         self.root, self.folders = root, folders
         self.pictures: list[Path] = []
-        self.files: dict[Kind | None, list[Path]] = defaultdict(list)
+        self.files: dict[LabelFormat | None, list[Path]] = defaultdict(list)
         self.taught: list[Path] = []
         for path in walk(root, SUFFIXES | PICTURE_SUFFIXES):
             if path.suffix.lower() in PICTURE_SUFFIXES:
@@ -96,9 +100,9 @@ class _Tree:
             else:
                 self.files[sniff(path)].append(path)
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[LabelSource]:
         """Those of one format, the first that has splits or else the first; then `teach`'s."""
-        own: list[Source] = []
+        own: list[LabelSource] = []
         for sources in self._by_format():
             if len({source.split for source in sources} - {None}) > 1:
                 own = sources
@@ -120,7 +124,7 @@ class _Tree:
         cause = "empty" if empty else "in no known form"
         return f" ({files[0].relative_to(self.root)} is {cause})"
 
-    def _taught(self, own: list[Source]) -> list[Source]:
+    def _taught(self, own: list[LabelSource]) -> list[LabelSource]:
         """Each is for training, unless its path names another of the splits."""
         splits, sources = {source.split for source in own}, []
         for path in self.taught:
@@ -129,21 +133,21 @@ class _Tree:
             split = split_of(*folders, "" if is_video(opened) else opened)
             if split is None or split not in splits:
                 split = split_of(*folders, strict=True) or ("train" if "train" in splits else None)
-            sources.append(Source(split, partial(corrections, path)))
+            sources.append(LabelSource(split, partial(corrections, path)))
         return sources
 
-    def _by_format(self) -> Iterable[list[Source]]:
-        yield self._whole_sets(Kind.COCO)
-        configs = self.files[Kind.YOLO_CONFIG]
+    def _by_format(self) -> Iterable[list[LabelSource]]:
+        yield self._whole_sets(LabelFormat.COCO)
+        configs = self.files[LabelFormat.YOLO_CONFIG]
         usual = [path for path in configs if path.stem.lower() == "data"]
         yield [source for path in usual or configs for source in configured(path, self.folders)]
-        yield self._per_picture(Kind.VOC, ".xml")
-        yield self._per_picture(Kind.LABELME, ".json")
-        yield self._whole_sets(Kind.CVAT)
-        yield self._whole_sets(Kind.IMGLAB)
+        yield self._per_picture(LabelFormat.VOC, ".xml")
+        yield self._per_picture(LabelFormat.LABELME, ".json")
+        yield self._whole_sets(LabelFormat.CVAT)
+        yield self._whole_sets(LabelFormat.IMGLAB)
         yield self._yolo()
         yield self._opencv()
-        yield self._whole_sets(Kind.TABLE)
+        yield self._whole_sets(LabelFormat.TABLE)
 
     def _splits(self, paths: Sequence[Path]) -> Iterable[tuple[str | None, Path]]:
         inner = [path.parts[len(self.root.parts) :] for path in paths]
@@ -155,20 +159,20 @@ class _Tree:
             groups[path.parent].append(path)
         return [(split, folder, groups[folder]) for split, folder in self._splits(list(groups))]
 
-    def _whole_sets(self, kind: Kind) -> list[Source]:
+    def _whole_sets(self, kind: LabelFormat) -> list[LabelSource]:
         splits = self._splits(_without_trainval(self.files[kind]))
-        return [Source(split, partial(WHOLE_SET[kind], path)) for split, path in splits]
+        return [LabelSource(split, partial(WHOLE_SET[kind], path)) for split, path in splits]
 
-    def _per_picture(self, kind: Kind, suffix: str) -> list[Source]:
+    def _per_picture(self, kind: LabelFormat, suffix: str) -> list[LabelSource]:
         sources = []
         stems = {picture.stem for picture in self.pictures} if self.files[kind] else ()
         # An empty or damaged label file must be reported, and not pass for an unlabelled picture.
         damaged = [f for f in self.files[None] if f.suffix.lower() == suffix and f.stem in stems]
         for split, folder, files in self._by_folder(sorted(self.files[kind] + damaged, key=str)):
-            if kind is Kind.VOC and (lists := self._image_sets(folder)):
+            if kind is LabelFormat.VOC and (lists := self._image_sets(folder)):
                 sources += listed_or_not(lists, files, self.folders)
             else:
-                sources.append(Source(split, partial(per_picture, kind, files)))
+                sources.append(LabelSource(split, partial(per_picture, kind, files)))
         return sources
 
     def _image_sets(self, folder: Path) -> list[Path]:
@@ -182,36 +186,36 @@ class _Tree:
                     return _without_trainval(filled)
         return []
 
-    def _yolo(self) -> list[Source]:
+    def _yolo(self) -> list[LabelSource]:
         pictures = self.pictures or yolo.pictures_for(self.root, self.folders)
-        if not self.files[Kind.YOLO_ROWS] and not any(
-            sniff(file) is Kind.YOLO_ROWS
+        if not self.files[LabelFormat.YOLO_ROWS] and not any(
+            sniff(file) is LabelFormat.YOLO_ROWS
             for file in yolo.label_files(pictures, self.folders).values()
         ):
             return []
-        lists = self._splits(_without_trainval(self.files[Kind.PICTURE_LIST]))
+        lists = self._splits(_without_trainval(self.files[LabelFormat.PICTURE_LIST]))
         return [
-            Source(split, partial(picture_list, path, None, self.folders))
+            LabelSource(split, partial(picture_list, path, None, self.folders))
             for split, path in lists
             if split
         ] or [
-            Source(split, partial(yolo_pictures, own, folder, None, self.folders))
+            LabelSource(split, partial(yolo_pictures, own, folder, None, self.folders))
             for split, folder, own in self._by_folder(pictures)
         ]
 
-    def _opencv(self) -> list[Source]:
+    def _opencv(self) -> list[LabelSource]:
         return [
-            Source(split, partial(opencv_lists.read, path))
-            for split, info in self._splits(self.files[Kind.OPENCV_INFO])
+            LabelSource(split, partial(opencv_lists.read, path))
+            for split, info in self._splits(self.files[LabelFormat.OPENCV_INFO])
             for path in (info, *backgrounds(info, self.folders))
         ]
 
-    def _crops(self) -> list[Source]:
+    def _crops(self) -> list[LabelSource]:
         entries: dict[Path, Entry] = {
             Path(entry.picture): entry for entry in crops.find_entries(self.root, self.pictures)
         }
         return [
-            Source(split, partial(Listing, crops.NAME, folder, [], [entries[p] for p in own]))
+            LabelSource(split, partial(Listing, crops.NAME, folder, [], [entries[p] for p in own]))
             for split, folder, own in self._by_folder(entries)
         ]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from eyespot.io.labels import opencv_lists, table
 
 
-class Kind(Enum):
+class LabelFormat(Enum):
     COCO = auto()
     YOLO_CONFIG = auto()
     VOC = auto()
@@ -25,7 +25,11 @@ LIST_SUFFIXES = frozenset({".txt", ".dat", ".lst", ".list", ".info", ".idx"})
 SUFFIXES = LIST_SUFFIXES | {".json", ".xml", ".csv", ".tsv", ".yaml", ".yml", ".data"}
 _SPAN = 2**15
 _ROOT = re.compile(r"<(?:\w+:)?(annotations?|dataset)[\s>/]", re.IGNORECASE)
-_ROOTS = {"annotation": Kind.VOC, "annotations": Kind.CVAT, "dataset": Kind.IMGLAB}
+_ROOTS = {
+    "annotation": LabelFormat.VOC,
+    "annotations": LabelFormat.CVAT,
+    "dataset": LabelFormat.IMGLAB,
+}
 _FIRST_LINE = re.compile(r"^(?!# )[^\S\n]*(\S[^\n]{0,2000})", re.MULTILINE)
 _YOLO_ROW = re.compile(r"\d[\d.]*(?:\s+[-\d.][-\d.,eE+]*){4}")
 _NAMES_KEY = re.compile(r"^\W{0,9}names\W{0,9}[:=]", re.MULTILINE | re.IGNORECASE)
@@ -41,7 +45,7 @@ def _ends(path: Path) -> str:
     return content.replace(b"\0", b"").decode("ascii", "ignore").replace("\r", "\n")
 
 
-def sniff(path: Path) -> Kind | None:
+def sniff(path: Path) -> LabelFormat | None:
     """None for a file that holds no labels, or too little of them to tell."""
     suffix = path.suffix.lower()
     if not path.is_file():
@@ -49,17 +53,17 @@ def sniff(path: Path) -> Kind | None:
     text = _ends(path)
     if suffix == ".json":
         if '"shapes"' in text and '"category_id"' not in text:
-            return Kind.LABELME
+            return LabelFormat.LABELME
         coco = any(key in text for key in ('"categories"', '"category_id"', '"file_name"'))
         listed = text.lstrip().startswith("[") or '"caption"' in text
-        return Kind.COCO if coco and not listed else None
+        return LabelFormat.COCO if coco and not listed else None
     if suffix == ".xml":
         return _ROOTS[root[1].lower()] if (root := _ROOT.search(text)) else None
     if suffix in (".yaml", ".yml", ".data"):
-        return Kind.YOLO_CONFIG if _NAMES_KEY.search(text) else None
+        return LabelFormat.YOLO_CONFIG if _NAMES_KEY.search(text) else None
     if suffix not in (".csv", ".tsv") and (first := _FIRST_LINE.search(text)):
         if _YOLO_ROW.match(first[1]):
-            return Kind.YOLO_ROWS
+            return LabelFormat.YOLO_ROWS
         if line := opencv_lists.LINE.fullmatch(first[1].strip()):
-            return Kind.OPENCV_INFO if line[2] else Kind.PICTURE_LIST
-    return Kind.TABLE if table.find_header(text) else None
+            return LabelFormat.OPENCV_INFO if line[2] else LabelFormat.PICTURE_LIST
+    return LabelFormat.TABLE if table.find_header(text) else None

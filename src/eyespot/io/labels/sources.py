@@ -11,20 +11,20 @@ from eyespot.io.labels import coco, crops, cvat, imglab, labelme, opencv_lists, 
 from eyespot.io.labels import yolo_config as config_of
 from eyespot.io.labels.listing import Listing, shown
 from eyespot.io.labels.pictures import Finder, Folders
-from eyespot.io.labels.sniffing import LIST_SUFFIXES, Kind, sniff
+from eyespot.io.labels.sniffing import LIST_SUFFIXES, LabelFormat, sniff
 from eyespot.io.labels.splits import split_of
 from eyespot.io.sources import find_pictures
 
 WHOLE_SET = {
-    Kind.COCO: coco.read,
-    Kind.CVAT: cvat.read,
-    Kind.IMGLAB: imglab.read,
-    Kind.TABLE: table.read,
+    LabelFormat.COCO: coco.read,
+    LabelFormat.CVAT: cvat.read,
+    LabelFormat.IMGLAB: imglab.read,
+    LabelFormat.TABLE: table.read,
 }
-PER_PICTURE = {Kind.VOC: voc, Kind.LABELME: labelme}
+PER_PICTURE = {LabelFormat.VOC: voc, LabelFormat.LABELME: labelme}
 
 
-class Source(NamedTuple):
+class LabelSource(NamedTuple):
     """Labels that are read only if their split is wanted."""
 
     split: str | None
@@ -40,7 +40,7 @@ def backgrounds(info: Path, folders: Folders) -> list[Path]:
         for path in named
         if path.suffix.lower() in LIST_SUFFIXES
         and (split_of(path.stem) or "train") == split
-        and sniff(path) is Kind.PICTURE_LIST
+        and sniff(path) is LabelFormat.PICTURE_LIST
     ]
 
 
@@ -49,7 +49,7 @@ def corrections(path: Path) -> Listing:
     return replace(coco.read(path), corrects=True)
 
 
-def per_picture(kind: Kind, files: list[Path], unlabelled: int | None = None) -> Listing:
+def per_picture(kind: LabelFormat, files: list[Path], unlabelled: int | None = None) -> Listing:
     """The labels in files of one folder."""
     entries = [PER_PICTURE[kind].read_entry(each) for each in files]
     return Listing(PER_PICTURE[kind].NAME, files[0].parent, files, entries, unlabelled=unlabelled)
@@ -65,12 +65,14 @@ def image_set(path: Path, folders: Folders) -> Listing:
     return Listing(voc.NAME, folder, [*files, path], entries, unlabelled=len(stems) - len(files))
 
 
-def listed_or_not(lists: list[Path], files: list[Path], folders: Folders) -> list[Source]:
+def listed_or_not(lists: list[Path], files: list[Path], folders: Folders) -> list[LabelSource]:
     """The split of each VOC list, and then the label files that no list names."""
-    sources = [Source(split_of(each.stem), partial(image_set, each, folders)) for each in lists]
+    sources = [
+        LabelSource(split_of(each.stem), partial(image_set, each, folders)) for each in lists
+    ]
     listed = {stem.lower() for each in lists for stem in voc.read_image_set(each)}
     if rest := [file for file in files if file.stem.lower() not in listed]:
-        sources.append(Source(None, partial(per_picture, Kind.VOC, rest, unlabelled=0)))
+        sources.append(LabelSource(None, partial(per_picture, LabelFormat.VOC, rest, unlabelled=0)))
     return sources
 
 
@@ -95,7 +97,7 @@ def picture_list(path: Path, classes: yolo.Classes | None, folders: Folders) -> 
     return listing
 
 
-def configured(path: Path, folders: Folders) -> list[Source]:
+def configured(path: Path, folders: Folders) -> list[LabelSource]:
     """The splits that a YOLO configuration names. Exports also name some that they left out."""
     config = config_of.read_config(path)
     classes = config_of.classes_of(config, path, folders)
@@ -108,10 +110,10 @@ def configured(path: Path, folders: Folders) -> list[Source]:
             if place is None:
                 absent = absent or f"{path}: its {split} pictures, {shown(written)}, are not there."
                 if split == "train":
-                    sources.append(Source(split, partial(_refuse, absent)))
+                    sources.append(LabelSource(split, partial(_refuse, absent)))
             elif place not in seen:
                 seen.add(place)
-                sources.append(Source(split, partial(_yolo_place, place, classes, folders)))
+                sources.append(LabelSource(split, partial(_yolo_place, place, classes, folders)))
     if absent and not seen:
         _refuse(absent)
     return sources

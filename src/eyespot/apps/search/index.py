@@ -1,0 +1,163 @@
+"""An index of pictures, kept in a folder of its own."""
+
+import logging
+import math
+import os
+import time
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from eyespot import cluster
+from eyespot.apps.search.entries import Entries, stamp_of
+from eyespot.apps.search.ranking import QUERY_AREA, Ranker, Result
+from eyespot.apps.search.store import PICTURES_PER_FILE, Store
+from eyespot.errors import EyespotWarning, InputError
+from eyespot.files import PathLike
+from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
+from eyespot.io.sources import find_pictures
+
+WAYS = ("pattern", "colour", "shape")
+
+MOST_PICTURES = 500_000
+
+_SAVE_SECONDS = 10
+
+
+class Update(NamedTuple):
+    """What `SearchIndex.update` did. A changed picture is both removed and added."""
+
+    added: int
+    removed: int
+    failed: tuple[Path, ...]
+
+
+class SearchIndex:
+    """Opens the index in `folder`; the first `update` creates it."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self._store = Store(Path(folder))
+        self._loaded: Ranker | None = None
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The absolute path of every picture."""
+        ranker = self._ranker()
+        return ranker.entries.paths if ranker else ()
+
+    def update(
+        self, *sources: PathLike, scheduler: str | None = None, processes: bool = False
+    ) -> Update:
+        """Bring the index in line with these folders and pictures, reading only what is new.
+
+        Work is saved every few seconds, so a second call continues one that was interrupted.
+        `scheduler` is the address of a Dask cluster whose workers see the same paths.
+        `processes` uses a process for each core, which is quicker than threads on many cores.
+        """
+        present, folders = _survey(sources)
+        known: set[str] = set()
+
+        def stays(path: str, stamp: tuple[int, ...]) -> bool:
+            gone = path not in present and path.startswith(folders)
+            if gone or path in known or present.get(path, stamp) != stamp:
+                return False
+            known.add(path)
+            return True
+
+        with cluster.connect(scheduler):
+            self._loaded, removed = None, self._store.prune(stays)
+            new = [path for path in present if path not in known]
+            if len(known) + len(new) > MOST_PICTURES:
+                raise InputError(f"An index holds at most {MOST_PICTURES:,} pictures.")
+            failed = self._add(new, processes)
+        self._ranker(save_cells=True)
+        return Update(len(new) - len(failed), removed, failed)
+
+    def query(
+        self,
+        image: ImageLike,
+        *,
+        by: str = "pattern",
+        box: Sequence[float] | None = None,
+        count: int = 10,
+        bgr: bool = False,
+    ) -> list[Result]:
+        """The pictures most like this one, best first.
+
+        Args:
+            by: "pattern" for the same object or scene, "colour", or "shape" for the same layout.
+            box: left, top, right and bottom of the part to look for.
+            count: the most results.
+        """
+        if by not in WAYS:
+            raise InputError(f"Cannot search by {by!r}. Choose from: {', '.join(WAYS)}.")
+        if count < 1:
+            raise InputError(f"count must be at least 1, not {count}.")
+        if box is None and isinstance(image, str | os.PathLike):
+            pixels = read_pixels(image, math.sqrt(QUERY_AREA / math.prod(image_size(image))))
+        else:
+            pixels = cropped(as_pixels(image, bgr=bgr), box)
+        if (ranker := self._ranker()) is None:
+            raise InputError(f"There is no index in {self._store.folder} yet.")
+        results: list[Result] = getattr(ranker, f"by_{by}")(pixels, count)
+        return results
+
+    def _ranker(self, *, save_cells: bool = False) -> Ranker | None:
+        if self._loaded is None and (content := self._store.read(save_cells=save_cells)):
+            self._loaded = Ranker(*content)
+        return self._loaded
+
+    def _add(self, paths: list[str], processes: bool) -> tuple[Path, ...]:
+        failed, waiting, saved = [], [], time.monotonic()
+        results = cluster.spread(_entries_or_reason, None, paths, processes=processes)
+        for done, (path, result) in enumerate(zip(paths, results, strict=True), 1):
+            if isinstance(result, str):
+                failed.append(Path(path))
+                warnings.warn(f"Left out of the index: {result}", EyespotWarning, stacklevel=3)
+            else:
+                waiting.append(result)
+            due = len(waiting) == PICTURES_PER_FILE or time.monotonic() - saved > _SAVE_SECONDS
+            if due or done == len(paths):
+                self._store.append(waiting)
+                waiting, saved = [], time.monotonic()
+                logging.getLogger("eyespot").info("Indexed %d of %d pictures.", done, len(paths))
+        return tuple(failed)
+
+
+def cropped(pixels: np.ndarray, box: Sequence[float] | None) -> np.ndarray:
+    """The part of a picture within left, top, right and bottom; all of it for None."""
+    if box is None:
+        return pixels
+    if len(box) == 4 and np.isfinite(box).all():
+        left, top, right, bottom = (max(round(edge), 0) for edge in box)
+        if (part := pixels[top:bottom, left:right]).size:
+            return np.ascontiguousarray(part)
+    raise InputError(f"box must be left, top, right and bottom within the picture, not {box}.")
+
+
+def _survey(sources: Sequence[PathLike]) -> tuple[dict[str, tuple[int, int]], tuple[str, ...]]:
+    """The stamp of every picture by its path, and the prefixes of the folders that hold them."""
+    files: list[str] = []
+    folders: list[str] = []
+    for source in (Path(each).resolve() for each in sources):
+        found = find_pictures(source) if source.is_dir() else [source] * source.is_file()
+        # A drive that is not mounted looks like an empty folder, and must not empty the index.
+        if not found:
+            raise InputError(f"There are no pictures at {source}.")
+        files += map(str, found)
+        folders += [str(source).rstrip(os.sep) + os.sep] * source.is_dir()
+    stamps = {file: stamp_of(file) if Path(file).exists() else (0, 0) for file in files}
+    return stamps, tuple(folders)
+
+
+def _entries_or_reason(_: None, path: str) -> Entries | str:
+    try:
+        return Entries.of_file(path)
+    except (InputError, OSError) as error:
+        return str(error)

@@ -1,0 +1,91 @@
+"""Ranking an index's pictures against a query."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from eyespot.apps.search.entries import Entries
+from eyespot.apps.search.signatures import colour_signature, cosines, shape_signature, unit_rows
+from eyespot.methods.instances.catalogue import view_corners
+from eyespot.methods.instances.hough import cast_votes
+from eyespot.methods.instances.index import Cells, CodeIndex
+from eyespot.methods.instances.recognise import find_matches
+from eyespot.methods.instances.scene import study
+from eyespot.methods.instances.transforms import project
+from eyespot.ops.grey import to_grey
+
+QUERY_AREA = 600_000
+"""The pixels to which a query is brought."""
+
+_BLOBS = 1000
+_NEIGHBOURS = 12
+_LEAST_VISIBLE = 0.03
+# Parsing ten paths takes longer than a small query does.
+_as_path = lru_cache(4096)(Path)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One picture of the index.
+
+    Attributes:
+        score: in 0..1. By pattern, 0.5 or more means that geometry has confirmed it;
+            any other picture has half its share of the votes.
+        corners: (4, 2) where the query's corners fall in that picture, if so confirmed.
+    """
+
+    path: Path
+    score: float
+    corners: np.ndarray | None = None
+
+
+class Ranker:
+    def __init__(self, entries: Entries, cells: Cells) -> None:
+        self.entries = entries
+        self._cells = cells
+
+    @cached_property
+    def _index(self) -> CodeIndex:
+        return CodeIndex(self.entries.catalogue.codes, self._cells)
+
+    @cached_property
+    def _colours(self) -> np.ndarray:
+        return unit_rows(self.entries.colours)
+
+    @cached_property
+    def _shapes(self) -> np.ndarray:
+        return unit_rows(self.entries.shapes)
+
+    def by_colour(self, pixels: np.ndarray, count: int) -> list[Result]:
+        return self._best(cosines(self._colours, colour_signature(pixels)), count, {})
+
+    def by_shape(self, pixels: np.ndarray, count: int) -> list[Result]:
+        return self._best(cosines(self._shapes, shape_signature(to_grey(pixels))), count, {})
+
+    def by_pattern(self, pixels: np.ndarray, count: int) -> list[Result]:
+        """By the votes of matching features, after the pictures that geometry confirms."""
+        grey, catalogue = to_grey(pixels), self.entries.catalogue
+        scene = study(grey, min(math.sqrt(QUERY_AREA / grey.size), 2.0), _BLOBS)
+        votes = cast_votes(self._index.search(scene.codes, _NEIGHBOURS), catalogue)
+        tallies = np.bincount(votes.views, votes.weights, len(catalogue))
+        scores, places = 0.5 * tallies / (tallies.sum() + 1), {}
+        frame = view_corners(np.array(grey.shape[::-1]))
+        for match in find_matches(
+            votes, scene, catalogue, most=count, least_visible=_LEAST_VISIBLE
+        ):
+            if match.evidence > 0 and match.view not in places:
+                zoom = self.entries.sizes[match.view] / catalogue.sizes[match.view]
+                places[match.view] = project(np.linalg.inv(match.matrix), frame) * zoom
+                scores[match.view] = match.confidence
+        return self._best(scores, count, places)
+
+    def _best(self, scores: np.ndarray, count: int, places: dict[int, np.ndarray]) -> list[Result]:
+        rows = (-scores).argsort(kind="stable")[:count]
+        return [
+            Result(_as_path(self.entries.paths[row]), min(score, 1.0), places.get(row))
+            for row, score in zip(rows.tolist(), scores[rows].tolist(), strict=True)
+            if score > 0
+        ]

@@ -1,1 +1,0 @@
-"""The parts of the default method: its examples, its shapes and its second look."""

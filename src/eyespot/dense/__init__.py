@@ -1,1 +1,0 @@
-"""What `hog`, `wavelets` and the general `window` share, and what rescores any detector."""

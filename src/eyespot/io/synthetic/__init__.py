@@ -1,0 +1,1 @@
+"""Labelled pictures that are made rather than read."""

@@ -1,0 +1,1 @@
+"""Whole-picture classes from counts of visual words."""

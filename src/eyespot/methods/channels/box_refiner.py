@@ -1,0 +1,92 @@
+"""A closer look at each candidate: fit its box, and score it again."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from eyespot._native.jit import In2, Out2, f32, f64, kernel
+from eyespot.detections import Detections
+from eyespot.features.base import Features
+from eyespot.learn.network import Network
+from eyespot.learn.trees import Trees
+from eyespot.ops.suppress import nms_assign, top_k
+from eyespot.scanning.box_grid import BoxGrid
+from eyespot.scanning.pyramid import Pyramid
+from eyespot.scanning.refine import Refiner
+from eyespot.storage import require, stored_as
+
+QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
+"""The network's outputs: the log odds of a good box, and the errors of its edges."""
+OFFSET_UNITS = 5.0
+_MOVES, _LONGEST_MOVE = 2, 0.4
+_SAME_CANDIDATE, _CLUSTER_SIZE = 0.6, 12
+
+
+@kernel
+def _move(boxes: In2[f64], offsets: In2[f32], width: int, height: int, moved: Out2[f64]) -> None:
+    for n in range(len(boxes)):
+        for edge in range(4):
+            axis, far = edge % 2, edge // 2
+            offset = min(max(offsets[n, edge] / OFFSET_UNITS, -_LONGEST_MOVE), _LONGEST_MOVE)
+            place = boxes[n, edge] + offset * (boxes[n, axis + 2] - boxes[n, axis])
+            moved[n, edge] = min(max(place, far), (height if axis else width) - 1 + far)
+
+
+def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarray:
+    """The boxes moved as the network's outputs for them say, but not out of the picture."""
+    moved, offsets = np.empty(boxes.shape), np.ascontiguousarray(outputs[:, OFFSETS], f32)
+    _move(np.ascontiguousarray(boxes, f64), offsets, pyramid.width, pyramid.height, moved)
+    return moved
+
+
+def top_distinct_candidates(
+    pyramid: Pyramid, found: Detections, max_weak_candidates: int
+) -> np.ndarray:
+    """The best row of each cluster of boxes, if its score is positive or among the next few."""
+    scores = found.confidence
+    room = pyramid.allowance(max_weak_candidates)
+    rows = top_k(scores, int(np.count_nonzero(scores > 0)) + _CLUSTER_SIZE * room)
+    if len(rows) > 1:
+        rows = rows[
+            nms_assign(found.xyxy[rows], overlap=_SAME_CANDIDATE)[0] == np.arange(len(rows))
+        ]
+    return rows[: np.count_nonzero(scores[rows] > 0) + room]
+
+
+@dataclass(frozen=True, eq=False)
+class BoxRefiner(Refiner, kind="second-look"):
+    """The network moves each box twice. Trees score the better-placed view that it saw last.
+
+    Attributes:
+        max_weak_candidates: how many with a negative score are refined, per 640x480 pixels.
+        weights: of the scan's score, the network's and that of these trees.
+    """
+
+    grid: BoxGrid
+    network: Network
+    trees: Trees
+    max_weak_candidates: int = stored_as("doubtful", 30)
+    weights: tuple[float, float, float] = (0.25, 0.9, 0.6)
+
+    def __post_init__(self) -> None:
+        require(self.max_weak_candidates >= 0 and len(self.weights) == 3, "a setting is impossible")
+        require(np.isfinite(self.weights).all(), "a weight is impossible")
+
+    def check(self, features: Features, classes: int) -> None:
+        self.grid.check(features, self.network)
+        fits = self.trees.features.max() < math.prod(self.network.shape)
+        require(fits and self.network.outputs == OUTPUTS, "the second look's parts do not fit")
+
+    def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
+        chosen = top_distinct_candidates(pyramid, found, self.max_weak_candidates)
+        boxes = found.xyxy[chosen].astype(float)
+        for _ in range(_MOVES):
+            rows = self.grid.describe(pyramid.source, boxes)
+            outputs = self.network.run(rows)
+            boxes = fitted(boxes, outputs, pyramid)
+        scores = (
+            self.weights[2] * self.trees.score(rows) + self.weights[0] * found.confidence[chosen]
+        )
+        scores += self.weights[1] * outputs[:, QUALITY]
+        return Detections(boxes, scores)

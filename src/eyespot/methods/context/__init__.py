@@ -1,0 +1,1 @@
+"""Rescoring any detector's results by place, size and neighbours."""

@@ -1,0 +1,147 @@
+"""Training a deformable part model: roots first, then parts, by latent SVM."""
+
+import logging
+import math
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from eyespot.errors import InputError
+from eyespot.methods.dpm.component import MOST_PARTS
+from eyespot.methods.dpm.initialise import with_parts
+from eyespot.methods.dpm.latent import ClassSchedule, ComponentState
+from eyespot.methods.dpm.mixture import Mixture
+from eyespot.methods.dpm.model import ANY_SIZE, FEATURES, assemble
+from eyespot.methods.dpm.stages import (
+    MOST_OBJECTS,
+    background_lots,
+    common_scale,
+    first_views,
+    learn_false_alarms,
+    place_objects,
+)
+from eyespot.ops.boxes import sides
+from eyespot.parts.cache import CACHE_BYTES
+from eyespot.scanning.sizes import SizeRange
+from eyespot.scanning.window_detector import WindowDetector
+from eyespot.training.holdout import train_calibrated
+from eyespot.training.request import TrainRequest
+from eyespot.training.training_set import TrainingSet
+
+_OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 36, 0.17, 3
+_ENOUGH_EXAMPLES, _MOST_COPIES = 2000, 8
+_FEW_OBJECTS = 100
+_STEPS, _ROOT_STEPS = 10, 3
+"""Of mining and fitting in a round."""
+_SMALL_BUT_USEFUL, _UPSCALE_PENALTY = 0.7, 0.1
+
+log = logging.getLogger("eyespot")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `method="dpm"`.
+
+    Attributes:
+        views: groups of aspect ratios in each class; 0 chooses 1 to 3 by the boxes.
+        parts: on each root; 0 gives a mixture of rigid templates.
+        mirror: pair every view with its mirror image.
+        cost: of a negative inside the SVM's margin. It falls for classes of over 100 objects.
+        root_rounds, part_rounds: of placing the objects, mining and fitting.
+        mined: the most negatives that a round adds to each view.
+    """
+
+    views: int = 0
+    parts: int = 8
+    mirror: bool = True
+    cost: float = 0.003
+    root_rounds: int = 2
+    part_rounds: int = 4
+    mined: int = 3000
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.parts <= MOST_PARTS and self.views >= 0 and 0 < self.cost < math.inf):
+            raise InputError(f"parts must lie in 0..{MOST_PARTS}, views from 0 and cost above 0.")
+        if min(self.root_rounds, self.part_rounds, self.mined) < 1:
+            raise InputError("root_rounds, part_rounds and mined must be at least 1.")
+
+
+def train(request: TrainRequest, settings: Settings) -> WindowDetector:
+    everything = request.training_set(detail=128)
+    rng, views = np.random.default_rng(request.seed), list[ComponentState]()
+
+    def learner(data: TrainingSet) -> WindowDetector:
+        pairs = [view.pair() for view in views]
+        sizes = (SizeRange(_least_size(pair, data, _SMALL_BUT_USEFUL), ANY_SIZE) for pair in pairs)
+        return replace(assemble(data.class_names, pairs), sizes=tuple(sizes))
+
+    def rounds(stage: str, count: int, steps: int, data: TrainingSet) -> None:
+        for number in range(1, count + 1):
+            log.info("%s, round %d of %d.", stage, number, count)
+            place_objects(views, learner(data), data, rng)
+            for lot in background_lots(data, _STEPS, rng)[:steps]:
+                learn_false_alarms(views, learner(data), lot, -(-settings.mined // _STEPS), rng)
+
+    def fit(data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+        if earlier is None:
+            for plan in _plans(data, settings):
+                views.extend(first_views(data, plan, settings.mined, rng))
+            rounds("Roots", settings.root_rounds, _ROOT_STEPS, data)
+            if settings.parts:
+                views[:] = [
+                    ComponentState(with_parts(v.component, settings.parts), v.plan) for v in views
+                ]
+        count = min(settings.part_rounds, 2) if earlier else settings.part_rounds
+        rounds("Whole model", count, _STEPS, data)
+        scorer = _with_upscale_penalty(Mixture.joined([view.pair() for view in views]))
+        sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1))
+        detector = replace(assemble(data.class_names, [scorer]), sizes=(sizes,))
+        if earlier is None:
+            seen = set(data)
+            rescoring = common_scale(detector, everything.where(lambda each: each not in seen))
+        else:
+            rescoring = cast(Mixture, earlier.scorers[0]).rescoring
+        return replace(detector, scorers=(replace(scorer, rescoring=rescoring),))
+
+    return train_calibrated(everything, fit)
+
+
+def _with_upscale_penalty(scorer: Mixture) -> Mixture:
+    """Under twice a root's size, windows are many and the parts' cells are noisy."""
+    components = (
+        replace(c, small_bias=-_UPSCALE_PENALTY, small_scale=0.5) for c in scorer.components
+    )
+    return replace(scorer, components=tuple(components))
+
+
+def _least_size(scorer: Mixture, data: TrainingSet, share: float) -> float:
+    """A share of the root's size. Parts see little below that, but many objects may be there."""
+    root, small = scorer.window.size * FEATURES.cell, 0.8 * np.quantile(data.objects.size, 0.2)
+    return float(np.clip(small, root / 4, root * share))
+
+
+def _plans(data: TrainingSet, settings: Settings) -> list[ClassSchedule]:
+    counts = np.bincount(data.objects.class_id).clip(max=MOST_OBJECTS)
+    aspects = np.diff(np.log(sides(data.objects.xyxy)))[:, 0]
+    spreads = np.array(
+        [aspects[data.objects.class_id == each].std() for each in range(len(counts))]
+    )
+    useful = np.minimum(
+        counts // _OBJECTS_PER_VIEW, np.rint(spreads / _SPREAD_PER_VIEW).astype(int)
+    )
+    views = np.minimum(settings.views or useful.clip(1, _MOST_VIEWS), counts)
+    copies = np.rint(_ENOUGH_EXAMPLES / counts).clip(1, _MOST_COPIES).astype(int)
+    costs = settings.cost * np.sqrt(np.minimum(_FEW_OBJECTS / counts, 1))
+    room = CACHE_BYTES // int(views.sum())
+    return [
+        ClassSchedule(
+            class_id,
+            int(views[class_id]),
+            int(copies[class_id]),
+            costs[class_id],
+            settings.mirror,
+            room,
+        )
+        for class_id in range(len(counts))
+    ]

@@ -1,0 +1,1 @@
+"""A linear SVM over histograms of oriented gradients."""

@@ -1,0 +1,34 @@
+"""Enrolling objects from their pictures."""
+
+from dataclasses import dataclass
+
+from eyespot.errors import InputError, import_extra
+from eyespot.methods.instances.index import Cells
+from eyespot.methods.instances.model import FEWEST_FEATURES, InstanceDetector, enrol
+from eyespot.training.object_pictures import find_objects, number_names
+from eyespot.training.request import TrainRequest
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`blobs` is the most that a view keeps; more find it when less of it shows."""
+
+    blobs: int = 400
+
+    def __post_init__(self) -> None:
+        if self.blobs < FEWEST_FEATURES:
+            raise InputError(f"blobs must be at least {FEWEST_FEATURES}, not {self.blobs}.")
+
+
+def train(request: TrainRequest, settings: Settings) -> InstanceDetector:
+    import_extra("faiss", "search")
+    names, catalogue = enrol(find_objects(request.data, request.classes), settings.blobs)
+    class_names, objects = number_names(["object"] * len(names) if request.single_class else names)
+    return InstanceDetector(
+        method="instances",
+        class_names=class_names,
+        catalogue=catalogue,
+        cells=Cells.draw(catalogue.codes, request.seed),
+        objects=objects,
+        blobs=settings.blobs,
+    )

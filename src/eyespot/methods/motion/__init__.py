@@ -1,0 +1,1 @@
+"""Boosted channels over a frame and its motion."""

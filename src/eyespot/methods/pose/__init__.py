@@ -1,0 +1,1 @@
+"""Pictorial structures: keypoints as a tree of parts."""

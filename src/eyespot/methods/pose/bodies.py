@@ -1,0 +1,110 @@
+"""Labelled figures cut out at one size, turned and mirrored, with a point for every part."""
+
+import math
+from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from eyespot._native.threads import parallel_map
+from eyespot.errors import TrainingError
+from eyespot.features.fhog import STEPS, fhog
+from eyespot.methods.pose.pose_tree import MOST_PARTS
+from eyespot.methods.pose.skeleton import Skeleton, extents, labelled_points
+from eyespot.ops.grey import to_planes
+from eyespot.ops.octaves import Octaves
+from eyespot.ops.warp import placing
+from eyespot.training.training_set import TrainingImage, TrainingSet
+
+_MARGIN = 9
+_DEGREES, _ZOOM = 15.0, 0.1
+_PART_SPACING = 0.1
+_LARGEST_FIGURE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A skeleton with further parts along its long limbs.
+
+    Attributes:
+        parents: of parts 1 and up.
+        ends: (parts, 2) the keypoints between which each part lies, and `shares` how far along.
+        joints: the part at each keypoint.
+    """
+
+    skeleton: Skeleton
+    parents: np.ndarray
+    ends: np.ndarray
+    shares: np.ndarray
+    joints: np.ndarray
+
+    @classmethod
+    def on(cls, skeleton: Skeleton) -> Self:
+        root = skeleton.edges[0, 0]
+        parents, ends, shares = [], [(root, root)], [1.0]
+        joints = np.zeros(len(skeleton.edges) + 1, np.int64)
+        for (parent, child), length in zip(skeleton.edges, skeleton.lengths, strict=True):
+            count = min(
+                max(round(length / _PART_SPACING), 1), (MOST_PARTS - 1) // len(skeleton.edges)
+            )
+            for step in range(1, count + 1):
+                parents.append(joints[parent] if step == 1 else len(ends) - 1)
+                ends.append((parent if step < count else child, child))
+                shares.append(step / count)
+            joints[child] = len(ends) - 1
+        return cls(skeleton, np.array(parents, np.int64), np.array(ends), np.array(shares), joints)
+
+    def part_points(self, keypoints: np.ndarray) -> np.ndarray:
+        start, end = keypoints[self.ends.T]
+        return np.asarray(start + (end - start) * self.shares[:, None])
+
+
+class Figure(NamedTuple):
+    """`points` are (parts, 2) in the cells, and NaN where there is no label."""
+
+    cells: np.ndarray
+    points: np.ndarray
+
+
+def cut_figures(
+    data: TrainingSet, body: Body, size: float, count: int, rng: np.random.Generator
+) -> list[Figure]:
+    """`count` copies of the labelled figures, in turn; upright, each is `size` cells tall."""
+    usable = (
+        (picture, points, scale / size)
+        for picture in data.shuffled(rng)
+        if picture.objects.keypoints is not None
+        for points in labelled_points(picture.objects.keypoints)
+        if 0 < extents(points).max() < _LARGEST_FIGURE * (scale := body.skeleton.scale(points))
+    )
+    chosen = list(islice(cycle(usable), count))
+    if not chosen:
+        raise TrainingError("No object has enough of its keypoints labelled.")
+    changes = rng.uniform(-1, 1, (count, 6))
+    return parallel_map(lambda n: _cut(body, *chosen[n], changes[n]), range(count))
+
+
+def _cut(
+    body: Body,
+    picture: TrainingImage,
+    points: np.ndarray,
+    pixels_per_cell: float,
+    change: np.ndarray,
+) -> Figure:
+    """`change` has shares of the largest zoom in x and y, angle and shift, and a sign to mirror."""
+    octaves, cell = Octaves(to_planes(picture.pixels)), 8 if pixels_per_cell >= 8 else 4
+    steps = np.exp(_ZOOM * change[:2]) * pixels_per_cell / cell
+    if body.skeleton.mirror is not None and change[5] < 0:
+        points, steps[0] = points[body.skeleton.mirror], -steps[0]
+    (linear,) = placing((0, 0), steps, _DEGREES * change[2], 0, 0)[..., :2]
+    points = np.linalg.solve(linear, points.T).T / cell
+    corner = np.fmin.reduce(points) - _MARGIN + change[3:5] / 2
+    columns, rows = (math.ceil(side) + 2 * _MARGIN for side in extents(points))
+    matrix = np.column_stack([linear, (linear * corner * cell).sum(1)])
+    cells = fhog(octaves.warp(matrix[None], columns * cell, rows * cell)[:, 0], cell)
+    y, x = (np.indices((rows, columns)) + 0.5) * cell
+    across, down = (a * x + b * y + c for a, b, c in matrix)
+    outside = (across < 0) | (across > octaves.width) | (down < 0) | (down > octaves.height)
+    cells[outside] = [0] * 31 + [STEPS[-1]]
+    return Figure(cells, body.part_points(points - corner))

@@ -1,0 +1,179 @@
+"""Pictorial structures (Felzenszwalb and Huttenlocher 2005): a tree of parts for any skeleton.
+
+In photographs the parts are mixtures of HOG filters (Yang and Ramanan 2011). For a fixed camera
+they are rectangles on the foreground mask.
+"""
+
+import logging
+import math
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from eyespot.detector import Detector
+from eyespot.errors import InputError, TrainingError
+from eyespot.features.background import Background
+from eyespot.io.images import ImageLike
+from eyespot.io.sources import find_pictures, is_video
+from eyespot.methods.pose.bodies import Body, cut_figures
+from eyespot.methods.pose.limbs import Limbs
+from eyespot.methods.pose.mask_pose import MaskPoseDetector, foreground, pieces
+from eyespot.methods.pose.pose_apart import learn_apart
+from eyespot.methods.pose.pose_detector import Consensus, PoseDetector
+from eyespot.methods.pose.pose_joint import JointLearner, centred
+from eyespot.methods.pose.pose_tree import MOST_TYPES, PoseTree
+from eyespot.methods.pose.silhouette import SIDE
+from eyespot.methods.pose.skeleton import Skeleton, extents, labelled_points, spanned
+from eyespot.parts.cells import Fhog
+from eyespot.scanning.scorer import Window
+from eyespot.scanning.sizes import SizeRange
+from eyespot.training.holdout import train_calibrated, untested_record
+from eyespot.training.mining import mine, random_negatives
+from eyespot.training.request import TrainRequest
+from eyespot.training.training_set import TrainingSet
+
+_FEATURES = Fhog()
+_FIGURE_CELLS, _PART = 36, Window(6, 6, 6, 6)
+_FIRST_FIGURES, _FIRST_BACKGROUND = 600, 2000
+# What each round of joint learning looks at.
+_FIGURES, _MISSIZED, _FALSE_ALARMS = 40, 16, 16
+_WRONG_SIZES = 1.3, 0.7, 1.45, 1.2
+_TRIAL_SIZE = 12
+_LONE_FIGURE = 0.65
+"""Two figures in one piece of foreground seldom match a pose this well."""
+
+log = logging.getLogger("eyespot")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `method="pose"`.
+
+    Attributes:
+        appearance: "hog" for photographs, or "rectangles" for a fixed camera.
+        types: the filters that each part chooses from.
+        joint: learn all parts and springs together. Apart is quicker and less accurate.
+        rounds, cost: of joint learning.
+        background: for rectangles, a video, folder or picture of the scene. Without it, the
+            pictures are masks with bright figures.
+    """
+
+    appearance: str = "hog"
+    types: int = 6
+    joint: bool = True
+    rounds: int = 40
+    cost: float = 0.002
+    background: str = ""
+
+    def __post_init__(self) -> None:
+        if self.appearance not in ("hog", "rectangles"):
+            raise InputError(f"appearance must be 'hog' or 'rectangles', not {self.appearance!r}.")
+        if not (1 <= self.types <= MOST_TYPES and self.rounds >= 1 and 0 < self.cost < math.inf):
+            raise InputError(f"types must lie in 1..{MOST_TYPES}, and rounds and cost above 0.")
+        if self.background and self.appearance == "hog":
+            raise InputError("A background serves only appearance='rectangles'.")
+
+
+def train(request: TrainRequest, settings: Settings) -> Detector:
+    data = request.training_set(detail=8 * _FIGURE_CELLS)
+    if len(data.class_names) > 1:
+        raise InputError(f"A pose model has one class. Choose from: {', '.join(data.class_names)}.")
+    skeleton = Skeleton.learn(data)
+    if settings.appearance == "rectangles":
+        return _train_rectangles(data, skeleton, settings.background)
+    data = replace(data, pictures=tuple(replace(p, labels=spanned(p.labels)) for p in data))
+    return _train_hog(data, Body.on(skeleton), settings, np.random.default_rng(request.seed))
+
+
+def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: str) -> Detector:
+    """Learn from the fully labelled figures that have a piece of foreground to themselves."""
+    background = Background.learn(_frames(Path(scene))) if scene else None
+    posed = data.where(lambda picture: picture.objects.keypoints is not None)
+
+    def figures_at(size: float) -> tuple[np.ndarray, list[np.ndarray]]:
+        points, masks = [], []
+        for picture in posed[:: len(posed) // _FIRST_FIGURES + 1]:
+            figures = labelled_points(np.asarray(picture.objects.keypoints)) * picture.factor
+            for piece in pieces(foreground(picture.sample.image, background), size):
+                if len(own := piece.figures_on(figures)) == 1:
+                    points.append(own[0])
+                    masks.append(piece.mask)
+        if not points:
+            raise TrainingError(
+                "No fully labelled figure stands alone on the foreground. Give masks with bright "
+                "figures, or set background to a video or pictures of the scene."
+            )
+        return np.array(points), masks
+
+    # A first look, small enough for the thinnest figure, tells how large they may be drawn.
+    longest = max(extents(figures_at(_TRIAL_SIZE)[0]).max(), _TRIAL_SIZE * 1.5)
+    size = float(_TRIAL_SIZE * 0.85 * SIDE / longest)
+    return MaskPoseDetector(
+        method="pose",
+        class_names=data.class_names,
+        training=untested_record(data, "No picture was held back; the confidence is an overlap."),
+        limbs=Limbs.fit(skeleton.edges, *figures_at(size)),
+        size=size,
+        threshold=_LONE_FIGURE,
+        keypoint_names=skeleton.names,
+        background=background,
+    )
+
+
+def _frames(path: Path) -> Iterable[ImageLike]:
+    if is_video(path):
+        from eyespot.io.video import read_video
+
+        return read_video(path)
+    return find_pictures(path) if path.is_dir() else [path]
+
+
+def _train_hog(
+    everything: TrainingSet, body: Body, settings: Settings, rng: np.random.Generator
+) -> Detector:
+    learners: list[JointLearner] = []
+
+    def fit(data: TrainingSet, earlier: PoseDetector | None) -> PoseDetector:
+        figures = cut_figures(data, body, _FIGURE_CELLS, _FIRST_FIGURES, rng)
+        if earlier is None or not settings.joint:
+            background = random_negatives(data, _FEATURES, _PART, _FIRST_BACKGROUND, rng=rng)
+            tree = learn_apart(figures, background, body, settings.types, rng)
+            learners[:] = [JointLearner(tree, settings.cost)]
+        else:
+            tree = cast(PoseTree, earlier.scorers[0])
+        for number in range(settings.rounds * settings.joint):
+            if number % 10 == 0:
+                log.info("Learning the parts jointly, round %d of %d.", number + 1, settings.rounds)
+            size = _FIGURE_CELLS * _WRONG_SIZES[number % len(_WRONG_SIZES)]
+            missized = cut_figures(data, body, size, _MISSIZED, rng)
+            miner = replace(_assemble(data, body, [replace(tree, floor=-1e6)]), levels_per_octave=2)
+            (alarms,) = mine(miner, data, _FALSE_ALARMS, rng=rng, per_picture=_FALSE_ALARMS // 2)
+            own = cut_figures(data, body, _FIGURE_CELLS, _FIGURES, rng)
+            tree = learners[0].improve(tree, own, missized, alarms, rng)
+        tree, mirror = centred(tree, figures[:: len(figures) // 40 + 1]), body.skeleton.mirror
+        return _assemble(data, body, [tree] if mirror is None else [tree, tree.mirrored(mirror)])
+
+    return train_calibrated(everything, fit)
+
+
+def _assemble(data: TrainingSet, body: Body, trees: list[PoseTree]) -> PoseDetector:
+    """It looks down to figures whose cells are 4 pixels, or to smaller ones that it has seen."""
+    skeleton, usual = body.skeleton, trees[0].window.size
+    sizes = skeleton.scales / _FIGURE_CELLS * usual
+    floor = max(min(_FEATURES.cell / 2 * usual, np.nanquantile(sizes, 0.1)), 1)
+    boxes, gain = astuple(data.size_range())[:4], np.nanmedian(sizes) / np.median(data.objects.size)
+    return PoseDetector(
+        method="pose",
+        class_names=data.class_names,
+        features=_FEATURES,
+        scorers=tuple(trees),
+        sizes=(SizeRange(*np.append(np.multiply(boxes, gain), floor).tolist()),),
+        levels_per_octave=6,
+        overhang=0.5,
+        suppression=Consensus(overlap=0.4, inside=0.8),
+        keypoint_names=skeleton.names,
+        skeleton=tuple(map(tuple, skeleton.edges.tolist())),
+    )

@@ -1,0 +1,1 @@
+"""The pixels of a colour class."""

@@ -1,0 +1,1 @@
+"""The implicit shape model."""

@@ -1,0 +1,1 @@
+"""A kernel SVM over Haar wavelets."""

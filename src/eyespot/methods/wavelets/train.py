@@ -1,0 +1,56 @@
+"""Papageorgiou and Poggio (2000): a kernel SVM over the strengths of dense Haar wavelets.
+
+A kernel machine is too slow for every window, so a linear one on the same values goes first.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eyespot.learn.learner import fit_learner
+from eyespot.methods.wavelets.features import Wavelets
+from eyespot.scanning.linear_scorer import CheckedScorer
+from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.window_detector import WindowDetector
+from eyespot.training.request import TrainRequest
+from eyespot.training.window_trainer import (
+    WindowSettings,
+    WindowTrainer,
+    class_shapes,
+    fit_filter,
+    labelled,
+)
+
+_CLOSEST = 2000
+"""Of each kind, the kernel machine learns the examples that the filter finds hardest."""
+_COMPONENTS = 192
+
+
+@dataclass(frozen=True)
+class Settings(WindowSettings):
+    """Those of `WindowSettings`, and `kernel`: False leaves only the faster, linear SVM."""
+
+    kernel: bool = True
+
+
+def train(request: TrainRequest, settings: Settings) -> WindowDetector:
+    data, features = request.training_set(), Wavelets()
+    windows = [
+        shape.window(float(np.clip(shape.small / features.cell, 5, 7)))
+        for shape in class_shapes(data)
+    ]
+
+    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
+        linear = fit_filter(window, positives, negatives)
+        if not (last and settings.kernel):
+            return linear
+        hardest = [
+            each[np.argsort(sign * np.einsum("ncyx,cyx", each, linear.weights))[:_CLOSEST]]
+            for each, sign in ((positives, 1), (negatives, -1))
+        ]
+        learner = fit_learner(*labelled(*hardest), "svm", components=_COMPONENTS, seed=data.seed)
+        return CheckedScorer.of(linear, learner, linear_weight=1.0)
+
+    build = partial(WindowDetector, method="wavelets", levels_per_octave=6)
+    return WindowTrainer(data, features, windows, settings, learn, build).train()

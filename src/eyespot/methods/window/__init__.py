@@ -1,0 +1,1 @@
+"""Any descriptor with any classifier."""

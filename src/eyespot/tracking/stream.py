@@ -1,0 +1,129 @@
+"""Detection over the frames of a video, in order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from eyespot._native.threads import parallel_stream, thread_count
+from eyespot.detections import Detections
+from eyespot.errors import InputError
+from eyespot.io.images import ImageLike, as_pixels
+from eyespot.tracking.cuts import CutFinder
+from eyespot.tracking.linker import Linker
+from eyespot.tracking.tracks import Track
+
+# Detections down to this share of the threshold keep a track alive.
+_WEAK = 0.1
+
+
+class FrameDetector(Protocol):
+    """What a stream needs of a `Detector`."""
+
+    @property
+    def threshold(self) -> float: ...
+
+    @property
+    def detect(self) -> Callable[..., Detections]: ...
+
+
+@runtime_checkable
+class SeesMotion(Protocol):
+    """A detector that needs the frame before."""
+
+    def detect_moving(
+        self, pixels: np.ndarray, previous: np.ndarray | None, **options: Any
+    ) -> Detections:
+        """Like `detect`. `previous` has the same size, or is None at the start of a shot."""
+
+
+class _Frame(NamedTuple):
+    pixels: np.ndarray
+    previous: np.ndarray | None
+    cut: bool
+
+
+class Stream:
+    """Takes a video's frames in order, and keeps the frame before and the tracks.
+
+    Args:
+        track: give each detection a `track_id`.
+        max_gap: a track ends after this many frames without a detection, and at a shot cut.
+        history: keep every box, for `tracks`. Without it memory stays flat.
+        min_confidence: no row is less sure. By default it takes the detector's threshold to start a
+            track, and a well established one is also reported while its detections are weak.
+        bgr, options: those of `Detector.detect`.
+    """
+
+    def __init__(
+        self,
+        detector: FrameDetector,
+        *,
+        track: bool = True,
+        max_gap: int = 12,
+        history: bool = False,
+        min_confidence: float | None = None,
+        bgr: bool = False,
+        **options: Any,
+    ) -> None:
+        threshold = detector.threshold if min_confidence is None else min_confidence
+        if not 0 <= threshold <= 1:
+            raise InputError(f"min_confidence must lie in 0..1, not {threshold}.")
+        self.detector = detector
+        self._track, self._bgr = track or history, bgr
+        self._options = {**options, "min_confidence": threshold * (_WEAK if self._track else 1)}
+        self._linker = Linker(
+            threshold=threshold, max_gap=max_gap, history=history, carry=min_confidence is None
+        )
+        self._cut_finder = CutFinder()
+        self._moving = detector if isinstance(detector, SeesMotion) else None
+        self._previous: np.ndarray | None = None
+
+    @property
+    def frame_count(self) -> int:
+        return self._linker.frame_count
+
+    @property
+    def cuts(self) -> list[int]:
+        """The frames, counted from 0, that open a new shot."""
+        return self._linker.cuts
+
+    def detect(self, frame: ImageLike) -> Detections:
+        """What `Detector.detect` finds in the next frame, with `track_id`."""
+        return self.link(*self._find(self._admit(frame, keep=False)))
+
+    def run(self, frames: Iterable[ImageLike]) -> Iterator[Detections]:
+        """`detect` for each frame, several at a time. It reads a few frames ahead."""
+        for found, cut in self.search(frames):
+            yield self.link(found, cut)
+
+    def search(self, frames: Iterable[ImageLike]) -> Iterator[tuple[Detections, bool]]:
+        """The first half of `run`: each frame's detections, weak ones too, and if it is a cut."""
+        ahead = thread_count() > 1
+        return parallel_stream(self._find, (self._admit(frame, keep=ahead) for frame in frames))
+
+    def link(self, found: Detections, cut: bool) -> Detections:
+        """The second half of `run`, which may be another stream's, in another process."""
+        linked = self._linker.update(found if self._track else Detections(), cut=cut)
+        return linked if self._track else found
+
+    def tracks(self, *, min_hits: int = 1) -> list[Track]:
+        """The whole tracks so far, with their gaps bridged; it needs `history`."""
+        return self._linker.tracks(min_hits=min_hits)
+
+    def _admit(self, frame: ImageLike, *, keep: bool) -> _Frame:
+        # Cameras often fill the same array again, so a frame that is kept is copied.
+        pixels = as_pixels(frame, bgr=self._bgr)
+        cut, previous = self._cut_finder.update(pixels), self._previous
+        if self._moving or keep:
+            pixels = pixels.copy()
+        if self._moving:
+            self._previous = pixels
+        return _Frame(pixels, None if cut else previous, cut)
+
+    def _find(self, frame: _Frame) -> tuple[Detections, bool]:
+        if self._moving:
+            found = self._moving.detect_moving(frame.pixels, frame.previous, **self._options)
+        else:
+            found = self.detector.detect(frame.pixels, **self._options)
+        return found, frame.cut

@@ -1,0 +1,1 @@
+"""What the trainers of several methods share: data, validation, mining and augmentation."""

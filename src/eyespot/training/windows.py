@@ -1,0 +1,64 @@
+"""What the labels say of the windows to scan with, and of how closely objects stand."""
+
+import math
+
+import numpy as np
+
+from eyespot.ops.boxes import areas, intersections, iou, sides
+from eyespot.scanning.refine import Suppression
+from eyespot.scanning.scorer import Window
+from eyespot.training.training_set import TrainingSet
+
+_SPREAD = 1.0
+"""The range of log aspects that one window covers."""
+_MOST_WINDOWS = 3
+_SHARED = 0.15
+_LONGEST = math.log(12)
+_THINNEST_CELLS = 4
+
+
+def log_aspects(boxes: np.ndarray) -> np.ndarray:
+    return np.log(sides(boxes)[:, 0] / sides(boxes)[:, 1])
+
+
+def choose_windows(data: TrainingSet, size: float, *, turning: bool = False) -> list[Window]:
+    """Windows of evenly spaced shapes, which cover nearly all objects of every class."""
+    objects = data.objects
+    aspects = log_aspects(objects.xyxy).clip(-_LONGEST, _LONGEST)
+    own = (aspects[objects.class_id == number] for number in set(objects.class_id.tolist()))
+    ends = np.array([np.percentile(each, [5, 95]) for each in own])
+    low, high = ends.min(), ends.max()
+    if turning:
+        low, high, aspects = min(low, -high), max(high, -low), np.append(aspects, -aspects)
+    count = min(max(math.ceil((high - low) / _SPREAD), 1), _MOST_WINDOWS)
+    middles = low + (high - low) * (np.arange(count) + 0.5) / count
+    if count == 1:
+        middles = np.median(aspects, keepdims=True)
+    middles = middles[np.unique(np.abs(aspects[:, None] - middles).argmin(1))]
+    return [
+        Window.fitting(math.exp(middle), max(size, _THINNEST_CELLS * math.exp(abs(middle) / 2)))
+        for middle in middles
+    ]
+
+
+def suits(windows: list[Window], boxes: np.ndarray) -> np.ndarray:
+    """(windows, N) whether each box is a positive for each window: the nearest, or nearly."""
+    shapes = np.log([[window.width / window.height] for window in windows])
+    apart = np.abs(log_aspects(boxes) - shapes)
+    return apart <= apart.min(0) + _SHARED
+
+
+def choose_suppression(data: TrainingSet, *, across_classes: bool = True) -> Suppression:
+    """Limits loose enough to keep nearly all objects that overlap, or lie within, another."""
+    overlaps, insides = [np.zeros(0)], [np.zeros(0)]
+    for picture in data.where(lambda picture: len(picture.objects)):
+        boxes, classes = picture.objects.xyxy, picture.objects.class_id
+        others = ~np.eye(len(boxes), dtype=bool) & (across_classes | (classes[:, None] == classes))
+        area = areas(boxes)
+        overlaps.append((iou(boxes, boxes) * others).max(1))
+        insides.append((intersections(boxes, boxes) * others / np.minimum.outer(area, area)).max(1))
+    overlap, inside = (
+        float(np.percentile(np.concatenate(each), 95)) for each in (overlaps, insides)
+    )
+    limits = min(max(overlap + 0.05, 0.4), 0.65), min(max(inside + 0.1, 0.85), 1.0)
+    return Suppression(*limits, across_classes=across_classes, vote=0.6, sharpness=0.25)
