@@ -2,12 +2,16 @@
 
 import errno
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG)
+_IN_USE = (5, 32)
+"""Windows' ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION."""
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 2.0)
 
 
 def expanded(path: PathLike) -> Path:
@@ -18,6 +22,19 @@ def expanded(path: PathLike) -> Path:
 def absolute(path: PathLike) -> Path:
     """The `expanded` path from the root, with links as they were named."""
     return Path(os.path.abspath(expanded(path)))  # noqa: PTH100
+
+
+def _replace(scratch: Path, target: Path) -> None:
+    """Windows refuses while another program, such as a virus scanner, has either file open."""
+    for pause in _PAUSES:
+        try:
+            scratch.replace(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE:
+                raise
+            time.sleep(pause)
+    scratch.replace(target)
 
 
 @contextmanager
@@ -40,7 +57,7 @@ def replacing(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
         if durable:
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
-        scratch.replace(target)
+        _replace(scratch, target)
     except BaseException as error:
         with suppress(OSError):
             scratch.unlink()
