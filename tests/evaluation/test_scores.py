@@ -1,12 +1,16 @@
 """The figures against pycocotools, against values worked by hand, and under redrawn pictures."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
+from support.label_files import turned_corners
 
 from eyespot import Detections
 from eyespot.evaluation.comparison import compare
 from eyespot.evaluation.matching import FALSE, IGNORED, TRUE, match
 from eyespot.evaluation.scores import score, weighted_ap50
+from eyespot.ops.boxes import bounds_of
 
 NAMES = ["a", "b", "c", "never labelled"]
 
@@ -111,3 +115,30 @@ def test_a_comparison_tells_a_real_gain_from_luck():
     assert better.is_clear and better.interval[0] < better.gain < better.interval[1]
     assert (len(better.gained), better.lost) == (usual.objects - usual.found, [])
     assert not compare(score([labels[0], *found[1:]], labels, NAMES), usual).is_clear
+
+
+def turned(*boxes):
+    corners = np.array([turned_corners(*box) for box in boxes])
+    return Detections(bounds_of(corners), np.linspace(0.9, 0.8, len(boxes)), corners=corners)
+
+
+def test_turned_boxes_are_scored_by_their_own_overlap_and_axis():
+    labels = [turned(*[(x, 50, 80, 16, 40) for x in (50, 150, 250)]), Detections()]
+    found = [turned((50, 50, 80, 16, 42), (150, 50, 16, 80, -46), (250, 50, 80, 16, -40))]
+    scores = score([*found, Detections()], labels, ["object"])
+    assert (scores.ap50, scores.turned_ap50) == pytest.approx((1, 2 / 3))
+    assert scores.axis_error == pytest.approx(4, abs=0.01)
+    upright = score([found[0].replace(corners=None)], labels[:1], ["object"])
+    assert (upright.turned_ap50, upright.axis_error) == (None, None)
+
+
+def test_a_crowded_picture_is_scored_whole_and_in_little_memory():
+    corners = np.mgrid[:100, :100].reshape(2, -1).T * 12
+    labels = Detections(np.c_[corners, corners + 14])
+    score([labels[:2]], [labels[:2]], ["object"])
+    tracemalloc.start()
+    scores = score([labels], [labels], ["object"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (scores.ap, scores.crowded_pictures) == (1, 1)
+    assert peak < 40e6

@@ -196,3 +196,10 @@ def write_cones(folder, train=16, test=8):
         write(file, voc_of(f"{seed}.jpg", [("cone", box) for box in boxes], (320, 200)))
         Image.fromarray(pixels).save(file.with_suffix(".jpg"), quality=90)
     return folder
+
+
+def turned_corners(x, y, width, height, degrees):
+    """(4, 2), clockwise from the top left, of a box turned clockwise about its centre."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    upright = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [width, height] / 2
+    return upright @ [[cos, sin], [-sin, cos]] + [x, y]

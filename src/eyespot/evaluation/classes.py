@@ -118,5 +118,10 @@ def relabelled(rows: Detections, names: Mapping[str, str], ids: Mapping[str, int
     kept = np.array([name in names for name in old], bool)
     new = [names[name] for name in old if name in names]
     return Detections(
-        rows.xyxy[kept], rows.confidence[kept], [ids[name] for name in new], new, rows.ignore[kept]
+        rows.xyxy[kept],
+        rows.confidence[kept],
+        [ids[name] for name in new],
+        new,
+        rows.ignore[kept],
+        corners=None if rows.corners is None else rows.corners[kept],
     )

@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eyespot._native.jit import In, In2, Out, Out2, f64, i32, kernel, u8
+from eyespot._native.jit import In, Out, Out2, f64, i32, i64, kernel, u8
 from eyespot.detections import Detections
-from eyespot.ops.boxes import areas, intersections
+from eyespot.ops.boxes import areas, bounds_of, corners_of, paired_intersections
+from eyespot.ops.overlaps import overlapping_pairs
+from eyespot.ops.turned import turned_areas, turned_intersections
 
 TRUE, FALSE, IGNORED = 1, 0, -1
 # What `assign` gives in place of a label's row.
@@ -22,40 +24,68 @@ def outcomes(assigned: np.ndarray) -> np.ndarray:
     return (assigned >= 0).view(np.int8) - (assigned == EXCUSED).view(np.int8)
 
 
-def assign(found: Detections, truth: Detections, thresholds: ArrayLike) -> np.ndarray:
-    """(T, N): at each IoU threshold, the row of the label that each detection claims.
+def assign(
+    found: Detections, truth: Detections, thresholds: ArrayLike, *, turned: bool = False
+) -> np.ndarray:
+    """(T, N): at each IoU threshold above 0, the row of the label that each detection claims.
 
     Detections come best first, and each takes the free label of its class that it overlaps most.
     Failing that it is EXCUSED if enough of it lies in a region to ignore, or else UNMATCHED.
+    With `turned`, overlaps are those of the `outlines`.
     """
     limits = np.asarray(thresholds, f64)
     assigned = np.full((len(limits), len(found)), UNMATCHED, i32)
     if len(found) and len(truth):
-        ours, theirs = found.xyxy.astype(f64), truth.xyxy.astype(f64)
-        shared, own = intersections(ours, theirs), areas(ours)[:, None]
-        whole = np.where(truth.ignore, own, own + areas(theirs) - shared)
-        overlaps = np.ascontiguousarray(shared / np.maximum(whole, 1e-12))
-        rows, columns = np.nonzero(overlaps >= limits.min())
-        other = found.class_name[rows] != truth.class_name[columns]
-        overlaps[rows[other], columns[other]] = 0
-        _claim(overlaps, truth.ignore.astype(u8), limits, np.empty(len(truth), u8), assigned)
+        pairs = _pairs(found, truth, turned)
+        _claim(*pairs, truth.ignore.astype(u8), limits, np.empty(len(truth), u8), assigned)
     return assigned
+
+
+def outlines(rows: Detections) -> np.ndarray:
+    """(N, 4, 2) the corners of turned boxes, or else of the upright ones."""
+    return (corners_of(rows.xyxy) if rows.corners is None else rows.corners).astype(f64)
+
+
+def _pairs(found: Detections, truth: Detections, turned: bool) -> tuple[np.ndarray, ...]:
+    """The detection, the label and the overlap, for each pair of one class that may overlap."""
+    if turned:
+        ours, theirs = outlines(found), outlines(truth)
+        rows, columns = overlapping_pairs(bounds_of(ours), bounds_of(theirs))
+        area, intersection = turned_areas, turned_intersections
+    else:
+        ours, theirs = found.xyxy.astype(f64), truth.xyxy.astype(f64)
+        rows, columns = overlapping_pairs(ours, theirs)
+        area, intersection = areas, paired_intersections
+    alike = found.class_name[rows] == truth.class_name[columns]
+    rows, columns = rows[alike], columns[alike]
+    shared, own = intersection(ours[rows], theirs[columns]), area(ours)[rows]
+    whole = np.where(truth.ignore[columns], own, own + area(theirs)[columns] - shared)
+    return rows, columns, shared / np.maximum(whole, 1e-12)
 
 
 @kernel
 def _claim(
-    overlaps: In2[f64], ignore: In[u8], limits: In[f64], taken: Out[u8], assigned: Out2[i32]
+    rows: In[i64],
+    labels: In[i64],
+    overlaps: In[f64],
+    ignore: In[u8],
+    limits: In[f64],
+    taken: Out[u8],
+    assigned: Out2[i32],
 ) -> None:
     for step in range(len(limits)):
         for label in range(len(taken)):
             taken[label] = 0
-        for row in range(len(overlaps)):
+        pair = 0
+        for row in range(assigned.shape[1]):
             choice, best = UNMATCHED, limits[step]
-            for label in range(len(taken)):
-                # Of equal overlaps the last wins, as in pycocotools.
-                if overlaps[row, label] >= best and not taken[label]:
+            while pair < len(rows) and rows[pair] == row:
+                label, overlap = labels[pair], overlaps[pair]
+                pair += 1
+                # Of equal overlaps the last label wins, as in pycocotools.
+                if (overlap > best or (overlap == best and label > choice)) and not taken[label]:
                     if not ignore[label]:
-                        choice, best = label, overlaps[row, label]
+                        choice, best = label, overlap
                     elif choice < 0:
                         choice = EXCUSED
             assigned[step, row] = choice

@@ -1,18 +1,20 @@
 """The figures of a detector's results on many pictures, by class and in all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from eyespot.detections import Detections
-from eyespot.evaluation.curves import Curve, coco_precision
+from eyespot.evaluation.curves import Curve, average_precision, coco_precision
 from eyespot.evaluation.matching import FALSE, TRUE, assign, outcomes
+from eyespot.evaluation.oriented import median_error, oriented_rows
 
 COCO_THRESHOLDS = np.linspace(0.5, 0.95, 10)
-_COCO_DETECTIONS = 100
+COCO_DETECTIONS = 100
+"""COCO counts this many detections of a class in a picture; here all, if it has more objects."""
 
 
 class MatchedRows(NamedTuple):
@@ -57,6 +59,8 @@ class ClassScore(Counts):
         ap: COCO's AP, over IoU 0.5 to 0.95. `coco_ap50` is its first term.
         miss_rate: the log-average over 0.01 to 1 false alarms a picture.
         curve: the counts at every threshold, at IoU 0.5.
+        turned_ap50: `ap50` by the overlap of turned boxes, if labels and detections have corners.
+        axis_errors: then, in degrees, that of each object found at the threshold.
     """
 
     name: str
@@ -66,6 +70,13 @@ class ClassScore(Counts):
     miss_rate: float | None
     curve: Curve
     rows: MatchedRows
+    turned_ap50: float | None = None
+    axis_errors: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def axis_error(self) -> float | None:
+        """The median of `axis_errors`."""
+        return median_error(self.axis_errors)
 
     def __repr__(self) -> str:
         return f"ClassScore({self.name!r}, objects={self.objects}, ap50={self.ap50}, ap={self.ap})"
@@ -116,6 +127,23 @@ class Scores(Counts):
     def miss_rate(self) -> float:
         return self._mean("miss_rate", 1.0)
 
+    @property
+    def turned_ap50(self) -> float | None:
+        """None unless both the labels and the detections have corners."""
+        oriented = any(score.turned_ap50 is not None for score in self.present)
+        return self._mean("turned_ap50") if oriented else None
+
+    @property
+    def axis_error(self) -> float | None:
+        """The median error of the long axis in degrees, over the objects found of all classes."""
+        return median_error(np.concatenate([[], *(score.axis_errors for score in self.present)]))
+
+    @property
+    def crowded_pictures(self) -> int:
+        """How many pictures hold more objects of a class than COCO counts detections."""
+        crowded = [score.rows.objects > COCO_DETECTIONS for score in self.present]
+        return int(np.any(crowded, axis=0).sum())
+
     def recall_at(self, false_positives: float) -> float:
         """The mean recall when each class may raise this many false alarms over all pictures."""
         return float(np.mean([s.curve.recall_at(false_positives) for s in self.present] or [0.0]))
@@ -135,17 +163,26 @@ def score(
     outcome = outcomes(np.hstack([np.empty((len(COCO_THRESHOLDS), 0), np.int32), *assigned]))
     found, found_in = _stacked(detections)
     truth, truth_in = _stacked(labels)
+    at_half = [each[0].copy() for each in assigned]
+    oriented = oriented_rows(detections, labels, at_half)
     classes = {}
     for name in class_names:
-        own = np.flatnonzero(found.class_name == name)
-        # COCO counts only the best hundred of a class in a picture.
-        rank = np.arange(len(own)) - np.searchsorted(found_in[own], found_in[own])
-        order = np.argsort(-found.confidence[own], kind="stable")
-        own, counted = own[order], rank[order] < _COCO_DETECTIONS
         wanted = truth_in[(truth.class_name == name) & ~truth.ignore]
         objects = np.bincount(wanted, minlength=len(labels))
+        own = np.flatnonzero(found.class_name == name)
+        rank = np.arange(len(own)) - np.searchsorted(found_in[own], found_in[own])
+        counted = (rank < COCO_DETECTIONS) | (objects[found_in[own]] > COCO_DETECTIONS)
+        order = np.argsort(-found.confidence[own], kind="stable")
+        own, counted = own[order], counted[order]
         rows = MatchedRows(found_in[own], found.confidence[own], outcome[:, own], objects)
         classes[name] = _class_score(name, rows, counted, threshold)
+        if oriented and len(wanted):
+            errors = oriented.axis_error[own[rows.confidence >= threshold]]
+            classes[name] = replace(
+                classes[name],
+                turned_ap50=average_precision(rows.confidence, oriented.outcome[own], len(wanted)),
+                axis_errors=errors[~np.isnan(errors)],
+            )
     return Scores(
         sum(each.objects for each in classes.values()),
         sum(each.found for each in classes.values()),
@@ -154,7 +191,7 @@ def score(
         threshold,
         detections,
         labels,
-        [each[0].copy() for each in assigned],
+        at_half,
     )
 
 

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from eyespot.detections import Detections
 from eyespot.errors import InputError, NoLabelsError
 from eyespot.files import PathLike, absolute
@@ -17,6 +19,7 @@ from eyespot.io.labels import opencv_lists
 from eyespot.io.labels.assemble import assemble
 from eyespot.io.labels.layouts import find_sources
 from eyespot.io.labels.listing import Listing
+from eyespot.io.labels.orientation import with_corners
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import SUFFIXES, LabelFormat, sniff
 from eyespot.io.labels.spellings import unify_spellings
@@ -141,8 +144,14 @@ def as_samples(data: Any, purpose: str = "train", *, split: str | None = None) -
 
 def _joined(sets: list[Dataset], loose: list[Sample]) -> Dataset:
     """Classes are matched by name. A picture that several sets hold gets the labels of all."""
+    listed = [sample for dataset in sets for sample in dataset]
+    if any(sample.labels.corners is not None for sample in (*listed, *loose)):
+        listed, loose = (
+            [sample.with_labels(with_corners(sample.labels)) for sample in group]
+            for group in (listed, loose)
+        )
     by_name: dict[str, Sample] = {}
-    for sample in (sample for dataset in sets for sample in dataset):
+    for sample in listed:
         key = sample.name if sample.file else str(id(sample))
         earlier = by_name.setdefault(key, sample)
         if earlier.labels != sample.labels:
@@ -171,9 +180,13 @@ def _joined(sets: list[Dataset], loose: list[Sample]) -> Dataset:
 
 
 def _merged(first: Detections, second: Detections) -> Detections:
-    same = (second.xyxy[:, None] == first.xyxy).all(2)
-    known = (same & (second.class_name[:, None] == first.class_name)).any(1)
-    return Detections.concatenate([first, second[~known]])
+    def keys(labels: Detections) -> Iterator[tuple[str, bytes]]:
+        places = labels.xyxy if labels.corners is None else labels.corners
+        return zip(labels.class_name.tolist(), map(bytes, places), strict=True)
+
+    known = set(keys(first))
+    new = np.array([key not in known for key in keys(second)], bool)
+    return Detections.concatenate([first, second[new]])
 
 
 def read_negatives(paths: Any) -> list[Sample]:

@@ -24,7 +24,8 @@ def around(middles: np.ndarray, extents: ArrayLike) -> np.ndarray:
     return np.concatenate([middles - half, middles + half], -1)
 
 
-def _shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def paired_intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The area that two boxes share, row by row."""
     width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
     height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
     return np.maximum(width, 0) * np.maximum(height, 0)
@@ -32,12 +33,12 @@ def _shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(N, M) the area that each of `a` shares with each of `b`."""
-    return _shared(a[:, None], b[None])
+    return paired_intersections(a[:, None], b[None])
 
 
 def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union, row by row."""
-    shared = _shared(a, b)
+    shared = paired_intersections(a, b)
     return shared / np.maximum(areas(a) + areas(b) - shared, 1e-12)
 
 

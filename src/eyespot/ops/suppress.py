@@ -6,6 +6,7 @@ from eyespot._native import simd
 from eyespot._native.jit import In, In2, In3, Out, Out2, Out3, f32, f64, i32, i64, inline, kernel
 from eyespot._native.simd import LANES32, Vector, load, store, where
 from eyespot.ops.boxes import bounds_of
+from eyespot.ops.turned import clipping_room, shared_area, turned_areas
 
 _NONE = np.zeros(0, i64)
 _WORTH_SORTING = 1000
@@ -161,44 +162,6 @@ def suppress(
     return order[owner == np.arange(len(owner))]
 
 
-@inline
-def _area(points: Out3[f64], side: int, count: int) -> float:
-    twice = 0.0
-    for i in range(count):
-        j = (i + 1) % count
-        twice += points[side, i, 0] * points[side, j, 1] - points[side, j, 0] * points[side, i, 1]
-    return twice / 2
-
-
-@inline
-def _cut(points: Out3[f64], side: int, count: int, x: float, y: float, dx: float, dy: float) -> int:
-    """Keep what lies to the right of a line (Sutherland and Hodgman), in the other buffer."""
-    kept = 0
-    for i in range(count):
-        j = (i + 1) % count
-        here = dx * (points[side, i, 1] - y) - dy * (points[side, i, 0] - x)
-        there = dx * (points[side, j, 1] - y) - dy * (points[side, j, 0] - x)
-        for crossing in range(2):
-            if (here * there < 0 if crossing else here >= 0) and kept < points.shape[1]:
-                share = here / (here - there) if crossing else 0.0
-                for axis in range(2):
-                    step = points[side, j, axis] - points[side, i, axis]
-                    points[1 - side, kept, axis] = points[side, i, axis] + share * step
-                kept += 1
-    return kept
-
-
-@inline
-def _shared_area(corners: In3[f64], a: int, b: int, points: Out3[f64]) -> float:
-    for i in range(4):
-        points[0, i, 0], points[0, i, 1] = corners[a, i, 0], corners[a, i, 1]
-    count = 4
-    for i in range(4):
-        x, y, j = corners[b, i, 0], corners[b, i, 1], (i + 1) % 4
-        count = _cut(points, i % 2, count, x, y, corners[b, j, 0] - x, corners[b, j, 1] - y)
-    return _area(points, 0, count)
-
-
 @kernel
 def _keep_turned(
     corners: In3[f64],
@@ -218,7 +181,7 @@ def _keep_turned(
             apart = apart or table[b, 1] >= table[a, 3] or table[a, 1] >= table[b, 3]
             if kept[b] and not apart and kinds[a] == kinds[b]:
                 shared, first, second = (
-                    _shared_area(corners, a, b, points),
+                    shared_area(corners, a, corners, b, points),
                     table[a, 4],
                     table[b, 4],
                 )
@@ -237,10 +200,8 @@ def suppress_turned(
     """`suppress` for convex outlines, given as (N, 4, 2) clockwise corners."""
     order = np.argsort(-scores, kind="stable")
     outlines = corners[order].astype(f64)
-    first, second = outlines[:, 2] - outlines[:, 0], outlines[:, 3] - outlines[:, 1]
-    area = (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
-    table = np.ascontiguousarray(np.column_stack([bounds_of(outlines), area]))
+    table = np.ascontiguousarray(np.column_stack([bounds_of(outlines), turned_areas(outlines)]))
     kinds = np.zeros(len(order), i32) if classes is None else classes[order].astype(i32)
     kept, limit = np.ones(len(order), bool), inside if inside < 1 else 2.0
-    _keep_turned(outlines, table, kinds, overlap, limit, np.empty((2, 16, 2)), kept)
+    _keep_turned(outlines, table, kinds, overlap, limit, clipping_room(), kept)
     return order[kept]

@@ -13,7 +13,7 @@ from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.evaluation.classes import ClassPlan, plan_classes, relabelled
 from eyespot.evaluation.comparison import compare
-from eyespot.evaluation.scores import Scores, score, weighted_ap50
+from eyespot.evaluation.scores import COCO_DETECTIONS, Scores, score, weighted_ap50
 from eyespot.files import PathLike
 from eyespot.io.dataset import Dataset
 from eyespot.io.datasets import Data, as_samples
@@ -134,6 +134,11 @@ def evaluate_detector(
         notes[:0] = leakage_note(who, known, "AP50", rest)
     if unfinished := len(dataset) - len(whole):
         notes.append(f"Left out {counted(unfinished, 'picture')} whose labels are unfinished.")
+    if crowded := scores[0].crowded_pictures:
+        notes.append(
+            f"COCO AP counts every detection in the {counted(crowded, 'picture')} with over "
+            f"{COCO_DETECTIONS} objects of a class, where pycocotools stops at {COCO_DETECTIONS}."
+        )
     if not scores[0].objects:
         notes.append("The labels hold no object of these classes, so only false alarms count.")
     return Evaluation(

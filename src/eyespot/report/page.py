@@ -48,6 +48,8 @@ def write_detector_page(evaluation: DetectorResults, path: PathLike, names: Sequ
         ("Precision", evaluation.precision, f"{evaluation.false_alarms:,} false {at}"),
         ("Miss rate", evaluation.miss_rate, "lower is better"),
     ]
+    if evaluation.turned_ap50 is not None:
+        tiles.append(("Turned AP50", evaluation.turned_ap50, "by the overlap of turned boxes"))
     _write(
         path,
         name=names[0],

@@ -15,7 +15,16 @@ from eyespot.report.results import ClassifierResults, DetectorResults
 
 NAMES = ("this model", "the other model")
 _RATES = (0.01, 0.1, 1.0)
-_FIGURES = ("ap50", "ap", "coco_ap50", "miss_rate", "precision", "recall")
+_FIGURES = (
+    "ap50",
+    "ap",
+    "coco_ap50",
+    "miss_rate",
+    "precision",
+    "recall",
+    "turned_ap50",
+    "axis_error",
+)
 _COUNTS = ("objects", "found", "false_alarms")
 _CONFUSIONS = 5
 
@@ -94,12 +103,25 @@ def of_detector(evaluation: DetectorResults, names: Sequence[str] = NAMES) -> Su
             bool(overall),
         ),
     ]
+    if evaluation.turned_ap50 is not None:
+        tables.append(_turned_table(evaluation))
     verdict = None
     if comparison := evaluation.comparison:
         tables += _side_by_side(evaluation, comparison.rival, names)
         verdict = _verdict(comparison, names)
     subject = _subject(evaluation.dataset, counted(evaluation.objects, "object"))
     return Summary(subject, [each for each in tables if each.rows], verdict, _notes(evaluation))
+
+
+def _turned_table(scores: Scores) -> Table:
+    def row(name: str, score: ClassScore | Scores) -> list[str]:
+        error = None if score.axis_error is None else f"{score.axis_error:.1f}"
+        return cells(name, score.turned_ap50, error)
+
+    rows = [row(each.name, each) for each in scores.present]
+    total = len(rows) > 1
+    header = ("Class", "Turned AP50", "Axis error, degrees")
+    return Table("Turned boxes", header, rows + [row("all", scores)] * total, total)
 
 
 def _side_by_side(ours: Scores, rival: Scores, names: Sequence[str]) -> list[Table]:

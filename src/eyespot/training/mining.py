@@ -8,7 +8,8 @@ import numpy as np
 
 from eyespot.errors import TrainingError
 from eyespot.features.base import Features
-from eyespot.ops.boxes import areas, around, intersections, iou
+from eyespot.ops.boxes import areas, around, paired_intersections
+from eyespot.ops.overlaps import best_overlaps, overlapping_pairs, row_maxima
 from eyespot.ops.suppress import suppress, top_k
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import ANY_CLASS, Hits, Window
@@ -34,8 +35,11 @@ def are_negative(
     objects = (
         labels.xyxy if class_id in (None, ANY_CLASS) else labels.xyxy[labels.class_id == class_id]
     )
-    covered = intersections(boxes, labels.xyxy[labels.ignore]).max(1, initial=0)
-    return (iou(boxes, objects).max(1, initial=0) < overlap) & (covered < 0.5 * areas(boxes))
+    clear = best_overlaps(boxes, objects)[0] < overlap
+    ignored = labels.xyxy[labels.ignore]
+    rows, columns = overlapping_pairs(boxes, ignored)
+    covered = row_maxima(rows, paired_intersections(boxes[rows], ignored[columns]), len(boxes))
+    return clear & (covered < 0.5 * areas(boxes))
 
 
 def random_boxes(

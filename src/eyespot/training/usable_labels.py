@@ -9,9 +9,12 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.errors import EyespotWarning, InputError, TrainingError
 from eyespot.io.sample import Sample
-from eyespot.ops.boxes import areas, intersections, iou, sides
+from eyespot.ops.boxes import areas, intersections, paired_iou, sides
+from eyespot.ops.overlaps import overlapping_pairs
+from eyespot.ops.turned import paired_turned_iou
 
 _SMALLEST_SIZE = 5
+_COPY = 0.95
 _OUTLIER = 0.45
 """A box is tiny below this share of the size that nine tenths of its class exceed."""
 
@@ -39,17 +42,28 @@ def choose_classes(
     return chosen, names
 
 
+def _copies(labels: Detections, boxes: np.ndarray) -> np.ndarray:
+    """Which boxes repeat an earlier one of their class."""
+    later, earlier = overlapping_pairs(boxes, boxes)
+    same = (earlier < later) & ~labels.ignore[earlier]
+    same &= labels.class_name[later] == labels.class_name[earlier]
+    same &= paired_iou(boxes[later], boxes[earlier]) > _COPY
+    later, earlier = later[same], earlier[same]
+    if labels.corners is not None:  # Two boxes that cross may have the same upright bounds.
+        later = later[paired_turned_iou(labels.corners[later], labels.corners[earlier]) > _COPY]
+    return np.bincount(later, minlength=len(boxes)) > 0
+
+
 def _faults(labels: Detections, size: tuple[int, int], floors: dict[str, float]) -> np.ndarray:
     """For each box the reason to leave it out, or an empty text."""
     boxes = np.nan_to_num(labels.xyxy, posinf=0, neginf=0)
     visible = intersections(boxes, np.array([[0, 0, *size]]))[:, 0]
-    same = (iou(boxes, boxes) > 0.95) & (labels.class_name[:, None] == labels.class_name)
     floor = np.array([floors.get(name, 0) for name in labels.class_name.tolist()])
     reasons = {
         "": labels.ignore,
         "no width or height": (sides(boxes) < 1).any(1) | (boxes != labels.xyxy).any(1),
         "mostly outside the picture": visible < 0.4 * areas(boxes),
-        "a copy of another box": np.tril(same & ~labels.ignore, -1).any(1),
+        "a copy of another box": _copies(labels, boxes),
         f"under {_SMALLEST_SIZE} pixels": labels.size < _SMALLEST_SIZE,
         "far smaller than the rest of the class": labels.size < floor,
     }

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from eyespot.ops.boxes import areas, intersections, iou, sides
+from eyespot.ops.boxes import areas, paired_intersections, paired_iou, sides
+from eyespot.ops.overlaps import overlapping_pairs, row_maxima
 from eyespot.scanning.refine import Suppression
 from eyespot.scanning.scorer import Window
 from eyespot.training.training_set import TrainingSet
@@ -53,10 +54,12 @@ def choose_suppression(data: TrainingSet, *, across_classes: bool = True) -> Sup
     overlaps, insides = [np.zeros(0)], [np.zeros(0)]
     for picture in data.where(lambda picture: len(picture.objects)):
         boxes, classes = picture.objects.xyxy, picture.objects.class_id
-        others = ~np.eye(len(boxes), dtype=bool) & (across_classes | (classes[:, None] == classes))
-        area = areas(boxes)
-        overlaps.append((iou(boxes, boxes) * others).max(1))
-        insides.append((intersections(boxes, boxes) * others / np.minimum.outer(area, area)).max(1))
+        rows, columns = overlapping_pairs(boxes, boxes)
+        others = (rows != columns) & (across_classes | (classes[rows] == classes[columns]))
+        rows, ours, theirs = rows[others], boxes[rows[others]], boxes[columns[others]]
+        within = paired_intersections(ours, theirs) / np.minimum(areas(ours), areas(theirs))
+        overlaps.append(row_maxima(rows, paired_iou(ours, theirs), len(boxes)))
+        insides.append(row_maxima(rows, within, len(boxes)))
     overlap, inside = (
         float(np.percentile(np.concatenate(each), 95)) for each in (overlaps, insides)
     )

@@ -11,8 +11,9 @@ from eyespot.errors import InputError, LabelError
 from eyespot.io.dataset import Dataset
 from eyespot.io.frames import frame_sample
 from eyespot.io.labels import coco
-from eyespot.io.labels.fitting import Fit, fit_labels
+from eyespot.io.labels.fitting import Fit, fit_labels, moved
 from eyespot.io.labels.listing import Box, Entry, Listing, shown
+from eyespot.io.labels.orientation import oriented_columns
 from eyespot.io.labels.pictures import Finder, Folders
 from eyespot.io.labels.sequences import link_frames
 from eyespot.io.labels.splits import split_of
@@ -172,15 +173,9 @@ def _readable(pairs: list[Pair], notes: Notes) -> list[Pair]:
     return kept
 
 
-def _moved(points: np.ndarray, fits: np.ndarray) -> np.ndarray:
-    """(N, K, 2) positions, each row through its own `Fit`."""
-    upright = np.where(fits[:, None, :1] > 0, points[..., ::-1], points)
-    return upright * fits[:, None, 1:3] + fits[:, None, 3:]
-
-
 def _moved_boxes(edges: Sequence[Sequence[float]], fits: np.ndarray) -> np.ndarray:
     flat = np.fromiter(chain.from_iterable(edges), float, 4 * len(edges))
-    a, b = _moved(flat.reshape(-1, 2, 2), fits).transpose(1, 0, 2)
+    a, b = moved(flat.reshape(-1, 2, 2), fits).transpose(1, 0, 2)
     return np.hstack([np.minimum(a, b), np.maximum(a, b)])
 
 
@@ -205,6 +200,7 @@ def _label(
         "class_name": np.array(names, np.str_)[class_id],
         "ignore": np.array([box.ignore for box in boxes], bool),
     }
+    columns |= oriented_columns(boxes, fits[owner], columns["xyxy"])
     if points:
         columns["keypoints"] = _keypoints(boxes, points, fits[owner])
     if any(box.track is not None for box in boxes):
@@ -230,7 +226,7 @@ def _keypoints(boxes: Sequence[Box], names: Sequence[str], fits: np.ndarray) -> 
     for row, box in zip(points, boxes, strict=True):
         if box.keypoints:
             row[:] = [box.keypoints.get(name, (0, 0, 0)) for name in names]
-    points[..., :2] = np.where(points[..., 2:] > 0, _moved(points[..., :2], fits), 0)
+    points[..., :2] = np.where(points[..., 2:] > 0, moved(points[..., :2], fits), 0)
     return points
 
 
@@ -244,6 +240,8 @@ def _tidy(
     xyxy[:] = xyxy.clip(0, sizes[owner])
     outside = (xyxy[:, 2:] <= xyxy[:, :2]).any(1) & ~flat
     rows = np.column_stack([owner, columns["class_id"], columns["ignore"], xyxy])
+    if "corners" in columns:  # Two boxes that cross may have the same upright bounds.
+        rows = np.column_stack([rows, columns["corners"].reshape(-1, 8)])
     order = np.lexsort(rows.T)
     repeated = np.zeros(len(rows), bool)
     repeated[order[1:]] = (rows[order[1:]] == rows[order[:-1]]).all(1)

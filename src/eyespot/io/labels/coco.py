@@ -15,9 +15,11 @@ from eyespot.io.labels.listing import (
     flag,
     from_corner,
     hull,
+    number,
     numbers,
     shown,
     stated_size,
+    turned_box,
     whole,
 )
 
@@ -50,8 +52,9 @@ def read(path: Path) -> Listing:
             if "track_id" in row and _tracked(row)
             else None
         )
-        crowd = flag(row.get("iscrowd") or row.get("ignore"), "iscrowd", place)
-        entry.boxes.append(Box(names[category], _edges(row, place), crowd, keypoints, track))
+        box = Box(names[category], _edges(row, place), _is_crowd(row, place), keypoints, track)
+        plain = not (row.get("segmentation") or "attributes" in row)
+        entry.boxes.append(box if plain else _outlined(box, row, place))
     posed = next((key for key in categories if points[key]), None)
     return Listing(
         NAME,
@@ -129,6 +132,28 @@ def _entry(key: int | str, image: dict, videos: dict, place: str) -> Entry:
 
 def _tracked(row: dict) -> bool:
     return type(row.get("track_id")) is int and row["track_id"] >= 0
+
+
+def _from_cvat(row: dict) -> bool:
+    return isinstance(row.get("attributes"), dict) and "occluded" in row["attributes"]
+
+
+def _is_crowd(row: dict, place: str) -> bool:
+    """CVAT sets `iscrowd` on every mask and ellipse, to say that it is stored as run lengths."""
+    masked = isinstance(row.get("segmentation"), dict) and _from_cvat(row)
+    return flag((not masked and row.get("iscrowd")) or row.get("ignore"), "iscrowd", place)
+
+
+def _outlined(box: Box, row: dict, place: str) -> Box:
+    """With its polygon, or turned by the attribute that CVAT writes beside the unturned box."""
+    if parts := row.get("segmentation"):
+        whole_outline = isinstance(parts, list) and len(parts) == 1 and isinstance(parts[0], list)
+        outline = numbers(parts[0], "segmentation", place) if whole_outline else []
+        paired = len(outline) % 2 == 0
+        return box._replace(outline=outline if paired else (), turned=row.get("oriented") is True)
+    rotation = row["attributes"].get("rotation") if isinstance(row["attributes"], dict) else 0
+    shape = turned_box(box.name, box.edges, number(rotation or 0, "rotation", place))
+    return box._replace(edges=shape.edges, outline=shape.outline, turned=shape.turned)
 
 
 def _edges(row: dict, place: str) -> Edges:

@@ -34,7 +34,8 @@ def coco_document(
     """The labels, with paths that lead from `folder` and ids from 1.
 
     Beyond COCO's own keys, a picture may have `group`, `rejected` and `partial`, and a frame of
-    one of the `videos` has `video_id` and `frame_index`.
+    one of the `videos` has `video_id` and `frame_index`. A turned box is marked `oriented`, and
+    its corners are the `segmentation`.
     """
     used = (name for sample in samples for name in sample.labels.class_name.tolist())
     ids = {name: key for key, name in enumerate(dict.fromkeys([*class_names, *used]), 1)}
@@ -105,6 +106,9 @@ def _annotations(labels: Detections, ids: dict[str, int]) -> list[dict[str, Any]
             row.update(
                 keypoints=points.ravel().tolist(), num_keypoints=int((points[:, 2] > 0).sum())
             )
+        if labels.corners is not None:
+            outline = labels.corners[index].astype(float).round(3).ravel().tolist()
+            row.update(segmentation=[outline], oriented=True)
         if labels.track_id is not None:
             row["track_id"] = int(labels.track_id[index])
     return rows

@@ -1,6 +1,5 @@
 """CVAT's XML, version 1.1: shapes by picture ("for images") or by track ("for video")."""
 
-import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -10,17 +9,17 @@ from eyespot.errors import LabelError
 from eyespot.io.labels.elements import attributes, place_of, read_root, texts
 from eyespot.io.labels.listing import (
     Box,
-    Edges,
     Entry,
     Listing,
     class_name,
+    ellipse,
     flag,
-    from_centre,
     from_corner,
-    hull,
     number,
     numbers,
+    polygon,
     stated_size,
+    turned_box,
     whole,
 )
 from eyespot.io.labels.splits import split_of
@@ -35,7 +34,7 @@ _FRAME = re.compile(r"frame_(\d{1,9})(?:\.\w+)?")
 
 
 def read(path: Path) -> Listing:
-    """The upright box of each shape with an area."""
+    """Each shape with an area."""
     root = read_root(path, "annotations", NAME)
     video = (root.findtext("meta//source") or "").strip()
     entries = [_picture(image, video, path) for image in root.iterchildren("image")]
@@ -82,24 +81,20 @@ def _frames(root: "Element", video: str, path: Path) -> list[Entry]:
 
 def _box(shape: "Element", label: str | None, track: int | None, path: Path) -> Box:
     place = place_of(shape, path)
-    return Box(class_name(label, place), _edges(shape, place), track=track)
+    return _shape(shape, class_name(label, place), place)._replace(track=track)
 
 
-def _edges(shape: "Element", place: str) -> Edges:
+def _shape(shape: "Element", name: str, place: str) -> Box:
     if shape.tag == "mask":
-        return from_corner(*attributes(shape, ("left", "top", "width", "height"), place))
+        edges = from_corner(*attributes(shape, ("left", "top", "width", "height"), place))
+        return Box(name, edges, outline=())
     if shape.tag == "polygon":
         values = numbers(shape.get("points", "").replace(";", ",").split(","), "points", place)
         if len(values) % 2:
             raise LabelError(f"{place}: the polygon has an x without a y.")
-        return hull(values[::2], values[1::2])
-    turn = math.radians(number(shape.get("rotation") or 0, "rotation", place))
-    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+        return polygon(name, values)
+    degrees = number(shape.get("rotation") or 0, "rotation", place)
     if shape.tag == "ellipse":
-        x, y, rx, ry = attributes(shape, ("cx", "cy", "rx", "ry"), place)
-        across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
-        return from_centre(x, y, 2 * across, 2 * down)
+        return ellipse(name, *attributes(shape, ("cx", "cy", "rx", "ry"), place), degrees=degrees)
     left, top, right, bottom = attributes(shape, ("xtl", "ytl", "xbr", "ybr"), place)
-    width, height = abs(right - left), abs(bottom - top)
-    x, y = (left + right) / 2, (top + bottom) / 2
-    return from_centre(x, y, width * cos + height * sin, width * sin + height * cos)
+    return turned_box(name, (left, top, right, bottom), degrees)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from eyespot.io.images import read_header
 from eyespot.io.labels.listing import FRACTIONS, Entry, union
 from eyespot.io.notes import Notes
@@ -32,6 +34,12 @@ class Fit(NamedTuple):
     gain_y: float = 1.0
     shift_x: float = 0.0
     shift_y: float = 0.0
+
+
+def moved(points: np.ndarray, fits: np.ndarray) -> np.ndarray:
+    """(N, K, 2) positions, each row through its own `Fit`."""
+    upright = np.where(fits[:, None, :1] > 0, points[..., ::-1], points)
+    return upright * fits[:, None, 1:3] + fits[:, None, 3:]
 
 
 def fit_labels(pairs: Sequence[tuple[Entry, Sample]], notes: Notes) -> list[Fit | None]:

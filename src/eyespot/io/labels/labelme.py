@@ -13,22 +13,21 @@ from eyespot.io.documents import read_json
 from eyespot.io.images import as_pixels
 from eyespot.io.labels.listing import (
     Box,
-    Edges,
     Entry,
     class_name,
     flag,
     from_centre,
-    hull,
     numbers,
+    polygon,
     shown,
     stated_size,
-    union,
 )
 from eyespot.io.labels.pictures import twin_name
 from eyespot.io.sample import Sample
 
 NAME = "LabelMe"
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
+_TURNED = ("rotation", "oriented_rectangle")
 
 
 class EmbeddedSample(Sample):
@@ -52,7 +51,7 @@ class EmbeddedSample(Sample):
 
 
 def read_entry(path: Path) -> Entry:
-    """The upright box of each shape with an area. A group's polygons of one class are one box."""
+    """Each shape with an area. A group's polygons of one class are one box."""
     document = read_json(path)
     shapes = document.get("shapes") if isinstance(document, dict) else None
     if not isinstance(shapes, list):
@@ -66,12 +65,13 @@ def read_entry(path: Path) -> Entry:
         kind = str(shape.get("shape_type") or "polygon").strip().lower()
         if kind in _WITHOUT_AREA:
             continue
-        name, edges = class_name(shape.get("label"), place), _edges(shape, kind, place)
+        box = _box(shape, kind, place)
         grouped = kind == "polygon" and shape.get("group_id") is not None
-        key = (name, str(shape["group_id"])) if grouped else index
+        key = (box.name, str(shape["group_id"])) if grouped else index
         if key in boxes:
-            edges = union([edges, boxes[key].edges])
-        boxes[key] = Box(name, edges, flag(shape.get("difficult"), "difficult", place))
+            outline = [*(box.outline or ()), *(boxes[key].outline or ())]
+            box = polygon(box.name, outline)
+        boxes[key] = box._replace(ignore=flag(shape.get("difficult"), "difficult", place))
     written = str(document.get("imagePath") or "").strip()
     return Entry(
         file,
@@ -84,12 +84,13 @@ def read_entry(path: Path) -> Entry:
     )
 
 
-def _edges(shape: dict, kind: str, place: str) -> Edges:
-    listed = shape.get("points")
+def _box(shape: dict, kind: str, place: str) -> Box:
+    name, listed = class_name(shape.get("label"), place), shape.get("points")
     points = [numbers(each, "a point", place) for each in listed] if type(listed) is list else []
     if len(points) < 2 or any(len(point) != 2 for point in points):
         raise LabelError(f"{place}: a shape needs two or more x, y points, not {shown(listed)}.")
     if kind == "circle":
         (x, y), across = points[0], 2 * math.dist(points[0], points[1])
-        return from_centre(x, y, across, across)
-    return hull(*zip(*points, strict=True))
+        return Box(name, from_centre(x, y, across, across))
+    box = polygon(name, [value for point in points for value in point], turned=kind in _TURNED)
+    return box if kind == "polygon" or box.turned else Box(name, box.edges)

@@ -1,5 +1,6 @@
 """What a label file says, before its pictures are looked at. Every reader gives a `Listing`."""
 
+import cmath
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,13 +20,23 @@ MAX_NAME = 500
 
 
 class Box(NamedTuple):
-    """One object: left, top, right and bottom, and each keypoint's x, y and visibility."""
+    """One object.
+
+    Attributes:
+        edges: left, top, right and bottom.
+        keypoints: each one's x, y and visibility.
+        outline: x, y, x, y and so on, of a polygon or a turned box; empty for a shape of another
+            kind, and None for an upright box.
+        turned: the tool says that the outline is a turned box, from the object's top left.
+    """
 
     name: str
     edges: Edges
     ignore: bool = False
     keypoints: Keypoints | None = None
     track: int | None = None
+    outline: Sequence[float] | None = None
+    turned: bool = False
 
 
 @dataclass(slots=True)
@@ -176,3 +187,30 @@ def from_corner(x: float, y: float, width: float, height: float) -> Edges:
 
 def from_centre(x: float, y: float, width: float, height: float) -> Edges:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+def polygon(name: str, outline: Sequence[float], *, turned: bool = False) -> Box:
+    """The object within x, y, x, y and so on."""
+    return Box(name, hull(outline[::2], outline[1::2]), outline=outline, turned=turned)
+
+
+def turned_box(
+    name: str, edges: Edges, degrees: float, pivot: tuple[float, float] | None = None
+) -> Box:
+    """An upright box after a clockwise turn about the pivot, by default its centre."""
+    if not degrees:
+        return Box(name, edges)
+    left, top, right, bottom = hull(edges[::2], edges[1::2])
+    centre = complex(*pivot) if pivot else complex(left + right, top + bottom) / 2
+    turn = cmath.rect(1, math.radians(degrees))
+    upright = (left, top), (right, top), (right, bottom), (left, bottom)
+    corners = [(complex(x, y) - centre) * turn + centre for x, y in upright]
+    return polygon(name, [value for at in corners for value in (at.real, at.imag)], turned=True)
+
+
+def ellipse(name: str, x: float, y: float, rx: float, ry: float, *, degrees: float) -> Box:
+    """The turned box round an ellipse, with the ellipse's own upright bounds."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    across, down = math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos)
+    box = turned_box(name, from_centre(x, y, 2 * rx, 2 * ry), degrees)
+    return box._replace(edges=from_centre(x, y, 2 * across, 2 * down))

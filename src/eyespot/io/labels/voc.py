@@ -1,15 +1,31 @@
 """Pascal VOC: an XML file per picture, as labelImg writes it, and lists in `ImageSets/Main`."""
 
+import math
 from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
 
 from eyespot.errors import LabelError
 from eyespot.io.documents import read_lines
 from eyespot.io.labels.elements import children, read_root, texts
-from eyespot.io.labels.listing import Box, Entry, class_name, flag, number, stated_size
+from eyespot.io.labels.listing import (
+    Box,
+    Entry,
+    class_name,
+    flag,
+    from_centre,
+    number,
+    stated_size,
+    turned_box,
+)
 from eyespot.io.labels.pictures import twin_name
 from eyespot.io.sources import is_picture
 
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
 NAME = "Pascal VOC"
+_EDGE_KEYS = ("xmin", "ymin", "xmax", "ymax")
+_TURNED_KEYS = ("cx", "cy", "w", "h", "angle")
 
 
 def read_entry(path: Path) -> Entry:
@@ -19,18 +35,10 @@ def read_entry(path: Path) -> Entry:
     boxes = []
     for element in root.iterchildren("object"):
         place, parts = f"{file}, line {element.sourceline}", children(element)
-        if "bndbox" not in parts:
-            raise LabelError(f"{place}: the object has no <bndbox>.")
-        box = texts(parts["bndbox"])
-        edges = (
-            number(box.get("xmin"), "xmin", place),
-            number(box.get("ymin"), "ymin", place),
-            number(box.get("xmax"), "xmax", place),
-            number(box.get("ymax"), "ymax", place),
-        )
         name = class_name(parts["name"].text if "name" in parts else None, place)
+        box = _box(name, parts, place)
         difficult = "difficult" in parts and flag(parts["difficult"].text, "difficult", place)
-        boxes.append(Box(name, edges, difficult))
+        boxes.append(box._replace(ignore=True) if difficult else box)
     written = ((top["filename"].text if "filename" in top else None) or "").strip()
     size = texts(top.get("size"))
     return Entry(
@@ -40,6 +48,19 @@ def read_entry(path: Path) -> Entry:
         alias=written or None,
         size=stated_size(size.get("width"), size.get("height")),
     )
+
+
+def _box(name: str, parts: dict[str, "Element"], place: str) -> Box:
+    """roLabelImg writes a turned box as <robndbox>, with its angle in radians."""
+    if "robndbox" in parts:
+        values = texts(parts["robndbox"])
+        *box, angle = (number(values.get(key), key, place) for key in _TURNED_KEYS)
+        return turned_box(name, from_centre(*box), math.degrees(angle))
+    if "bndbox" not in parts:
+        raise LabelError(f"{place}: the object has no <bndbox>.")
+    values = texts(parts["bndbox"])
+    left, top, right, bottom = [number(values.get(key), key, place) for key in _EDGE_KEYS]
+    return Box(name, (left, top, right, bottom))
 
 
 def read_image_set(path: Path) -> list[str]:

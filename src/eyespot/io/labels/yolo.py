@@ -12,8 +12,8 @@ from eyespot.io.labels.listing import (
     Entry,
     Listing,
     from_centre,
-    hull,
     numbers,
+    polygon,
     shown,
     whole,
 )
@@ -108,5 +108,6 @@ def _box(line: str, classes: Classes, place: str) -> Box:
             f"{place}: YOLO's numbers are fractions of the picture, from 0 to 1, but here one is "
             f"{max(values, key=abs):g}. Rows with keypoints need a kpt_shape in data.yaml."
         )
-    edges = from_centre(*values) if len(values) == 4 else hull(values[::2], values[1::2])
-    return Box(name, edges, keypoints=keypoints)
+    if len(values) > 4:
+        return polygon(name, values)
+    return Box(name, from_centre(*values), keypoints=keypoints)

@@ -13,12 +13,12 @@ from eyespot.ops.boxes import (
     areas,
     around,
     centres,
-    intersections,
-    iou,
     offsets_to,
+    paired_intersections,
     paired_iou,
     sides,
 )
+from eyespot.ops.overlaps import best_overlaps, overlapping_pairs
 from eyespot.ops.suppress import suppress, top_k
 from eyespot.scanning.box_grid import BoxGrid
 from eyespot.scanning.window_detector import WindowDetector
@@ -145,12 +145,13 @@ def judged(
     """Those of the boxes, and of the rejected ones, that the labels have a verdict on."""
     boxes = np.concatenate([boxes, nudged(np.repeat(picture.rejected, 8, 0), 0.3, rng)])
     objects = picture.objects.xyxy
-    overlaps = iou(boxes, objects)
-    truth = objects[overlaps.argmax(1)] if len(objects) else boxes
-    overlap = overlaps.max(1, initial=0)
+    overlap, nearest = best_overlaps(boxes, objects)
+    truth = objects[nearest] if len(objects) else boxes
     # A piece of an object, or a loose box around it, is bad even where labels are incomplete.
-    smaller = np.minimum.outer(areas(boxes), areas(objects))
-    nested = (intersections(boxes, objects) > _NESTED * smaller).any(1)
+    near, columns = overlapping_pairs(boxes, objects)
+    smaller = np.minimum(areas(boxes)[near], areas(objects)[columns])
+    within = paired_intersections(boxes[near], objects[columns]) > _NESTED * smaller
+    nested = np.bincount(near[within], minlength=len(boxes)) > 0
     rejected = np.arange(len(boxes))[::-1] < 8 * len(picture.rejected)
     judged = picture.background | nested | rejected
     usable = (overlap >= BAD) | are_negative(boxes, picture, None, BAD) & judged

@@ -19,7 +19,8 @@ from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import IGNORED, TRUE, match
 from eyespot.methods.context.cues import cue_count, cues, fit_ground, misfits, standing
 from eyespot.methods.context.model import ContextDetector, MovingContextDetector
-from eyespot.ops.boxes import iou, offsets_to
+from eyespot.ops.boxes import offsets_to
+from eyespot.ops.overlaps import best_overlaps
 from eyespot.tracking.stream import SeesMotion
 from eyespot.training.request import TrainRequest
 from eyespot.training.training_set import TrainingImage, TrainingSet
@@ -88,14 +89,12 @@ def _fit_moves(cases: Sequence[_Case], name: str, grounds: np.ndarray) -> np.nda
     terms, offsets = np.zeros((0, 2)), np.zeros((0, 4))
     for case in cases:
         found, objects = case.found, case.objects(name)
-        overlaps = iou(found.xyxy, objects)
-        near = (overlaps.max(1, initial=0) > _NEAR) & (found.confidence > _SURE)
+        overlap, nearest = best_overlaps(found.xyxy, objects)
+        near = (overlap > _NEAR) & (found.confidence > _SURE)
         if (near := near & (found.class_name == name)).any():
             misfit = misfits(found[near], case.size, grounds)
             terms = np.r_[terms, np.c_[misfit, np.ones(len(misfit))]]
-            offsets = np.r_[
-                offsets, offsets_to(found.xyxy[near], objects[overlaps[near].argmax(1)])
-            ]
+            offsets = np.r_[offsets, offsets_to(found.xyxy[near], objects[nearest[near]])]
     return np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(2), terms.T @ offsets)
 
 
