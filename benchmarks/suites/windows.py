@@ -14,7 +14,6 @@ from benchmarks.user_tasks import tasks
 from eyespot.io.class_folders import read_class_folders
 from eyespot.learn.estimators import ESTIMATORS
 from eyespot.methods.window.descriptors import DESCRIPTORS
-from eyespot.tracking.stream import SeesMotion
 
 METHODS = "channels,hog,wavelets,window,haar,lbp"
 SMALLEST_WALKER = 28
@@ -29,7 +28,7 @@ def _train(data, **options):
 
 def _run(detector, samples, **options):
     """The detections, and milliseconds for each picture without its decoding."""
-    moving = isinstance(detector, SeesMotion)
+    moving = detector.sees_motion
     find = detector.detect_moving if moving else detector.detect
 
     def run(sample):

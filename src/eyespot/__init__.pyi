@@ -18,6 +18,7 @@ from .errors import EyespotWarning as EyespotWarning
 from .errors import InputError as InputError
 from .errors import LabelError as LabelError
 from .errors import ModelError as ModelError
+from .errors import OutputError as OutputError
 from .errors import TrainingError as TrainingError
 from .features.hog import hog_descriptor as hog_descriptor
 from .features.hog import hog_descriptors as hog_descriptors

@@ -17,6 +17,7 @@ from eyespot.ops.grey import to_grey
 from eyespot.storage import Model, Stored, require, require_array
 
 if TYPE_CHECKING:
+    from eyespot.io.sample import Sample
     from eyespot.tracking.stream import Stream
 
 
@@ -92,6 +93,15 @@ class Detector(Model):
         """False if `find` gives the same for a picture as for its `to_grey`."""
         return True
 
+    @property
+    def sees_motion(self) -> bool:
+        """Whether the frame before makes a difference; `for_pair` then says how."""
+        return False
+
+    def for_pair(self, now: np.ndarray, before: np.ndarray) -> "Detector":
+        """A detector for the frame `now` alone, which knows the different frame before it."""
+        return self
+
     def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         """The method itself: every candidate in contiguous grey or RGB bytes, in any order."""
         raise NotImplementedError
@@ -145,6 +155,25 @@ class Detector(Model):
             return found
         order = (-found.confidence).argsort(kind="stable")
         return found[order[found.confidence[order] >= floor]].clipped(width, height)
+
+    def detect_moving(
+        self, pixels: ImageLike, previous: ImageLike | None, *, bgr: bool = False, **options: Any
+    ) -> Detections:
+        """`detect`, given the frame before.
+
+        That frame counts only if the detector `sees_motion`, and it has the same size and other
+        pixels: a new size is a new shot, and a repeated frame says nothing of motion.
+        """
+        if previous is None or not self.sees_motion:
+            return self.detect(pixels, bgr=bgr, **options)
+        now, before = (as_pixels(frame, bgr=bgr) for frame in (pixels, previous))
+        moved = now.shape[:2] == before.shape[:2] and not np.array_equal(now, before)
+        return (self.for_pair(now, before) if moved else self).detect(now, **options)
+
+    def detect_sample(self, sample: "Sample", **options: Any) -> Detections:
+        """`detect_moving` on a sample. The frame before it is read only if it is needed."""
+        previous = sample.previous.source if self.sees_motion and sample.previous else None
+        return self.detect_moving(sample.source, previous, **options)
 
     def _pixels(self, image: ImageLike, bgr: bool) -> np.ndarray:
         if bgr and not self.sees_colour and isinstance(image, np.ndarray):

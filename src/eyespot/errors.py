@@ -12,6 +12,10 @@ class InputError(EyespotError, ValueError):
     """A picture, video, array or option cannot be used."""
 
 
+class OutputError(InputError):
+    """One file cannot be written where or as it was asked for. Others may be."""
+
+
 class LabelError(InputError):
     """A data set or label file cannot be understood."""
 

@@ -15,13 +15,14 @@ from typing import Any, ClassVar, TypeVar, get_args, get_origin
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save as serialise
 
 from eyespot import _kinds
 from eyespot.errors import EyespotError, ModelError
-from eyespot.files import PathLike, replacing
+from eyespot.files import FileKind, PathLike, write_file
 
 FORMAT_VERSION = 1
+MODEL_FILE = FileKind("a model", signature=rb'\A.{8}\{"__metadata__":\{"eyespot":')
 _SUMMARY = ("method", "class_names", "threshold")
 _PLAIN = (int, float, str, bool, tuple, np.ndarray, NoneType)
 
@@ -47,20 +48,13 @@ class Stored:
         # Only the fields travel: buffers and weights prepared for scanning are made again.
         return _construct, (type(self), _fields(self))
 
-    def save(self, path: PathLike) -> None:
-        """Write the model atomically."""
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the model atomically. Any file but an earlier model needs `overwrite`."""
         tensors: dict[str, np.ndarray] = {}
         model = _encode(self, "model", tensors)
         header = {"format": FORMAT_VERSION, "checksum": _checksum(model, tensors), "model": model}
-        with replacing(path) as scratch:
-            # safetensors makes its files private; a model gets the mode of any other new file.
-            scratch.touch()
-            mode = scratch.stat().st_mode
-            try:
-                save_file(tensors, scratch, {"eyespot": json.dumps(header)})
-            except SafetensorError as error:
-                raise OSError(f"{path} could not be written: {error}") from error
-            scratch.chmod(mode)
+        content = serialise(tensors, {"eyespot": json.dumps(header)})
+        write_file(path, content, MODEL_FILE, overwrite=overwrite)
 
 
 class Model(Stored):

@@ -174,8 +174,7 @@ def test_motion_in_a_stream_a_region_and_a_repeated_frame(motion):
     region = sample.labels.xyxy[0] + (-14, -9, 14, 14)
     found = motion.detect_moving(now, before, region=region)
     np.testing.assert_allclose(found.xyxy, sample.labels.xyxy, atol=5)
-    with pytest.raises(InputError, match=r"160x120.*160x100"):
-        motion.detect_moving(now, before[:100])
+    assert motion.detect_moving(now, before[:100]) == motion.detect(now)
 
 
 def test_motion_needs_video():
@@ -229,7 +228,7 @@ NAMES = ["hog", "wavelets", "window", "proposed", "motion", "context"]
 
 
 def saved_result(detector):
-    if hasattr(detector, "detect_moving"):
+    if detector.sees_motion:
         pair = with_twin(100)
         return detector.detect_moving(pair.image, pair.previous.image, min_confidence=0)[:1]
     return detector.detect(np.asarray(Image.open(SAVED / "scene.png")), min_confidence=0)[:1]

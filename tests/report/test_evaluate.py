@@ -62,9 +62,14 @@ def test_classes_are_matched_by_name(labels, rows, names, options, expected, not
 
 def test_a_motion_detector_is_given_the_frame_before(labels):
     class Moving(Told):
+        sees_motion = True
+
         def detect_moving(self, pixels, previous, **options):
-            follows = previous is not None and previous.flat[0] == pixels.flat[0] - 1
-            return self.detect(pixels, **options)[: int(follows)]
+            follows = (
+                previous
+                and eyespot.read_image(previous).flat[0] == eyespot.read_image(pixels).flat[0] - 1
+            )
+            return self.detect(pixels, **options)[: int(bool(follows))]
 
     result = eyespot.evaluate(Moving(rows=np.array(CONES), class_names=("cone",)), labels)
     assert [len(found) for found in result.detections] == [0, 1, 1, 1, 1, 1]

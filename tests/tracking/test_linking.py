@@ -103,6 +103,8 @@ class Bright(Detector):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Newly(Bright):
+    sees_motion = True
+
     def detect_moving(self, pixels, previous, **options):
         return self.detect(pixels if previous is None else pixels & ~previous, **options)
 

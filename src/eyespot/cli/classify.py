@@ -55,9 +55,8 @@ def command(
     from eyespot import api
     from eyespot._native.threads import parallel_stream
     from eyespot.apps.detect.inputs import Inputs
-    from eyespot.files import replacing
+    from eyespot.files import refuse_inputs, replacing
     from eyespot.output.formats import FORMATS
-    from eyespot.output.guard import refuse_inputs
 
     classifier = api.load_classifier(model)
     if faces and not hasattr(classifier, "name_faces"):
@@ -66,7 +65,7 @@ def command(
         classifier = classifier.with_losses(dict(map(_loss, loss)))
     inputs, chosen = Inputs(sources), format or _usual_format(output)
     if output is not None:
-        refuse_inputs(output, [model, *(item.path for item in inputs)])
+        refuse_inputs([output], [model, *(item.path for item in inputs)])
         if output.exists() and not overwrite:
             raise InputError(f"{output} exists. Add --overwrite to replace it.")
     log, failures = logging.getLogger("eyespot"), len(inputs.problems)

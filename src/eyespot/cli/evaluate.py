@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from eyespot.cli.any_model import load_any
-from eyespot.cli.options import names, numbers, report_unread
-from eyespot.output.guard import refuse_inputs
+from eyespot.cli.options import Overwrite, names, numbers, report_unread
+from eyespot.files import check_output
 from eyespot.report import tables
 from eyespot.report.evaluate import Evaluation, evaluate
 
@@ -39,14 +39,14 @@ def command(
     max_size: Annotated[float | None, typer.Option(help="The largest object, in pixels.")] = None,
     angles: Annotated[str | None, typer.Option(help="Degrees to search, as -30,0,30.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score a model on labelled pictures."""
     models = [model] if against is None else [model, against]
     if report:
-        from eyespot.report.page import check_report_path
+        from eyespot.report.page import REPORT_FILE
 
-        check_report_path(report)
-        refuse_inputs(report, [*models, *data])
+        check_output(report, REPORT_FILE, overwrite=overwrite, inputs=[*models, *data])
     options: dict[str, Any] = {
         "against": against and load_any(against),
         "classes": names(classes),
@@ -67,6 +67,6 @@ def command(
     else:
         print(tables.as_text(tables.of_classifier(result, titles)))
     if report:
-        result.write_report(report, names=titles)
+        result.write_report(report, names=titles, overwrite=overwrite)
         print(f"Wrote {report}.", file=sys.stderr)
     report_unread(result.dataset.unread)

@@ -6,8 +6,12 @@ import importlib
 import io
 import logging
 import os
+import signal
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -81,6 +85,19 @@ def _explained(error: Exception) -> str:
     return str(error)
 
 
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Python's default is to die at once, which would leave scratch files behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def run(arguments: list[str] | None = None) -> None:
     """Run the command line and exit. Progress, warnings and errors go to standard error."""
     # The work is spread by eyespot's own pool; a second one would only slow the start.
@@ -97,7 +114,7 @@ def run(arguments: list[str] | None = None) -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _unwinding_on_sigterm():
             warnings.showwarning = _show_warning
             chosen = next((word for word in arguments if word in COMMANDS), None)
             build(chosen)(arguments, prog_name="eyespot")

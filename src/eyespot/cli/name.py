@@ -72,7 +72,7 @@ def _video(
         for index, (found, time) in enumerate(zip(faces, result.times, strict=True)):
             rows.write(found, Origin(str(video), index, time))
     if copy:
-        with VideoWriter(copy, like=video) as writer:
+        with VideoWriter(copy, like=video, overwrite=True) as writer:
             for frame, found in zip(read_frames(video), faces, strict=True):
                 labels = found.class_name.tolist()
                 writer.write(annotate(frame.image, found, labels=labels), frame.time)
@@ -109,7 +109,7 @@ def _photos(
     for path, found in result.faces.items() if copies else ():
         assert copies
         drawn = annotate(path, found, labels=found.class_name.tolist())
-        write_image(Outputs().copy_path(copies, items[absolute(path)]), drawn)
+        write_image(Outputs().copy_path(copies, items[absolute(path)]), drawn, overwrite=True)
     ids = [each for found in result.faces.values() for each in found.class_id]
     logging.getLogger("eyespot").info(f"Named {sum(n >= 0 for n in ids)} of {len(ids)} faces.")
     report_unread(result.unread)

@@ -4,8 +4,15 @@ import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from eyespot.errors import InputError
+
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace whatever is in the way, except an input.")
+]
 
 
 class RowFormat(StrEnum):

@@ -8,12 +8,11 @@ from typing import Annotated
 import typer
 
 from eyespot.apps.search.index import SearchIndex
-from eyespot.apps.search.sheet import contact_sheet
-from eyespot.cli.options import numbers
+from eyespot.apps.search.sheet import SHEET_FILE, contact_sheet, write_sheet
+from eyespot.cli.options import Overwrite, numbers
 from eyespot.errors import InputError
+from eyespot.files import check_output
 from eyespot.output.formats import printable
-from eyespot.output.guard import refuse_inputs
-from eyespot.output.pictures import write_image
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -48,12 +47,13 @@ def query(
     count: Annotated[int, typer.Option(help="The most results.")] = 10,
     sheet: Annotated[Path | None, typer.Option(help="Write a contact sheet here.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object per result.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Print the score and path of the pictures most like one, best first."""
     edges = numbers(box, "--box")
     pictures = SearchIndex(folder)
     if sheet:
-        refuse_inputs(sheet, [picture, *pictures.paths])
+        check_output(sheet, SHEET_FILE, overwrite=overwrite, inputs=[picture, *pictures.paths])
     results = pictures.query(picture, by=by, box=edges, count=count)
     for result in results:
         path, score = str(result.path), round(result.score, 4)
@@ -61,4 +61,4 @@ def query(
         record = {"path": path, "score": score, "corners": corners}
         print(json.dumps(record) if as_json else f"{score:.4f}  {printable(path)}")
     if sheet:
-        write_image(sheet, contact_sheet(picture, results, box=edges))
+        write_sheet(sheet, contact_sheet(picture, results, box=edges), overwrite=overwrite)

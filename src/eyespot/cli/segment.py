@@ -31,10 +31,10 @@ def command(
     from eyespot._native.threads import parallel_stream
     from eyespot.apps.detect.inputs import InputKind, Inputs, Item
     from eyespot.apps.detect.names import with_stems
+    from eyespot.files import refuse_inputs
     from eyespot.io.images import read_image
     from eyespot.io.sources import is_picture
     from eyespot.methods.segmenter.model import load_segmenter
-    from eyespot.output.guard import refuse_any_input
     from eyespot.output.pictures import write_image
 
     segmenter = load_segmenter(model)
@@ -51,7 +51,7 @@ def command(
         return output if single else output / f"{item.stem}.png"
 
     existing = [p for p in map(target, with_stems(inputs)) if p.exists()] if output else []
-    refuse_any_input(existing, (item.path for item in inputs))
+    refuse_inputs(existing, (item.path for item in inputs))
     if existing and not overwrite:
         raise InputError(f"{existing[0]} is there already. Choose another place, or --overwrite.")
 
@@ -69,7 +69,7 @@ def command(
         row = {"source": item.name, "share": round(float(result.mean()), 5)}
         if output:
             levels = np.rint(result * 255) if probability else result.view(np.uint8) * 255
-            write_image(target(item), levels.astype(np.uint8))
+            write_image(target(item), levels.astype(np.uint8), overwrite=True)
             row["output"] = str(target(item))
         return row
 

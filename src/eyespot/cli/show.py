@@ -1,18 +1,28 @@
 """`eyespot show`."""
 
+import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from eyespot.cli.any_model import load_any
-from eyespot.errors import InputError
-from eyespot.files import replacing
-from eyespot.output.guard import refuse_inputs
+from eyespot.cli.options import Overwrite
+from eyespot.files import FileKind, check_output, write_file
 from eyespot.report.figures import show
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+_MARK = "Figure by eyespot"
+_MARKING: dict[str, dict[str, Any]] = {
+    ".png": {"metadata": {"Software": _MARK}},
+    ".jpg": {"pil_kwargs": {"comment": _MARK}},
+    ".jpeg": {"pil_kwargs": {"comment": _MARK}},
+    ".svg": {"metadata": {"Creator": _MARK}},
+    ".pdf": {"metadata": {"Creator": _MARK}},
+}
+# A document that includes a figure may hold its mark too, but does not start as Matplotlib's do.
+_STARTS = rb"\A(\x89PNG|\xff\xd8|<\?xml[^>]*>\s+<!DOCTYPE svg|%PDF-1.4\n%\xac\xdc)"
+_FIGURE_FILE = FileKind("a figure", tuple(_MARKING), _STARTS + b".*" + _MARK.encode())
 
 
 def command(
@@ -26,13 +36,14 @@ def command(
             "--output", "-o", help="A PNG, JPEG, SVG or PDF file; MODEL-figure.png if none."
         ),
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw what a model has learned."""
     output = output or Path(f"{Path(model).stem}-figure.png")
-    if output.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"Cannot write {output}: a figure ends in one of {', '.join(_SUFFIXES)}.")
-    refuse_inputs(output, [model, *([image] if image else [])])
+    inputs = [model, *([image] if image else [])]
+    check_output(output, _FIGURE_FILE, overwrite=overwrite, inputs=inputs)
+    suffix, content = output.suffix.lower(), io.BytesIO()
     figure = show(load_any(model), image)
-    with replacing(output) as scratch:
-        figure.savefig(scratch, dpi=130, bbox_inches="tight")
+    figure.savefig(content, format=suffix[1:], dpi=130, bbox_inches="tight", **_MARKING[suffix])
+    write_file(output, content.getvalue(), _FIGURE_FILE, overwrite=overwrite)
     print(f"Wrote {output}.", file=sys.stderr)

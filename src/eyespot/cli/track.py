@@ -50,7 +50,9 @@ def command(
             if controls
             else stack.enter_context(open_rows(output, format or usual_format(output)))
         )
-        writer = stack.enter_context(VideoWriter(copy, like=source)) if copy else None
+        writer = (
+            stack.enter_context(VideoWriter(copy, like=source, overwrite=True)) if copy else None
+        )
         for frame, found, pose in follow(read_frames(source), start):
             frames, seen = frames + 1, seen + len(found)
             if rows:

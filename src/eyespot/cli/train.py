@@ -3,7 +3,6 @@
 import inspect
 import json
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,12 +11,14 @@ import typer
 
 import eyespot
 from eyespot import api, cluster
-from eyespot.cli.options import names
+from eyespot.cli.options import Overwrite, names
 from eyespot.errors import InputError
+from eyespot.files import check_output
 from eyespot.methods import CLASSIFIER_METHODS, DETECTOR_METHODS
 from eyespot.report.training import training_text
+from eyespot.storage import MODEL_FILE
 
-_SUFFIX = ".safetensors"
+_OUTPUT = MODEL_FILE._replace(suffixes=(".safetensors",))
 
 
 def _settings(pairs: list[str]) -> dict[str, Any]:
@@ -36,17 +37,6 @@ def _settings(pairs: list[str]) -> dict[str, Any]:
     if own := settings.keys() & inspect.signature(api.train).parameters:
         raise InputError(f"{min(own)} has an option of its own; see eyespot train --help.")
     return settings
-
-
-def _check_output(output: Path) -> None:
-    """Before any time is spent: the file can be written, and is at most an earlier model."""
-    if output.is_dir() or output.suffix.lower() != _SUFFIX:
-        raise InputError(f"--output names the model's file, which ends in {_SUFFIX}: not {output}.")
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=output.parent).close()
-    except OSError as error:
-        raise InputError(f"{output} cannot be written: {error.strerror}.") from None
 
 
 def _refuse(what: str, **options: Any) -> None:
@@ -98,13 +88,15 @@ def command(
     resume: Annotated[
         bool, typer.Option("--resume", help="Continue a killed run, without mining again.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train a detector, classifier or segmenter from labelled pictures."""
     from eyespot.training.checkpoint import journal_in
 
-    _check_output(output)
     eyespot.set_threads(threads)
     options, started = {**_settings(settings or []), "seed": seed}, time.perf_counter()
+    named_files = [value for value in options.values() if isinstance(value, str)]
+    check_output(output, _OUTPUT, overwrite=overwrite, inputs=[*data, *named_files])
     costs: dict[str, Any] = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
     of_detectors: dict[str, Any] = {
         "classes": names(classes),
@@ -134,7 +126,7 @@ def command(
                 **costs,
                 **options,
             )
-    model.save(output)
+    model.save(output, overwrite=overwrite)
     if record := getattr(model, "training", None):
         print(training_text(record))
     print(f"Saved {output} after {time.perf_counter() - started:.1f} s.", file=sys.stderr)

@@ -230,7 +230,7 @@ class HOGDescriptor:
         groups = clip_rectangles(groups, width, height)
         return _result(groups.boxes, groups.scores)
 
-    def save(self, filename: PathLike, objname: str = "") -> None:
+    def save(self, filename: PathLike, objname: str = "", *, overwrite: bool = False) -> None:
         """Write the settings and the weights as XML, JSON or YAML, by the file's suffix."""
         fields = {
             name: [each + 0 for each in (value if name in SIZES else [value])]
@@ -240,7 +240,7 @@ class HOGDescriptor:
         }
         if len(self._windows.weights):
             fields["SVMDetector"] = self._windows.weights.tolist()
-        write_fields(Path(filename), fields, objname)
+        write_fields(Path(filename), fields, objname, overwrite=overwrite)
 
     def load(self, filename: PathLike, objname: str = "") -> bool:
         """False if there is no such file; an error, and no change, if it cannot be used."""

@@ -5,8 +5,9 @@ import numpy as np
 from eyespot.detector import Detector
 from eyespot.errors import ModelError
 from eyespot.features.hog import Hog
-from eyespot.files import PathLike
+from eyespot.files import PathLike, check_output
 from eyespot.opencv.hog import HOGDescriptor
+from eyespot.opencv.hog_files import HOG_FILE
 from eyespot.scanning.linear_scorer import LinearScorer
 from eyespot.scanning.window_detector import WindowDetector
 
@@ -37,11 +38,13 @@ def to_descriptor(detector: Detector) -> HOGDescriptor:
     return descriptor
 
 
-def export_hog(detector: Detector, path: PathLike) -> str:
+def export_hog(detector: Detector, path: PathLike, *, overwrite: bool = False) -> str:
     """Write XML, YAML or JSON by the path's suffix, and return how to use it."""
     features, scorer = _parts(detector)
     descriptor = to_descriptor(detector)
-    descriptor.save(path)
+    kind = HOG_FILE._replace(suffixes=(".xml", ".yml", ".yaml", ".json"))
+    check_output(path, kind, overwrite=overwrite)
+    descriptor.save(path, overwrite=overwrite)
     (width, height), cell = descriptor.winSize, features.cell
     return (
         f"Load it with cv2.HOGDescriptor({str(path)!r}) and give it "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eyespot.errors import InputError, LabelError, ModelError
-from eyespot.files import replacing
+from eyespot.files import FileKind, write_file
 from eyespot.io.documents import read_text, read_xml
 
 MAX_BYTES = 2**25
@@ -14,6 +14,7 @@ _TYPE = "opencv-object-detector-hog"
 _YAML_DRESS = re.compile(r"\A%YAML.*|!!opencv-[\w-]+")
 
 Fields = dict[str, list[float]]
+HOG_FILE = FileKind("a file of HOG settings", signature=rb"\A.{0,400}" + _TYPE.encode())
 
 
 def _read_objects(path: Path) -> dict[str, Any]:
@@ -54,7 +55,7 @@ def read_fields(path: Path, name: str = "") -> Fields:
         raise ModelError(f"{path} holds no HOG descriptor{called}.") from None
 
 
-def write_fields(path: Path, fields: Fields, name: str = "") -> None:
+def write_fields(path: Path, fields: Fields, name: str = "", *, overwrite: bool = False) -> None:
     """The suffix chooses the format; any but `.xml` and `.json` gives YAML, as in OpenCV."""
     name = name or re.sub(r"[^\w-]|^(?=[\d-])", "_", path.stem, flags=re.ASCII)
     if not re.fullmatch(r"[A-Za-z_][\w-]*", name, re.ASCII):
@@ -76,8 +77,7 @@ def write_fields(path: Path, fields: Fields, name: str = "") -> None:
             for key, each in values.items()
         ]
         text = "\n   ".join([f"%YAML:1.0\n---\n{name}: !!{_TYPE}", *lines])
-    with replacing(path) as scratch:
-        scratch.write_text(text + "\n", "utf-8")
+    write_file(path, f"{text}\n".encode(), HOG_FILE, overwrite=overwrite)
 
 
 def _numbers(values: list[float], separator: str) -> str:

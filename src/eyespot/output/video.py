@@ -1,7 +1,7 @@
 """Video out, with the sound and timing of the video that it was made from and nothing else."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
@@ -11,8 +11,8 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from eyespot._native.threads import thread_count
-from eyespot.errors import InputError
-from eyespot.files import PathLike, replacing
+from eyespot.errors import InputError, OutputError
+from eyespot.files import FileKind, PathLike, check_output, replacing
 from eyespot.io.sources import is_live
 from eyespot.io.video import Video, VideoSource
 
@@ -21,6 +21,8 @@ _VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used":
 _CODECS = {".mp4": _H264, ".m4v": _H264, ".mov": _H264, ".mkv": _H264, ".webm": _VP9}
 _CLOCK = Fraction(1, 90000)
 _BT709 = 1
+_MARK = "Written by eyespot"
+_VIDEO_FILE = FileKind("a video", tuple(_CODECS), _MARK.encode())
 
 
 def video_suffix(suffix: str) -> str:
@@ -36,15 +38,21 @@ class VideoWriter:
         like: the video that the frames came from. Its sound, frame rate and pixel shape are
             kept; its metadata, subtitles and data tracks are not.
         rate: frames a second, without a file to take it from.
+        overwrite: replace a file that is not a video which eyespot wrote.
     """
 
     def __init__(
-        self, path: PathLike, *, like: VideoSource | None = None, rate: float | Fraction = 25
+        self,
+        path: PathLike,
+        *,
+        like: VideoSource | None = None,
+        rate: float | Fraction = 25,
+        overwrite: bool = False,
     ) -> None:
         self._path = Path(path)
-        if self._path.suffix.lower() not in _CODECS:
-            raise InputError(f"Cannot write {path}: a video ends in one of {', '.join(_CODECS)}.")
         self._like = None if like is None or is_live(like) else like
+        inputs = [] if self._like is None else [str(self._like)]
+        check_output(path, _VIDEO_FILE, overwrite=overwrite, inputs=inputs)
         self._rate = Fraction(rate).limit_denominator(1001)
         self._converter = VideoReformatter()
         self._stream: Any = None
@@ -56,7 +64,9 @@ class VideoWriter:
             self._source = None if self._like is None else stack.enter_context(Video(self._like))
             self._rate = self._source.rate if self._source else self._rate
             scratch = stack.enter_context(replacing(self._path))
-            self._container = stack.enter_context(av.open(str(scratch), "w"))
+            self._container = av.open(str(scratch), "w")
+            self._container.metadata["comment"] = _MARK
+            stack.push(self._close)
             stack.push(self._finish)
             self._stack = stack.pop_all()
         return self
@@ -108,14 +118,19 @@ class VideoWriter:
             self._container.mux(self._stream.encode(None))
             self._sound.finish()
 
+    def _close(self, failure: type | None, *_: Any) -> None:
+        """After a failure, that of closing would only hide the cause."""
+        with suppress(av.FFmpegError) if failure else nullcontext():
+            self._container.close()
+
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
         try:
             yield
         except av.FFmpegError as error:
             # A full disk should end a run; a source that the container refuses should not.
-            kind = OSError if isinstance(error, OSError) else InputError
-            raise kind(f"Cannot write {self._path}: {error.strerror}.") from error
+            kind = OSError if isinstance(error, OSError) else OutputError
+            raise kind(f"{self._path} cannot be written: {error.strerror}.") from error
 
 
 class _Sound:

@@ -33,11 +33,13 @@ class ClassifierEvaluation(ClassifierResults):
         """The figures as plain values, ready for JSON."""
         return tables.classifier_values(self)
 
-    def write_report(self, path: PathLike, *, names: Sequence[str] = tables.NAMES) -> None:
+    def write_report(
+        self, path: PathLike, *, names: Sequence[str] = tables.NAMES, overwrite: bool = False
+    ) -> None:
         """Write one HTML page that needs no other file. `names` are what it calls the models."""
         from eyespot.report.page import write_classifier_page
 
-        write_classifier_page(self, path, names)
+        write_classifier_page(self, path, names, overwrite)
 
 
 def evaluate_classifier(

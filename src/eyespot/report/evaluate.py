@@ -23,7 +23,6 @@ from eyespot.report import tables
 from eyespot.report.classification import ClassifierEvaluation, evaluate_classifier
 from eyespot.report.results import DetectorResults
 from eyespot.report.running import answers, leakage_note, trained_on
-from eyespot.tracking.stream import SeesMotion
 
 
 class Evaluation(DetectorResults):
@@ -39,11 +38,13 @@ class Evaluation(DetectorResults):
         """The figures as plain values, ready for JSON."""
         return tables.detector_values(self)
 
-    def write_report(self, path: PathLike, *, names: Sequence[str] = tables.NAMES) -> None:
+    def write_report(
+        self, path: PathLike, *, names: Sequence[str] = tables.NAMES, overwrite: bool = False
+    ) -> None:
         """Write one HTML page that needs no other file. `names` are what it calls the models."""
         from eyespot.report.page import write_detector_page
 
-        write_detector_page(self, path, names)
+        write_detector_page(self, path, names, overwrite)
 
 
 @overload
@@ -169,9 +170,4 @@ def _in_id_order(dataset: Dataset) -> list[Sample]:
 
 
 def _find(detector: Detector, search: dict[str, Any], sample: Sample) -> Detections:
-    if not isinstance(detector, SeesMotion):
-        return detector.detect(sample.source, min_confidence=0, **search)
-    pixels, previous = sample.image, sample.previous.image if sample.previous else None
-    if previous is not None and previous.shape != pixels.shape:
-        previous = None
-    return detector.detect_moving(pixels, previous, min_confidence=0, **search)
+    return detector.detect_sample(sample, min_confidence=0, **search)

@@ -2,21 +2,22 @@
 
 import io
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 
 from eyespot import __version__
-from eyespot.errors import InputError
 from eyespot.evaluation import mistakes
-from eyespot.files import PathLike, replacing
+from eyespot.files import FileKind, PathLike, write_file
 from eyespot.output.formats import printable
 from eyespot.report import charts, figures, tables
 from eyespot.report.cards import Card, Subject, data_address, make_cards
 from eyespot.report.results import ClassifierResults, DetectorResults
 
+REPORT_FILE = FileKind(
+    "a report", (".html", ".htm"), rb'<link rel="icon" href="data:,">\s+<title>How well '
+)
 _MOST_CARDS = 24
 
 
@@ -29,16 +30,9 @@ class Gallery(NamedTuple):
     cards: list[Card]
 
 
-def check_report_path(path: PathLike) -> None:
-    """No picture or label file has a page's suffix, so none can be written over."""
-    if Path(path).resolve().suffix.lower() not in (".html", ".htm") or Path(path).is_dir():
-        raise InputError(
-            f"The report is a web page, so its name must end in .html; {path} does not."
-        )
-
-
-def write_detector_page(evaluation: DetectorResults, path: PathLike, names: Sequence[str]) -> None:
-    check_report_path(path)
+def write_detector_page(
+    evaluation: DetectorResults, path: PathLike, names: Sequence[str], overwrite: bool
+) -> None:
     comparison = evaluation.comparison
     at = f"at {evaluation.threshold:.3g}"
     tiles = [
@@ -52,6 +46,7 @@ def write_detector_page(evaluation: DetectorResults, path: PathLike, names: Sequ
         tiles.append(("Turned AP50", evaluation.turned_ap50, "by the overlap of turned boxes"))
     _write(
         path,
+        overwrite,
         name=names[0],
         other=names[1] if comparison and len(evaluation.present) > 1 else None,
         model=evaluation.detector,
@@ -104,9 +99,8 @@ def _detector_galleries(evaluation: DetectorResults, names: Sequence[str]) -> li
 
 
 def write_classifier_page(
-    evaluation: ClassifierResults, path: PathLike, names: Sequence[str]
+    evaluation: ClassifierResults, path: PathLike, names: Sequence[str], overwrite: bool
 ) -> None:
-    check_report_path(path)
     classes, wrong = evaluation.class_names, np.flatnonzero(~evaluation.right)
     worst = wrong[np.argsort(-evaluation.confidence[wrong], kind="stable")][:_MOST_CARDS]
     subjects = [
@@ -123,6 +117,7 @@ def write_classifier_page(
     right = f"{evaluation.right.sum():,} of {evaluation.pictures:,} right"
     _write(
         path,
+        overwrite,
         name=names[0],
         other=None,
         model=evaluation.classifier,
@@ -145,7 +140,7 @@ def _figure_of(model: Any) -> str | None:
     return data_address(content.getvalue(), "png")
 
 
-def _write(path: PathLike, **values: Any) -> None:
+def _write(path: PathLike, overwrite: bool, **values: Any) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("eyespot.report", "templates"),
         autoescape=True,
@@ -157,5 +152,4 @@ def _write(path: PathLike, **values: Any) -> None:
     page = environment.get_template("report.html").render(
         version=__version__, figure=_figure_of(values["model"]), **values
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    write_file(path, page.encode(errors="replace"), REPORT_FILE, overwrite=overwrite)

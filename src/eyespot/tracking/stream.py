@@ -1,7 +1,7 @@
 """Detection over the frames of a video, in order."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,17 +24,10 @@ class FrameDetector(Protocol):
     def threshold(self) -> float: ...
 
     @property
-    def detect(self) -> Callable[..., Detections]: ...
+    def sees_motion(self) -> bool: ...
 
-
-@runtime_checkable
-class SeesMotion(Protocol):
-    """A detector that needs the frame before."""
-
-    def detect_moving(
-        self, pixels: np.ndarray, previous: np.ndarray | None, **options: Any
-    ) -> Detections:
-        """Like `detect`. `previous` has the same size, or is None at the start of a shot."""
+    @property
+    def detect_moving(self) -> Callable[..., Detections]: ...
 
 
 class _Frame(NamedTuple):
@@ -76,7 +69,6 @@ class Stream:
             threshold=threshold, max_gap=max_gap, history=history, carry=min_confidence is None
         )
         self._cut_finder = CutFinder()
-        self._moving = detector if isinstance(detector, SeesMotion) else None
         self._previous: np.ndarray | None = None
 
     @property
@@ -115,15 +107,12 @@ class Stream:
         # Cameras often fill the same array again, so a frame that is kept is copied.
         pixels = as_pixels(frame, bgr=self._bgr)
         cut, previous = self._cut_finder.update(pixels), self._previous
-        if self._moving or keep:
+        if self.detector.sees_motion or keep:
             pixels = pixels.copy()
-        if self._moving:
+        if self.detector.sees_motion:
             self._previous = pixels
         return _Frame(pixels, None if cut else previous, cut)
 
     def _find(self, frame: _Frame) -> tuple[Detections, bool]:
-        if self._moving:
-            found = self._moving.detect_moving(frame.pixels, frame.previous, **self._options)
-        else:
-            found = self.detector.detect(frame.pixels, **self._options)
+        found = self.detector.detect_moving(frame.pixels, frame.previous, **self._options)
         return found, frame.cut

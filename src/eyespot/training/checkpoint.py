@@ -84,7 +84,9 @@ def searched(
             waiting.append(result)
             if time.monotonic() - saved > _SAVE_SECONDS:
                 with suppress(OSError):  # A full disk costs only the chance to resume.
-                    _Page(tuple(map(_packed, waiting))).save(_path(folder, key(), done))
+                    _Page(tuple(map(_packed, waiting))).save(
+                        _path(folder, key(), done), overwrite=True
+                    )
                 done, waiting, saved = done + len(waiting), [], time.monotonic()
         yield result
 

@@ -109,12 +109,7 @@ class Job:
     def _detect(self, item: Item) -> Detections:
         if item.sample is None:
             return self.detector.detect(item.path, **self.options)
-        from eyespot.tracking.stream import SeesMotion
-
-        if isinstance(self.detector, SeesMotion):
-            before = item.sample.previous.image if item.sample.previous else None
-            return self.detector.detect_moving(item.sample.image, before, **self.options)
-        return self.detector.detect(item.sample.source, **self.options)
+        return self.detector.detect_sample(item.sample, **self.options)
 
     def _write_pictures(self, item: Item, frame: int | None, found: Detections) -> None:
         outputs = self.outputs
@@ -132,4 +127,4 @@ class Job:
             self._write(path, self.annotated(image, found), profile)
 
     def _write(self, path: Path, image: np.ndarray, profile: bytes | None) -> None:
-        write_image(path, image, profile=profile, durable=self.outputs.durable)
+        write_image(path, image, icc_profile=profile, overwrite=True, durable=self.outputs.durable)

@@ -10,9 +10,9 @@ from typing import Any, Self
 from eyespot.apps.detect.inputs import InputKind, Inputs, Item
 from eyespot.apps.detect.names import CLASS_LIST, safe_name, with_stems
 from eyespot.errors import InputError
-from eyespot.files import absolute
+from eyespot.files import absolute, refuse_inputs
 from eyespot.io.sources import PICTURE_SUFFIXES, is_picture, is_video, walk
-from eyespot.output.guard import holds_results, refuse_any_input
+from eyespot.output.guard import holds_results
 from eyespot.output.pictures import picture_suffix
 
 _OVERWRITE = "Choose another place, or add --overwrite."
@@ -89,7 +89,7 @@ class Outputs:
         precious = chain(others, label_files, (Path(item.path) for item in inputs))
         existing = [path for path in self._targets(inputs) if path.exists()]
         rows = [self.rows] if self.rows and not self.labels and self.rows.is_file() else []
-        refuse_any_input(existing + rows, precious)
+        refuse_inputs(existing + rows, precious)
         if existing and not overwrite:
             raise InputError(f"{existing[0]} is there already. {_OVERWRITE}")
         if rows and not overwrite and not holds_results(rows[0]):

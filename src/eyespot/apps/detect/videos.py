@@ -127,7 +127,9 @@ def _render(job: Job, item: Item, video: Video, steps: Iterator[_Step]) -> None:
         blurred, annotated = (
             place
             and stack.enter_context(
-                VideoWriter(outputs.copy_path(place, item), like=item.path, rate=video.rate)
+                VideoWriter(
+                    outputs.copy_path(place, item), like=item.path, rate=video.rate, overwrite=True
+                )
             )
             for place in (outputs.blurred, outputs.annotated)
         )

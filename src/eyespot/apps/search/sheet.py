@@ -4,20 +4,25 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 
 from eyespot.apps.search.index import cropped
 from eyespot.apps.search.ranking import Result
 from eyespot.errors import InputError
+from eyespot.files import PathLike
 from eyespot.io.images import ImageLike, as_rgb, image_size, read_reduced
 from eyespot.output.drawing import colour_of
 from eyespot.output.formats import printable
+from eyespot.output.pictures import PICTURE_FILE, write_image
 
 _SIDE = 200
 _GAP = 12
 _CAPTION = 20
 _COLUMNS = 6
 _LONGEST_NAME = 22
+_MARK = "Contact sheet by eyespot"
+
+SHEET_FILE = PICTURE_FILE._replace(name="a contact sheet", signature=_MARK.encode())
 
 
 def contact_sheet(
@@ -34,6 +39,13 @@ def contact_sheet(
         sheet.paste(tile, (left + (_SIDE - tile.width) // 2, top + _SIDE - tile.height))
         pen.text((left + _SIDE // 2, top + _SIDE + 4), caption, "black", font, "ma")
     return np.array(sheet)
+
+
+def write_sheet(path: PathLike, sheet: np.ndarray, *, overwrite: bool = False) -> None:
+    """Save a `contact_sheet` with a mark, by which a later one knows that it may replace it."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = _MARK
+    write_image(path, sheet, kind=SHEET_FILE, overwrite=overwrite, exif=exif.tobytes())
 
 
 def _fitted(pixels: np.ndarray) -> Image.Image:

@@ -49,7 +49,7 @@ class Store:
             rows = np.array(list(map(stays, part.paths, map(tuple, part.stamps.tolist()))), bool)
             dropped += int((~rows).sum())
             if not rows.all():
-                part.keep(rows).save(file)
+                part.keep(rows).save(file, overwrite=True)
         for leftover in self.folder.glob(".partial-*.safetensors"):
             if time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
                 leftover.unlink()
@@ -64,7 +64,7 @@ class Store:
             room = max(PICTURES_PER_FILE - sum(map(len, held)), 0)
             if room:
                 file = self.folder / f"entries-{number:06}.safetensors"
-                Entries.join([*held, *pictures[:room]]).save(file)
+                Entries.join([*held, *pictures[:room]]).save(file, overwrite=True)
             number, held, pictures = number + 1, [], pictures[room:]
 
     def read(self, *, save_cells: bool = False) -> tuple[Entries, Cells] | None:
@@ -88,7 +88,7 @@ class Store:
             cells = Cells.draw(codes)
         if save_cells and (not filing or list(filing.words) != keys):
             words = dict(zip(keys, np.split(cells.words, ends[:-1]), strict=True))
-            _Filing(cells.vocabulary, words).save(path)
+            _Filing(cells.vocabulary, words).save(path, overwrite=True)
         return entries, cells
 
     def _files(self) -> list[Path]:

@@ -178,7 +178,7 @@ def build_app(coach: ActiveLearner, output: Path) -> FastAPI:
     def save_model() -> Response:
         with saving:
             model = coach.finish()
-            model.detector.save(output)
+            model.detector.save(output, overwrite=True)  # The path was checked at the start.
         return JSONResponse({"path": _text(output), "figures": _figures(model)})
 
     @app.get("/")

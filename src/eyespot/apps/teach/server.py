@@ -18,7 +18,7 @@ from eyespot.apps.teach.sources import beside
 from eyespot.apps.teach.worker import Worker
 from eyespot.detector import Detector
 from eyespot.errors import InputError
-from eyespot.output.guard import refuse_inputs
+from eyespot.files import refuse_inputs
 
 
 def model_path(
@@ -31,7 +31,7 @@ def model_path(
         return next(path for path in paths if not path.exists())
     if wanted.suffix.lower() != ".safetensors":
         raise InputError(f"A model's name ends in .safetensors, unlike {wanted}.")
-    refuse_inputs(wanted, inputs)
+    refuse_inputs([wanted], inputs)
     if wanted.exists() and not overwrite:
         raise InputError(f"{wanted} exists. Add --overwrite to replace it.")
     return wanted.absolute()

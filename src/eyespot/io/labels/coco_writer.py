@@ -10,18 +10,29 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.errors import InputError
-from eyespot.files import PathLike, replacing
+from eyespot.files import FileKind, PathLike, write_file
 from eyespot.io.frames import FrameSample
 from eyespot.io.sample import Sample
 
+# The labels that a person makes in `eyespot teach` start otherwise, and so are not replaced.
+_COCO_FILE = FileKind(
+    "a file of COCO labels",
+    signature=rb'\A\{"info": \{"description": "Labels written by eyespot"\}, ',
+)
+
 
 def write_coco(
-    path: PathLike, samples: Sequence[Sample], class_names: Sequence[str] = (), **options: Any
+    path: PathLike,
+    samples: Sequence[Sample],
+    class_names: Sequence[str] = (),
+    *,
+    overwrite: bool = False,
+    **options: Any,
 ) -> None:
-    """Save `coco_document`; a crash leaves the earlier file whole."""
+    """Save `coco_document` atomically. Any file but one that this wrote needs `overwrite`."""
     document = coco_document(samples, class_names, Path(path).absolute().parent, **options)
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(document, allow_nan=False), encoding="ascii")
+    content = json.dumps(document, allow_nan=False).encode()
+    write_file(path, content, _COCO_FILE, overwrite=overwrite)
 
 
 def coco_document(

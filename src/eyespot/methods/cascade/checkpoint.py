@@ -50,7 +50,7 @@ class Checkpoint:
         """A folder that cannot be written costs only the chance to resume."""
         with contextlib.suppress(OSError):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            progress.save(self._path)
+            progress.save(self._path, overwrite=True)
 
     def remove(self) -> None:
         """This one, and those of runs that were given up long ago."""

@@ -27,7 +27,13 @@ def load_cascade(model: PathLike) -> CascadeDetector:
     )
 
 
-def export_cascade(detector: CascadeDetector, path: PathLike, class_name: str | None = None) -> str:
+def export_cascade(
+    detector: CascadeDetector,
+    path: PathLike,
+    class_name: str | None = None,
+    *,
+    overwrite: bool = False,
+) -> str:
     """Write one class's cascade for OpenCV; returns advice on running it there."""
     from eyespot.methods.cascade.xml_writer import write_cascade_xml
 
@@ -35,7 +41,7 @@ def export_cascade(detector: CascadeDetector, path: PathLike, class_name: str | 
     own = [s for s in detector.scorers if class_name in (None, names[s.class_id])]
     if len(own) != 1:
         raise InputError(f"A cascade file holds one class. Choose one of: {', '.join(names)}.")
-    write_cascade_xml(own[0].cascade, path)
+    write_cascade_xml(own[0].cascade, path, overwrite=overwrite)
     window = own[0].window
     advice = f"Run it with detectMultiScale(image, {detector.scale_factor:g}, 3)."
     if (window.width, window.height) != (window.columns, window.rows):

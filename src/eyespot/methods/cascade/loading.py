@@ -8,7 +8,7 @@ from pathlib import Path
 import eyespot
 from eyespot import storage
 from eyespot._native.cache import cache_folder
-from eyespot.errors import ModelError
+from eyespot.errors import ModelError, OutputError
 from eyespot.methods.cascade.cascade import Cascade
 from eyespot.methods.cascade.xml_reader import MAX_BYTES, read_cascade_xml
 
@@ -30,6 +30,6 @@ def _cascade_with(digest: str, path: Path) -> Cascade:
     cascade = read_cascade_xml(path)
     content = path.read_bytes()
     if len(content) >= _WORTH_KEEPING and hashlib.sha256(content).hexdigest() == digest:
-        with contextlib.suppress(OSError):
-            cascade.save(copy)
+        with contextlib.suppress(OSError, OutputError):
+            cascade.save(copy, overwrite=True)
     return cascade

@@ -5,8 +5,15 @@ from lxml import etree
 from lxml.builder import E
 from lxml.etree import _Element as Element
 
-from eyespot.files import PathLike, replacing
+from eyespot.files import FileKind, PathLike, write_file
 from eyespot.methods.cascade.cascade import Cascade, HaarTests
+
+# OpenCV's trainer and its stock files do not indent this element.
+CASCADE_FILE = FileKind(
+    "a cascade",
+    (".xml",),
+    rb'\A[^\n]*\n<opencv_storage>\n  <cascade type_id="opencv-cascade-classifier">\n',
+)
 
 
 def _text(*numbers: float) -> str:
@@ -43,7 +50,7 @@ def _features(cascade: Cascade) -> list[Element]:
     return features
 
 
-def write_cascade_xml(cascade: Cascade, path: PathLike) -> None:
+def write_cascade_xml(cascade: Cascade, path: PathLike, *, overwrite: bool = False) -> None:
     haar, sizes = isinstance(cascade.tests, HaarTests), cascade.stage_sizes.tolist()
     nodes = np.split(np.arange(len(cascade.tests)), cascade.tree_sizes.cumsum()[:-1])
     trees = (_tree(cascade, own) for own in nodes)
@@ -68,5 +75,4 @@ def write_cascade_xml(cascade: Cascade, path: PathLike) -> None:
         type_id="opencv-cascade-classifier",
     )
     body = etree.tostring(E.opencv_storage(root), pretty_print=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(b'<?xml version="1.0"?>\n' + body)
+    write_file(path, b'<?xml version="1.0"?>\n' + body, CASCADE_FILE, overwrite=overwrite)

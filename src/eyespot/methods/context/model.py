@@ -1,13 +1,11 @@
 """Any detector, with its results judged again by place, size and neighbours."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.detector import Detector, SearchOptions
-from eyespot.io.images import ImageLike, as_pixels
 from eyespot.learn.calibration import Calibration
 from eyespot.methods.context.cues import cue_count, cues, misfits
 from eyespot.ops.boxes import offset_by
@@ -85,20 +83,9 @@ class ContextDetector(Detector, kind="context-detector"):
 class MovingContextDetector(ContextDetector, kind="moving-context-detector"):
     """The same, for a detector that needs the frame before."""
 
-    def detect_moving(
-        self,
-        pixels: ImageLike,
-        previous: ImageLike | None,
-        *,
-        min_size: float | None = None,
-        max_size: float | None = None,
-        min_confidence: float | None = None,
-        **options: Any,
-    ) -> Detections:
-        floor = self.confidence_floor(min_confidence)
-        search = self._filled(SearchOptions(min_size, max_size))
-        options |= {"min_size": search.min_size, "max_size": search.max_size, "min_confidence": 0}
-        found = self.detector.detect_moving(pixels, previous, **options)  # type: ignore[attr-defined]
-        size = as_pixels(pixels).shape[1::-1]
-        found = self.rescore(found, size).best_first().clipped(*size)
-        return found[found.confidence >= floor]
+    @property
+    def sees_motion(self) -> bool:
+        return True
+
+    def for_pair(self, now: np.ndarray, before: np.ndarray) -> Detector:
+        return replace(self, detector=self.detector.for_pair(now, before))

@@ -21,7 +21,6 @@ from eyespot.methods.context.cues import cue_count, cues, fit_ground, misfits, s
 from eyespot.methods.context.model import ContextDetector, MovingContextDetector
 from eyespot.ops.boxes import offsets_to
 from eyespot.ops.overlaps import best_overlaps
-from eyespot.tracking.stream import SeesMotion
 from eyespot.training.request import TrainRequest
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
@@ -164,16 +163,13 @@ def train(request: TrainRequest, settings: Settings) -> ContextDetector:
 
     def run(picture: TrainingImage) -> _Case:
         sample = picture.sample
-        if isinstance(detector, SeesMotion) and sample.previous:
-            found = detector.detect_moving(sample.image, sample.previous.image, **options)
-        else:
-            found = detector.detect(sample.source, **options)  # type: ignore[arg-type]
+        found = detector.detect_sample(sample, **options)
         return _Case(found, _truth(picture, names), sample.size, picture.background)
 
     cases = parallel_map(run, data)
     if not any((case.outcome(case.found) == TRUE).any() for case in cases):
         raise TrainingError("The detector finds none of the objects. Try a lower min_size.")
-    plain = (MovingContextDetector if isinstance(detector, SeesMotion) else ContextDetector)(
+    plain = (MovingContextDetector if detector.sees_motion else ContextDetector)(
         method="context",
         class_names=detector.class_names,
         threshold=detector.threshold,

@@ -6,15 +6,13 @@ Where there is no frame before, as at the start of a shot, that model works alon
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.detector import Detector, SearchOptions
-from eyespot.errors import InputError, ModelError
+from eyespot.errors import ModelError
 from eyespot.features.channels import Channels
-from eyespot.io.images import ImageLike, as_pixels
 from eyespot.methods.channels.box_refiner import BoxRefiner
 from eyespot.methods.motion.features import MotionChannels, MotionSource
 from eyespot.scanning.pyramid import Pyramid
@@ -73,22 +71,18 @@ class MotionDetector(Detector, kind="motion-detector"):
     def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         return self.still.find(pixels, search)
 
-    def detect_moving(
-        self, pixels: ImageLike, previous: ImageLike | None, *, bgr: bool = False, **options: Any
-    ) -> Detections:
-        """`detect`, given the frame before."""
-        now = as_pixels(pixels, bgr=bgr)
-        before = now if previous is None else as_pixels(previous, bgr=bgr)
-        if before.shape[:2] != now.shape[:2]:
-            sizes = (f"{frame.shape[1]}x{frame.shape[0]}" for frame in (now, before))
-            raise InputError("The frame is {}, but the one before it is {}.".format(*sizes))
-        # Videos repeat frames, and a repeat says nothing of motion.
-        if np.array_equal(now, before):
-            return self.detect(now, **options)
-        fields: dict[str, Any] = {"method": self.method, "class_names": self.class_names}
-        planes = self.moving.features.planes(now, before)
-        pair = _Pair(**fields, threshold=self.threshold, model=self._voting, planes=planes)
-        return pair.detect(now, **options)
+    @property
+    def sees_motion(self) -> bool:
+        return True
+
+    def for_pair(self, now: np.ndarray, before: np.ndarray) -> Detector:
+        return _Pair(
+            method=self.method,
+            class_names=self.class_names,
+            threshold=self.threshold,
+            model=self._voting,
+            planes=self.moving.features.planes(now, before),
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
