@@ -12,6 +12,7 @@ from eyespot.detector import Detector
 from support.things import texture
 
 SIZE = (200, 100)
+SIDES = ("x", "y", "width", "height")
 BOXES = {
     "a.jpg": [("cone", [10, 20, 50, 80]), ("cube", [100, 10, 150, 40])],
     "b.jpg": [("cone", [60, 30, 90, 70])],
@@ -139,7 +140,63 @@ def info(folder):
     return write(folder / "info.dat", "\n".join(lines))
 
 
-WRITERS = [coco, voc, yolo, yolo_yaml, labelme, cvat, imglab, table, info]
+def label_studio_task(file, values):
+    size = {"original_width": SIZE[0], "original_height": SIZE[1]}
+    result = [{"id": key, **size, "value": value} for key, value in enumerate(values)]
+    return {"data": {"image": file}, "annotations": [{"result": result}]}
+
+
+def label_studio(folder):
+    def value(name, box):
+        percent = (np.divide(xywh(box), SIZE * 2) * 100).tolist()
+        return dict(zip(SIDES, percent, strict=True), rectanglelabels=[name])
+
+    tasks = [
+        label_studio_task(f"/data/upload/1/0a1b2c3d-{file}", [value(*row) for row in rows])
+        for file, rows in BOXES.items()
+    ]
+    return write(folder / "project-1.json", json.dumps(tasks))
+
+
+def via(folder):
+    def region(name, box):
+        shape = dict(zip(SIDES, xywh(box), strict=True), name="rect")
+        return {"shape_attributes": shape, "region_attributes": {"kind": name}}
+
+    pictures = {
+        f"{file}400": {"filename": file, "regions": [region(*row) for row in rows]}
+        for file, rows in BOXES.items()
+    }
+    return write(folder / "via_region_data.json", json.dumps(pictures))
+
+
+def createml(folder):
+    def annotation(name, box):
+        x, y, width, height = xywh(box)
+        values = x + width / 2, y + height / 2, width, height
+        return {"label": name, "coordinates": dict(zip(SIDES, values, strict=True))}
+
+    pictures = [
+        {"image": file, "annotations": [annotation(*row) for row in rows]}
+        for file, rows in BOXES.items()
+    ]
+    return write(folder / "_annotations.createml.json", json.dumps(pictures))
+
+
+WRITERS = [
+    coco,
+    voc,
+    yolo,
+    yolo_yaml,
+    labelme,
+    cvat,
+    imglab,
+    table,
+    info,
+    label_studio,
+    via,
+    createml,
+]
 
 
 def boxes_in(path, **options):

@@ -1,13 +1,13 @@
 """Which classes to score, when a model's names and the labels' names are not the same."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.errors import InputError
-from eyespot.io.labels.spellings import plain_spelling
+from eyespot.io.labels.spellings import counterpart, match_classes
 
 _ANY = "object"
 _LISTED = 8
@@ -30,18 +30,6 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_LISTED]) + more
 
 
-def counterpart(name: str, names: Collection[str]) -> str | None:
-    """The name itself if it is one of `names`, or else the only other spelling of it."""
-    if name in names:
-        return name
-    alike = [other for other in names if _plain(other) == _plain(name)]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _plain(name: str) -> str:
-    return plain_spelling(" ".join(name.split())).casefold()
-
-
 def plan_classes(
     models: Sequence[Sequence[str]],
     declared: Sequence[str],
@@ -56,7 +44,9 @@ def plan_classes(
         declared, boxed: the labels' class names, and those of them that have objects.
         wanted: the classes that the user asked for.
     """
-    spelt = {name: _in_labels(name, own, declared) for own in models for name in own}
+    spelt: dict[str, str] = {}
+    for own in models:
+        spelt |= {name: name for name in own} | match_classes(own, declared)
     known = [[spelt[name] for name in own] for own in models]
     shared = [name for name in dict.fromkeys(known[0]) if all(name in own for own in known)]
     chosen = None if wanted is None else [_chosen(name, declared, shared) for name in wanted]
@@ -84,11 +74,6 @@ def plan_classes(
         {name: ours for name, ours in spelt.items() if ours in names},
         (note,) if strangers else (),
     )
-
-
-def _in_labels(name: str, own: Sequence[str], declared: Sequence[str]) -> str:
-    theirs = counterpart(name, declared)
-    return theirs if theirs is not None and counterpart(theirs, own) == name else name
 
 
 def _chosen(name: str, declared: Sequence[str], shared: Sequence[str]) -> str:

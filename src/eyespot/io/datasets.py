@@ -15,13 +15,16 @@ from eyespot.detections import Detections
 from eyespot.errors import InputError, NoLabelsError
 from eyespot.files import PathLike, absolute
 from eyespot.io.dataset import Dataset
+from eyespot.io.documents import remembering_json
 from eyespot.io.labels import opencv_lists
 from eyespot.io.labels.assemble import assemble
+from eyespot.io.labels.choice import without_results
 from eyespot.io.labels.layouts import find_sources
 from eyespot.io.labels.listing import Listing
 from eyespot.io.labels.orientation import with_corners
 from eyespot.io.labels.pictures import Folders
 from eyespot.io.labels.sniffing import SUFFIXES, LabelFormat, sniff
+from eyespot.io.labels.sources import LabelSource
 from eyespot.io.labels.spellings import unify_spellings
 from eyespot.io.labels.splits import SPLIT_NAMES, choose
 from eyespot.io.notes import counted, warn
@@ -63,22 +66,33 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
-def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
-    folders = Folders()
-    sources = find_sources(absolute(path), folders)
+def _listings(
+    sources: list[LabelSource], path: PathLike, split: str | None, purpose: str | None
+) -> tuple[list[Listing], list[str | None], set[str | None]]:
+    """The listings of the wanted splits, those splits, and all that there are."""
     # A file of no split may still sort its own pictures into splits.
     if all(source.split is None for source in sources):
-        listings = [part for source in sources for part in _by_split(source.read())]
+        listings = [part for source in sources for part in _by_split(source.listing)]
         if any(listing.split == "train" for listing in listings):
             listings = [replace(e, split="train") if e.corrects else e for e in listings]
         available = {listing.split for listing in listings}
         chosen = choose(available, split, purpose, path)
-        listings = [listing for listing in listings if listing.split in chosen]
-    else:
-        available = {source.split for source in sources}
-        chosen = choose(available, split, purpose, path)
-        listings = [replace(s.read(), split=s.split) for s in sources if s.split in chosen]
+        return [listing for listing in listings if listing.split in chosen], chosen, available
+    available = {source.split for source in sources}
+    chosen = choose(available, split, purpose, path)
+    wanted = [replace(s.listing, split=s.split) for s in sources if s.split in chosen]
+    return wanted, chosen, available
+
+
+@_collector_paused()
+@remembering_json()
+def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
+    whole_path = absolute(path)
+    folders = Folders(whole_path if whole_path.is_dir() else None)
+    sources = find_sources(whole_path, folders)
+    listings, chosen, available = _listings(sources, path, split, purpose)
+    if whole_path.is_dir() and any(listing.scored for listing in listings):
+        listings, chosen, available = _listings(without_results(sources), path, split, purpose)
     if not any(listing.entries for listing in listings):
         raise NoLabelsError(
             f"{path} holds no labelled pictures{_of_split(chosen, ' in its {} split')}."

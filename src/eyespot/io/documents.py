@@ -3,6 +3,9 @@
 import io
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 2**30
 MAX_XML_BYTES = 2**28
 _XML_COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
+_parsed: ContextVar[dict[Path, Any]] = ContextVar("parsed")
 
 
 def _read(path: Path, limit: int, error: type[EyespotError]) -> bytes:
@@ -47,8 +51,25 @@ def read_lines(path: Path) -> list[tuple[str, str]]:
     ]
 
 
+@contextmanager
+def remembering_json() -> Iterator[None]:
+    """Within this, a file that is parsed to learn its format need not be parsed again."""
+    token = _parsed.set({})
+    try:
+        yield
+    finally:
+        _parsed.reset(token)
+
+
+def remember_json(path: Path, value: Any) -> None:
+    """Keep a file's value for the next `read_json` of it."""
+    _parsed.get({})[path] = value
+
+
 def read_json(path: Path) -> Any:
     """The value in a JSON file."""
+    if (value := _parsed.get({}).pop(path, None)) is not None:
+        return value
     content = _read(path, MAX_BYTES, LabelError)
     try:
         return json.loads(content)

@@ -11,9 +11,18 @@ from eyespot.files import PathLike
 from eyespot.io.images import read_alpha, read_image
 from eyespot.io.sources import find_pictures
 
-_ENDING = re.compile(r"[-_. ](mask|gt|seg|label)$")
+_MARKED = re.compile(r"(.+)[-_. ](mask|gt|seg|label)", re.IGNORECASE)
 _BRIGHT = 64
 _FEW_VALUES = 6
+
+
+def picture_stem(stem: str, *, among_pictures: bool = False) -> str | None:
+    """The stem of the picture that a mask is named after: `a` for `a_mask`; None for `a`.
+
+    Among the pictures themselves only `mask` counts, since `wine_label` may be one of them.
+    """
+    named = _MARKED.fullmatch(stem)
+    return named[1] if named and (named[2].lower() == "mask" or not among_pictures) else None
 
 
 def pair_masks(images: PathLike, masks: PathLike) -> list[tuple[Path, Path]]:
@@ -27,7 +36,7 @@ def pair_masks(images: PathLike, masks: PathLike) -> list[tuple[Path, Path]]:
     named: dict[str, list[Path]] = {}
     for mask in _pictures(masks, apart_from=images):
         stem = mask.relative_to(masks).with_suffix("").as_posix().lower()
-        for key in {stem, _ENDING.sub("", stem)}:
+        for key in {stem, picture_stem(stem) or stem}:
             named.setdefault(key, []).append(mask)
     pictures, owners = _pictures(images, apart_from=masks), dict[Path, Path]()
     for picture in pictures:

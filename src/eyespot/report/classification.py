@@ -9,10 +9,11 @@ import numpy as np
 
 from eyespot.classifier import UNKNOWN, Classification, Classifier
 from eyespot.errors import InputError
-from eyespot.evaluation.classes import counterpart, listed
+from eyespot.evaluation.classes import listed
 from eyespot.files import PathLike
 from eyespot.io.class_folders import read_class_folders, split_folder
 from eyespot.io.dataset import Dataset
+from eyespot.io.labels.spellings import counterpart
 from eyespot.io.notes import Notes
 from eyespot.io.sample import Sample
 from eyespot.report import tables

@@ -13,7 +13,6 @@ objects/
 
 import math
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,6 +27,7 @@ from eyespot.errors import EyespotWarning, InputError
 from eyespot.features.background import Background
 from eyespot.files import PathLike
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_alpha, read_pixels
+from eyespot.io.masks import picture_stem
 from eyespot.io.sources import find_pictures
 from eyespot.ops.grey import to_grey
 
@@ -36,7 +36,6 @@ Objects = PathLike | Sequence[PathLike] | Mapping[str, ImageLike | Sequence[Imag
 
 T = TypeVar("T")
 
-_MASK = re.compile(r"(.+)[._-]mask", re.IGNORECASE)
 _BACKGROUND = "background"
 
 
@@ -164,6 +163,7 @@ def _in_folder(root: Path) -> Iterator[ObjectPicture]:
 
 def _masks(files: Sequence[Path]) -> dict[Path, Path]:
     """Each mask, by the path of its picture without the suffix."""
-    owners = {file.parent / m[1]: file for file in files if (m := _MASK.fullmatch(file.stem))}
+    named = ((file, picture_stem(file.stem, among_pictures=True)) for file in files)
+    owners = {file.parent / stem: file for file, stem in named if stem}
     stems = {file.with_suffix("") for file in files}
     return {owner: mask for owner, mask in owners.items() if owner in stems}

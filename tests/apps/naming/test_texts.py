@@ -252,3 +252,9 @@ def test_damaged_text_gives_a_result_or_a_clear_error(album, write, seed):
             patch.setattr("warnings.warn", lambda *_, **__: None)
             results += bool(reader(write("".join(text))))
     assert results > 50
+
+
+def test_the_caption_of_an_absent_photo_does_not_land_on_its_namesake(album, write):
+    with pytest.warns(EyespotWarning, match="other/b.jpg"):
+        captions = read_captions(album, write(TABLE + "other/b.jpg,Mei"))
+    assert list(captions.values()) == ["Anna Berg, left", "Tomas Ruiz"]

@@ -194,26 +194,20 @@ def test_tables_as_spreadsheets_save_them(folder, text):
 
 
 @pytest.mark.parametrize(
-    "cells",
-    [
-        "1,080;2.125;1,500.5;9",
-        "1.080;2,125;1.500,5;9",
-        "1 080;2,125;1\u00a0500,5;9",
-        "1'080;2.125;1500.5;9",
-    ],
+    "cells", ["1080;2.125;1,500.5;9", "1 080;2,125;1\u00a0500,5;9", "1'080;2.125;1500.5;9"]
 )
-def test_thousands_are_told_from_decimals_by_the_other_cells(tmp_path, cells):
+def test_three_decimals_are_read_where_another_cell_shows_the_mark(tmp_path, cells):
     picture(tmp_path / "a.png", (1600, 10))
     write(tmp_path / "x.csv", f"file;xmin;ymin;xmax;ymax\n;px;px;px;px\na.png;{cells}")
     assert read_dataset(tmp_path)[0].labels.xyxy.tolist() == [[1080, 2.125, 1500.5, 9]]
 
 
-@pytest.mark.parametrize("mark", ",.")
-def test_a_stated_size_shows_the_mark_of_thousands(tmp_path, mark):
+@pytest.mark.parametrize("cells", ["1600;10;1,080;2.5;1500;9", "1.600;10;1080;2.5;1500;9"])
+def test_thousands_are_never_guessed(tmp_path, cells):
     picture(tmp_path / "a.png", (1600, 10))
-    rows = "file;width;height;xmin;ymin;xmax;ymax\na.png;1,600;10;1,080;2;1,500;9"
-    write(tmp_path / "x.csv", rows.replace(",", mark))
-    assert read_dataset(tmp_path)[0].labels.xyxy.tolist() == [[1080, 2, 1500, 9]]
+    write(tmp_path / "x.csv", f"file;width;height;xmin;ymin;xmax;ymax\na.png;{cells}")
+    with pytest.raises(LabelError, match=r"line 2: '1...0' may be a decimal or"):
+        read_dataset(tmp_path)
 
 
 def test_typed_spellings_of_a_class_are_one(folder):

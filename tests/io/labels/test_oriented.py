@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support.label_files import SIZE, coco_of, picture, turned_corners, write
+from support.label_files import SIZE, coco_of, label_studio_task, picture, turned_corners, write
 
 from eyespot import Detections, EyespotWarning, Sample, read_dataset
 from eyespot.io.datasets import as_samples
@@ -53,6 +53,13 @@ def labelme_polygon(folder):
     labelme(folder, "polygon")
 
 
+def label_studio(folder):
+    turned = {"x": TURNED[0, 0] / 2, "y": TURNED[0, 1], "width": 40, "height": 20, "rotation": 30}
+    upright = {"x": 30, "y": 30, "width": 15, "height": 40}
+    tasks = [label_studio_task("a.jpg", [turned]), label_studio_task("b.jpg", [upright])]
+    write(folder / "x.json", json.dumps(tasks))
+
+
 def rolabelimg(folder):
     shape = "<cx>{}</cx><cy>{}</cy><w>{}</w><h>{}</h><angle>{}</angle>"
     for name, box in (("a", (100, 50, 80, 20, np.pi / 6)), ("b", (75, 50, 30, 40, 0))):
@@ -61,7 +68,7 @@ def rolabelimg(folder):
 
 
 @pytest.mark.parametrize(
-    "writer", [yolo, coco, coco_polygon, cvat, labelme, labelme_polygon, rolabelimg]
+    "writer", [yolo, coco, coco_polygon, cvat, labelme, labelme_polygon, label_studio, rolabelimg]
 )
 def test_turned_boxes_are_read_and_written_back(folder, writer):
     writer(folder)

@@ -60,6 +60,23 @@ def test_cvat_tracks_on_a_video_or_on_its_exported_frames(tmp_path):
             picture(tmp_path / f"images/frame_{frame:06}.PNG", (64, 48))
 
 
+def test_a_cvat_job_takes_the_only_video_beside_it(tmp_path):
+    write(tmp_path / "annotations.xml", TRACKS.replace("<source>clip.mp4</source>", ""))
+    film(tmp_path / "other.mp4")
+    assert [sample.file.name for sample in read_dataset(tmp_path)] == ["other.mp4"] * 2
+
+
+def test_each_task_of_a_cvat_project_has_its_own_video(tmp_path):
+    tasks = "".join(f"<task><id>{key}</id><source>{key}.mp4</source></task>" for key in "12")
+    box = '<box label="x" xtl="1" ytl="1" xbr="9" ybr="9"/>'
+    images = "".join(f'<image name="frame_00000{k}" task_id="{k}">{box}</image>' for k in "12")
+    meta = f"<meta><project><tasks>{tasks}</tasks></project></meta>"
+    write(tmp_path / "annotations.xml", f"<annotations>{meta}{images}</annotations>")
+    film(tmp_path / "1.mp4"), film(tmp_path / "2.mp4")
+    frames = [(sample.file.name, sample.frame) for sample in read_dataset(tmp_path)]
+    assert frames == [("1.mp4", 1), ("2.mp4", 2)]
+
+
 def test_a_table_of_frames_with_one_beyond_the_end(tmp_path):
     film(tmp_path / "clip.mp4")
     rows = "video,frame,xmin,ymin,xmax,ymax\nclip.mp4,9,9,10,29,30\nclip.mp4,40,1,1,9,9"

@@ -1,17 +1,17 @@
 """Captions: from a table, from a text file beside each photo, or from within the photo."""
 
-import csv
-import io
 import warnings
 from pathlib import Path
 
 from PIL import Image, IptcImagePlugin
 
-from eyespot.apps.naming.text import MAX_BYTES, plain, read_plain, words
+from eyespot.apps.naming.text import MAX_BYTES, plain, read_plain
 from eyespot.errors import EyespotWarning, InputError, LabelError
-from eyespot.files import PathLike
+from eyespot.files import PathLike, absolute
 from eyespot.io.documents import read_text
+from eyespot.io.labels.pictures import Finder, Folders, parts_of
 from eyespot.io.sources import find_pictures, is_picture
+from eyespot.io.tables import find_separator, heading, read_rows
 
 _HEADINGS = ("caption", "captions", "description", "text", "title")
 _EXIF_DESCRIPTION, _IPTC_CAPTION = 0x010E, (2, 120)
@@ -55,50 +55,38 @@ def _within(photo: Path) -> str:
 
 
 def _from_table(table: Path, folder: Path, photos: list[Path]) -> dict[Path, str]:
-    endings: dict[tuple[str, ...], list[Path]] = {}
-    for photo in photos:
-        parts = _parts(str(photo.relative_to(folder)))
-        for first in range(len(parts)):
-            endings.setdefault(parts[first:], []).append(photo)
-    exact = {_parts(str(photo.relative_to(folder))): [photo] for photo in photos}
+    rows, root = _rows(table), absolute(folder)
+    by_path = {root / photo.relative_to(folder): photo for photo in photos}
+    finder, names = Finder(root, None, Folders(root), named_in=table), [row[1] for row in rows]
+    found = finder.find(names)
+    # An album's photos lie in many folders, and its table often gives their names alone.
+    found |= finder.find([name for name in names if name not in found and len(parts_of(name)) == 1])
     captions: dict[Path, str] = {}
     absent = []
-    for line, name, caption in _rows(table):
-        parts = _parts(name)
-        tails = (parts[first:] for first in range(len(parts)))
-        found = next((exact.get(tail) or endings[tail] for tail in tails if tail in endings), [])
-        if len(found) > 1:
-            raise LabelError(f"{table}, line {line}: {name} could be {found[0]} or {found[1]}.")
-        if not found:
+    for line, name, caption in rows:
+        if name not in found or (photo := by_path.get(found[name])) is None:
             absent.append(name)
-        elif captions.setdefault(found[0], caption) != caption:
-            raise LabelError(f"{table}, line {line}: {found[0]} has another caption above.")
+        elif captions.setdefault(photo, caption) != caption:
+            raise LabelError(f"{table}, line {line}: {photo} has another caption above.")
     if absent:
         message = f"{len(absent)} photos of {table} are not in {folder}, such as {absent[0]}."
         warnings.warn(message, EyespotWarning, stacklevel=3)
     return captions
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(plain(name).casefold().replace("\\", "/").split("/"))
+def _names_a_photo(cells: list[str]) -> bool:
+    return len(cells) > 1 and any(is_picture(cell.strip()) for cell in cells)
 
 
 def _rows(table: Path) -> list[tuple[int, str, str]]:
     """Each row's line, photo and caption. The separator is the one that sets photos apart."""
-    text, readings = read_text(table, limit=MAX_BYTES), []
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [plain(cell).strip() for cell in row]) for row in reader]
-        except csv.Error:
-            continue
-        body = [pair for pair in rows if len(pair[1]) > 1 and any(map(is_picture, pair[1]))]
-        readings.append((body, rows, separator))
-    body, rows, separator = max(readings, key=lambda each: len(each[0]), default=([], [], ""))
-    if not body:
+    text = read_text(table, limit=MAX_BYTES)
+    separator = find_separator(text, _names_a_photo) or ","
+    rows = [(line, [*map(str.strip, cells)]) for line, cells in read_rows(text, separator, table)]
+    if not (body := [(line, cells) for line, cells in rows if _names_a_photo(cells)]):
         raise LabelError(f"{table} has no row with a photo's file name and a caption.")
     photo = next(at for at, cell in enumerate(body[0][1]) if is_picture(cell))
-    above = [["".join(words(cell)) for cell in row] for line, row in rows if line < body[0][0]]
+    above = [[*map(heading, cells)] for line, cells in rows if line < body[0][0]]
     titled = [(row.index(h), row) for h in _HEADINGS for row in above if h in row and len(row) > 1]
     filled = [
         at for at, cell in enumerate(body[0][1]) if at != photo and any(map(str.isalpha, cell))
@@ -115,5 +103,5 @@ def _rows(table: Path) -> list[tuple[int, str, str]]:
         caption = f"{separator} ".join(filter(None, row[column : None if last else column + 1]))
         if any(map(is_picture, (piece.split(separator)[0] for piece in caption.split("\n")[1:]))):
             raise LabelError(f"{table}, line {line}: a caption holds other rows. Is a quote open?")
-        result.append((line, "".join(row[photo : photo + 1]), caption))
+        result.append((line, "".join(row[photo : photo + 1]), plain(caption)))
     return result

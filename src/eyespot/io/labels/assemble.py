@@ -28,7 +28,7 @@ _MAX_POINTS = 50_000_000
 def assemble(listings: Sequence[Listing], split: str | None, folders: Folders) -> Dataset:
     """One data set from listings of one format. Warnings tell what was left out or changed."""
     notes, first = Notes(), listings[0]
-    located = [_locate(listing, folders, notes) for listing in listings]
+    located = [locate(listing, folders, notes) for listing in listings]
     unlabelled = _count_unlabelled(listings, located, folders)
     pairs = _readable(_each_once(_corrected(listings, located), listings), notes)
     fitted = [(pair, fit) for pair, fit in zip(pairs, fit_labels(pairs, notes), strict=True) if fit]
@@ -73,7 +73,7 @@ def _names(declared: Sequence[Sequence[str]], used: set[str]) -> tuple[str, ...]
     return tuple(dict.fromkeys(chain(*declared, others)))
 
 
-def _locate(listing: Listing, folders: Folders, notes: Notes) -> list[Pair]:
+def locate(listing: Listing, folders: Folders, notes: Notes) -> list[Pair]:
     """A sample, as yet unlabelled, for each entry whose picture or video is there."""
     finder, entries = Finder(listing.origin, listing.split, folders), listing.entries
     found = finder.find([entry.picture for entry in entries if isinstance(entry.picture, str)])
@@ -81,6 +81,8 @@ def _locate(listing: Listing, folders: Folders, notes: Notes) -> list[Pair]:
     lost = [entry for entry, path in zip(entries, paths, strict=True) if not path]
     others = finder.find([name for entry in lost for name in (entry.alias, entry.video) if name])
     taken = set(paths) if lost else set()
+    for file in listing.orphans:
+        notes.lose(f"{file} matches no picture.")
     pairs = []
     for entry, path in zip(entries, paths, strict=True):
         if not path and (other := others.get(entry.alias or "")) not in taken:

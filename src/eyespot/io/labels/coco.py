@@ -11,12 +11,14 @@ from eyespot.io.labels.listing import (
     Entry,
     Keypoints,
     Listing,
+    are_confidences,
     class_name,
     flag,
     from_corner,
     hull,
     number,
     numbers,
+    records,
     shown,
     stated_size,
     turned_box,
@@ -24,6 +26,7 @@ from eyespot.io.labels.listing import (
 )
 
 NAME = "COCO"
+_SCORES_TRIED = 1000
 
 
 def read(path: Path) -> Listing:
@@ -42,7 +45,8 @@ def read(path: Path) -> Listing:
         key: _entry(key, image, videos, f"{file}, image {key}")
         for key, image in _by_id(document, "images", file).items()
     }
-    for index, row in enumerate(_rows(document, "annotations", file)):
+    annotations = _rows(document, "annotations", file)
+    for index, row in enumerate(annotations):
         place = f"{file}, annotation {index + 1}"
         entry = entries[_reference(row, "image_id", entries, place)]
         category = _reference(row, "category_id", names, place)
@@ -65,14 +69,12 @@ def read(path: Path) -> Listing:
         {name: key for key, name in names.items() if isinstance(key, int)},
         () if posed is None else points[posed],
         () if posed is None else _skeleton(categories[posed], f"{file}, category {posed}"),
+        scored=are_confidences(row.get("score") for row in annotations[:_SCORES_TRIED]),
     )
 
 
 def _rows(document: dict, key: str, file: str) -> list[dict]:
-    rows = document.get(key) or []
-    if not isinstance(rows, list) or not all(type(row) is dict for row in rows):
-        raise LabelError(f"{file}: '{key}' must be a list of objects in braces.")
-    return rows
+    return records(document.get(key), f"'{key}'", file)
 
 
 def _identity(value: Any) -> int | str:

@@ -23,6 +23,7 @@ from eyespot.io.labels.listing import (
     whole,
 )
 from eyespot.io.labels.splits import split_of
+from eyespot.io.sources import VIDEO_SUFFIXES, walk
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -36,25 +37,40 @@ _FRAME = re.compile(r"frame_(\d{1,9})(?:\.\w+)?")
 def read(path: Path) -> Listing:
     """Each shape with an area."""
     root = read_root(path, "annotations", NAME)
-    video = (root.findtext("meta//source") or "").strip()
-    entries = [_picture(image, video, path) for image in root.iterchildren("image")]
+    tasks = {task.findtext("id"): _source(task) for task in root.iterfind("meta//tasks/task")}
+    video = "" if len(tasks) > 1 else _source(root.find("meta")) or _only_video(path.parent)
+    entries = [
+        _picture(image, tasks.get(image.get("task_id")) or video, path)
+        for image in root.iterchildren("image")
+    ]
     declared = root.iterfind("meta//labels/label/name")
     names = [class_name(name.text, place_of(name, path)) for name in declared]
     return Listing(NAME, path, [path], entries or _frames(root, video, path), names)
+
+
+def _source(element: "Element | None") -> str:
+    return "" if element is None else (element.findtext(".//source") or "").strip()
+
+
+def _only_video(folder: Path) -> str:
+    """The export of a job does not name its video."""
+    videos = list(walk(folder, VIDEO_SUFFIXES, recursive=False))
+    return videos[0].name if len(videos) == 1 else ""
 
 
 def _picture(image: "Element", video: str, path: Path) -> Entry:
     place = place_of(image, path)
     if not (name := image.get("name")):
         raise LabelError(f"{place}: the <image> has no name.")
+    frame = int(named[1]) if video and (named := _FRAME.fullmatch(name)) else None
     return Entry(
         place,
         name,
         [_box(shape, shape.get("label"), None, path) for shape in image.iterchildren(*_WITH_AREA)],
         size=stated_size(image.get("width"), image.get("height")),
         split=split_of(image.get("subset", "")),
-        video=video or None,
-        frame=int(named[1]) if video and (named := _FRAME.fullmatch(name)) else None,
+        video=None if frame is None else video,
+        frame=frame,
         unboxed=any(shape.tag in _WITHOUT_AREA for shape in image),
     )
 

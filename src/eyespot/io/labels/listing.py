@@ -81,6 +81,8 @@ class Listing:
         origin: that file or folder, from which the pictures are sought.
         unlabelled: how many of its pictures have no labels, if the format lists its pictures.
         corrects: its entries take the place of other listings' for the same pictures.
+        scored: every box has a confidence, as a detector's results do.
+        orphans: label files among the others that match no picture.
     """
 
     format: str
@@ -93,6 +95,8 @@ class Listing:
     skeleton: Sequence[tuple[int, int]] = ()
     unlabelled: int | None = None
     corrects: bool = False
+    scored: bool = False
+    orphans: Sequence[Path] = ()
     split: str | None = None
 
 
@@ -145,6 +149,28 @@ def flag(value: Any, what: str, place: str) -> bool:
     if word in ("", "false", "no", "none", "unspecified"):
         return False
     return word in ("true", "yes") or number(value, what, place) != 0
+
+
+def are_confidences(values: Iterable[Any]) -> bool:
+    """Whether each is a number and some is no 0 or 1, which tools write beside real labels."""
+    try:
+        return any(value not in (0, 1) for value in numbers(list(values), "", ""))
+    except LabelError:
+        return False
+
+
+def records(value: Any, what: str, place: str) -> list[dict]:
+    """A JSON list of objects; nothing counts as an empty one."""
+    rows = value or []
+    if not isinstance(rows, list) or not all(type(row) is dict for row in rows):
+        raise LabelError(f"{place}: {what} must be a list of objects in braces.")
+    return rows
+
+
+def fields(record: Any, keys: Iterable[str], place: str) -> list[float]:
+    """The numbers under these keys of a JSON object."""
+    known = record if isinstance(record, dict) else {}
+    return [number(known.get(key), key, place) for key in keys]
 
 
 def stated_size(width: Any, height: Any) -> tuple[float, float] | None:

@@ -1,15 +1,27 @@
 """Where a split's labels come from: one file, a list of pictures, or a folder of files."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from eyespot.errors import LabelError
-from eyespot.io.labels import coco, crops, cvat, imglab, labelme, opencv_lists, table, voc, yolo
+from eyespot.io.labels import (
+    coco,
+    createml,
+    crops,
+    cvat,
+    imglab,
+    label_studio,
+    labelme,
+    opencv_lists,
+    table,
+    via,
+    voc,
+    yolo,
+)
 from eyespot.io.labels import yolo_config as config_of
-from eyespot.io.labels.listing import Listing, shown
+from eyespot.io.labels.listing import Entry, Listing, shown
 from eyespot.io.labels.pictures import Finder, Folders
 from eyespot.io.labels.sniffing import LIST_SUFFIXES, LabelFormat, sniff
 from eyespot.io.labels.splits import split_of
@@ -19,16 +31,25 @@ WHOLE_SET = {
     LabelFormat.COCO: coco.read,
     LabelFormat.CVAT: cvat.read,
     LabelFormat.IMGLAB: imglab.read,
+    LabelFormat.LABEL_STUDIO: label_studio.read,
+    LabelFormat.VIA: via.read,
+    LabelFormat.CREATEML: createml.read,
+    LabelFormat.DAMAGED_JSON: coco.read,  # It says where the damage is.
     LabelFormat.TABLE: table.read,
 }
 PER_PICTURE = {LabelFormat.VOC: voc, LabelFormat.LABELME: labelme}
 
 
-class LabelSource(NamedTuple):
-    """Labels that are read only if their split is wanted."""
+@dataclass
+class LabelSource:
+    """Labels that are read only when they are wanted, and then once."""
 
     split: str | None
     read: Callable[[], Listing]
+
+    @cached_property
+    def listing(self) -> Listing:
+        return self.read()
 
 
 def backgrounds(info: Path, folders: Folders) -> list[Path]:
@@ -76,22 +97,47 @@ def listed_or_not(lists: list[Path], files: list[Path], folders: Folders) -> lis
     return sources
 
 
+def _classes(given: yolo.Classes | None, files: Iterable[Path], folders: Folders) -> yolo.Classes:
+    first = next(iter(files), None)
+    if first and not (given and given.names):
+        return config_of.classes_near(first, folders)
+    return given or yolo.Classes({})
+
+
 def yolo_pictures(
     pictures: Sequence[Path], origin: Path, classes: yolo.Classes | None, folders: Folders
 ) -> Listing:
+    """The YOLO labels of all the pictures of some folders."""
     labelled = yolo.label_files(pictures, folders)
-    if labelled and not (classes and classes.names):
-        classes = config_of.classes_near(next(iter(labelled.values())), folders)
-    listing = yolo.read(labelled, classes or yolo.Classes({}), origin)
+    listing = yolo.read(labelled, _classes(classes, labelled.values(), folders), origin)
     listing.unlabelled = len(pictures) - len(labelled)
+    used = {*labelled.values()}
+    places = sorted({file.parent for file in used})
+    rest = (place / name for place in places for name in folders.names(place))
+    listing.orphans = [
+        file
+        for file in rest
+        if file.suffix == ".txt" and file not in used and sniff(file) is LabelFormat.YOLO_ROWS
+    ]
     return listing
 
 
+def yolo_files(files: Sequence[Path], classes: yolo.Classes | None, folders: Folders) -> Listing:
+    """The YOLO labels in a folder of any name, whose pictures are still to be found."""
+    labelled = {file.stem: file for file in files}
+    return yolo.read(labelled, _classes(classes, files, folders), files[0].parent)
+
+
 def picture_list(path: Path, classes: yolo.Classes | None, folders: Folders) -> Listing:
-    """The YOLO labels of the pictures that a list names."""
+    """The YOLO labels of the pictures that a list names. One without a label file is background."""
     entries = opencv_lists.read(path).entries
     found = Finder(path, split_of(path.stem), folders).find([str(e.picture) for e in entries])
-    listing = yolo_pictures(list(found.values()), path, classes, folders)
+    labelled = yolo.label_files(list(found.values()), folders)
+    listing = yolo.read(labelled, _classes(classes, labelled.values(), folders), path)
+    rest = [picture for picture in found.values() if picture not in labelled]
+    if labelled:
+        listing.entries += [Entry(str(path), picture) for picture in rest]
+    listing.unlabelled = 0 if labelled else len(rest)
     listing.entries += [entry for entry in entries if entry.picture not in found]
     listing.files.append(path)
     return listing
@@ -110,16 +156,17 @@ def configured(path: Path, folders: Folders) -> list[LabelSource]:
             if place is None:
                 absent = absent or f"{path}: its {split} pictures, {shown(written)}, are not there."
                 if split == "train":
-                    sources.append(LabelSource(split, partial(_refuse, absent)))
+                    sources.append(LabelSource(split, partial(refuse, absent)))
             elif place not in seen:
                 seen.add(place)
                 sources.append(LabelSource(split, partial(_yolo_place, place, classes, folders)))
     if absent and not seen:
-        _refuse(absent)
+        refuse(absent)
     return sources
 
 
-def _refuse(message: str) -> Listing:
+def refuse(message: str) -> Listing:
+    """Stands in for the reader of labels that cannot be read."""
     raise LabelError(message)
 
 

@@ -1,11 +1,9 @@
 """CSV: a row per box under a header that names the columns, as spreadsheets save it."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable
+from itertools import dropwhile
 from pathlib import Path
 
 from eyespot.errors import LabelError
@@ -16,6 +14,7 @@ from eyespot.io.labels.listing import (
     Edges,
     Entry,
     Listing,
+    are_confidences,
     class_name,
     flag,
     from_centre,
@@ -27,9 +26,9 @@ from eyespot.io.labels.listing import (
 )
 from eyespot.io.labels.splits import split_of
 from eyespot.io.sources import is_video
+from eyespot.io.tables import Row, find_separator, heading, read_rows
 
 NAME = "CSV"
-_HEADER_WITHIN = 30
 # Each column's names, best first, in lower case and without spaces or marks.
 _COLUMNS = {
     "picture": "filename file imagepath filepath path imagename image imgname img picture photo "
@@ -46,6 +45,7 @@ _COLUMNS = {
     "width": "imagewidth imgwidth width",
     "height": "imageheight imgheight height",
     "ignore": "ignore iscrowd difficult isgroupof",
+    "confidence": "confidence conf score probability prob",
     "split": "split subset set",
     "frame": "frame frameindex framenumber frameid",
 }
@@ -61,14 +61,8 @@ _NOT_DIGITS = re.compile(r" ?px$|(?<=\d)(?:[ '](?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{
 _SIZE = ("width", "height")
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader)
-
-
 def _columns(header: list[str]) -> dict[str, int]:
-    plain = (unicodedata.normalize("NFKC", cell).lower() for cell in header)
-    cells = [re.sub(r"\(px\)|\[px\]|[\W_]", "", cell) for cell in plain]
+    cells = [heading(cell) for cell in header]
     if "x0" in cells and "x2" not in cells:
         cells = [{"x1": "x2", "y1": "y2"}.get(cell, cell) for cell in cells]
     columns: dict[str, int] = {}
@@ -82,49 +76,39 @@ def _columns(header: list[str]) -> dict[str, int]:
     return columns
 
 
-def find_header(text: str) -> tuple[str, int, dict[str, int]] | None:
-    """The separator, the header's line and each meaning's column, if the text is a box table."""
-    for separator in ",;\t|":
-        try:
-            for line, row in islice(_rows(text[: 2**16], separator), _HEADER_WITHIN):
-                columns = _columns(row)
-                if "picture" in columns and columns.keys() & {"left", "right", "centre x"}:
-                    return separator, line, columns
-        except csv.Error:
-            continue
-    return None
+def _is_header(cells: list[str]) -> bool:
+    columns = _columns(cells)
+    return "picture" in columns and not columns.keys().isdisjoint({"left", "right", "centre x"})
+
+
+def has_header(text: str) -> bool:
+    """Whether the text starts as a table of boxes does."""
+    return find_separator(text, _is_header) is not None
 
 
 def read(path: Path) -> Listing:
     """A row with a picture's name and nothing else is a picture without objects."""
     text = read_text(path)
-    if (header := find_header(text)) is None:
+    if (separator := find_separator(text, _is_header)) is None:
         raise LabelError(
             f"{path} has no header that names a picture and a box, "
             "such as: filename,class,xmin,ymin,xmax,ymax"
         )
-    separator, start, columns = header
-    try:
-        rows = [pair for pair in _rows(text, separator) if pair[0] >= start and any(pair[1])]
-    except csv.Error as fault:
-        raise LabelError(f"{path} is not a valid table: {fault}. Is a quote left open?") from None
-    entries = _Table(path, separator, columns, rows[0][1], rows[1:]).entries()
+    (_, header), *rows = dropwhile(
+        lambda row: not _is_header(row[1]), read_rows(text, separator, path)
+    )
+    table = _Table(path, separator, header, rows)
+    entries = table.entries()
     values = (value for entry in entries for box in entry.boxes for value in box.edges)
     if all(abs(value) < 1.5 for value in values):
         for entry in entries:
             entry.size = FRACTIONS
-    return Listing(NAME, path, [path], entries)
+    return Listing(NAME, path, [path], entries, scored=are_confidences(table.confidences()))
 
 
 class _Table:
-    def __init__(
-        self,
-        path: Path,
-        separator: str,
-        columns: dict[str, int],
-        header: list[str],
-        rows: list[tuple[int, list[str]]],
-    ) -> None:
+    def __init__(self, path: Path, separator: str, header: list[str], rows: list[Row]) -> None:
+        columns = _columns(header)
         self.file, self.columns, self.header, self.rows = str(path), columns, header, rows
         complete = [layout for layout in _LAYOUTS if set(layout[0]) <= columns.keys()]
         # With a right or bottom edge named, `width` and `height` are the picture's.
@@ -137,15 +121,14 @@ class _Table:
         self.box_columns = [columns[name] for name in names]
         self.states_size = not {columns.get("width"), columns.get("height")} & {*self.box_columns}
         cells = (row[at].strip() for _, row in rows for at in self.box_columns if at < len(row))
-        self.decimal_marks = _decimal_marks(cells) or self._marks_by_size()
-        self.separator = separator
+        # A program that writes commas between cells writes no points between thousands.
+        self.decimal_marks = _decimal_marks(cells) or ({"."} if separator == "," else set())
 
-    def _marks_by_size(self) -> set[str]:
-        """A picture's size is whole, so a mark within it is not the decimal one."""
-        places = [self.columns[key] for key in _SIZE if self.states_size and key in self.columns]
-        cells = {row[at].strip() for _, row in self.rows for at in places if at < len(row)}
-        grouped = (cell for cell in cells if _GROUPED.fullmatch(cell) and cell[-3:] != "000")
-        return {"," if cell[-4] == "." else "." for cell in grouped}
+    def confidences(self) -> list[str]:
+        """The cells under a heading such as `confidence`, of the rows that have a box."""
+        if (column := self.columns.get("confidence")) is None:
+            return []
+        return [row[column] for _, row in self.rows if re.search(r"\d", row[self.box_columns[0]])]
 
     def entries(self) -> list[Entry]:
         entries: dict[tuple[str, int | None], Entry] = {}
@@ -175,7 +158,8 @@ class _Table:
         return list(entries.values())
 
     def _entry(self, picture: str, frame: int | None, cells: dict[str, str], place: str) -> Entry:
-        stated = (re.sub(r"^(\d)[., ](\d{3})$", r"\1\2", cells.get(key, "")) for key in _SIZE)
+        written = [cells.get(key, "") for key in _SIZE if self.states_size]
+        stated = [_digits(cell, (), place) for cell in written]
         return Entry(
             place,
             picture if frame is None else "",
@@ -188,18 +172,21 @@ class _Table:
     def _number(self, row: list[str], column: int, place: str) -> float:
         if (cell := row[column].strip()).isdecimal() and len(cell) < 9:
             return float(cell)
-        if _GROUPED.fullmatch(cell):
-            # A program that writes commas between cells writes no points between thousands.
-            marks = self.decimal_marks or ({"."} if self.separator + cell[-4] == ",." else set())
-            if len(marks) != 1:
-                raise LabelError(
-                    f"{place}: {cell!r} may be a decimal or a number in thousands. "
-                    "Save the table without thousands separators."
-                )
-            cell = cell if cell[-4] in marks else cell.replace(cell[-4], "")
-        elif not cell.replace(".", "", 1).isdecimal():
-            cell = _NOT_DIGITS.sub("", unicodedata.normalize("NFKC", cell))
-        return number(cell, self.header[column].strip(), place)
+        return number(_digits(cell, self.decimal_marks, place), self.header[column].strip(), place)
+
+
+def _digits(cell: str, decimal_marks: Collection[str], place: str) -> str:
+    """A number without its unit. A mark before three digits must be known as the decimal one."""
+    if cell.replace(".", "", 1).isdecimal():
+        digits = cell
+    else:
+        digits = _NOT_DIGITS.sub("", unicodedata.normalize("NFKC", cell))
+    if _GROUPED.fullmatch(digits) and list(decimal_marks) != [digits[-4]]:
+        raise LabelError(
+            f"{place}: {cell!r} may be a decimal or a number in thousands. "
+            "Save the table without thousands separators."
+        )
+    return digits
 
 
 def _decimal_marks(cells: Iterable[str]) -> set[str]:

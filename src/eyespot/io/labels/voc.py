@@ -14,6 +14,7 @@ from eyespot.io.labels.listing import (
     flag,
     from_centre,
     number,
+    polygon,
     stated_size,
     turned_box,
 )
@@ -35,6 +36,8 @@ def read_entry(path: Path) -> Entry:
     boxes = []
     for element in root.iterchildren("object"):
         place, parts = f"{file}, line {element.sourceline}", children(element)
+        if "deleted" in parts and flag(parts["deleted"].text, "deleted", place):
+            continue
         name = class_name(parts["name"].text if "name" in parts else None, place)
         box = _box(name, parts, place)
         difficult = "difficult" in parts and flag(parts["difficult"].text, "difficult", place)
@@ -51,14 +54,18 @@ def read_entry(path: Path) -> Entry:
 
 
 def _box(name: str, parts: dict[str, "Element"], place: str) -> Box:
-    """roLabelImg writes a turned box as <robndbox>, with its angle in radians."""
+    """roLabelImg writes <robndbox>, with an angle in radians; LabelMe 3 <polygon> or <segm>."""
     if "robndbox" in parts:
         values = texts(parts["robndbox"])
         *box, angle = (number(values.get(key), key, place) for key in _TURNED_KEYS)
         return turned_box(name, from_centre(*box), math.degrees(angle))
-    if "bndbox" not in parts:
-        raise LabelError(f"{place}: the object has no <bndbox>.")
-    values = texts(parts["bndbox"])
+    bounds = parts["bndbox"] if "bndbox" in parts else children(parts.get("segm")).get("box")
+    if bounds is None:
+        points = [texts(point) for point in parts.get("polygon", ()) if point.tag == "pt"]
+        if not points:
+            raise LabelError(f"{place}: the object has no <bndbox>.")
+        return polygon(name, [number(each.get(key), key, place) for each in points for key in "xy"])
+    values = texts(bounds)
     left, top, right, bottom = [number(values.get(key), key, place) for key in _EDGE_KEYS]
     return Box(name, (left, top, right, bottom))
 

@@ -75,8 +75,10 @@ def _listed(path: Path) -> Classes:
 
 
 def classes_near(label_file: Path, folders: Folders) -> Classes:
-    """The classes named in the label file's folder or in one of the two above it."""
-    for folder in label_file.parents[:3]:
+    """The classes named beside the label file or above it: two folders, or up to the set's."""
+    for height, folder in enumerate(label_file.parents):
+        if height > 2 and not (folders.given and folder.is_relative_to(folders.given)):
+            break
         for name in _NAME_FILES:
             if file := folders.file(folder, name):
                 if file.suffix.lower() in (".yaml", ".yml"):

@@ -17,6 +17,7 @@ from eyespot.detector import Detector, TrainingRecord
 from eyespot.errors import InputError, TrainingError
 from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import IGNORED, TRUE, match
+from eyespot.io.labels.spellings import match_classes
 from eyespot.methods.context.cues import cue_count, cues, fit_ground, misfits, standing
 from eyespot.methods.context.model import ContextDetector, MovingContextDetector
 from eyespot.ops.boxes import offsets_to
@@ -52,9 +53,8 @@ def _truth(picture: TrainingImage, names: dict[str, str]) -> Detections:
 
 def _shared_names(data: TrainingSet, detector: Detector) -> dict[str, str]:
     """The detector's name for each of the labels' classes; a lone class needs no agreement."""
-    if len(data.class_names) == len(detector.class_names) == 1:
-        return {data.class_names[0]: detector.class_names[0]}
-    names = {name: name for name in data.class_names if name in detector.class_names}
+    matched = match_classes(detector.class_names, data.class_names, used=data.class_names)
+    names = {theirs: ours for ours, theirs in matched.items()}
     if not names:
         raise TrainingError(
             f"The labels have {', '.join(data.class_names)}, but the detector finds "
