@@ -12,6 +12,7 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
+from eyespot.io.sketches import SKETCH_LENGTH
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.ops.grey import to_grey
 from eyespot.storage import Model, Stored, require, require_array
@@ -63,9 +64,12 @@ class TrainingRecord(Stored, kind="training-record"):
     held_back_pictures: int = 0
     figures: tuple[ClassMetrics, ...] = ()
     notes: tuple[str, ...] = ()
+    sketches: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         require_array(self.fingerprints, "fingerprints", np.uint64, (None,))
+        if self.sketches is not None:
+            require_array(self.sketches, "sketches", np.float32, (None, SKETCH_LENGTH))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

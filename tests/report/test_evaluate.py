@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.label_files import Told, coco_of, picture, told, write
+from support.things import texture
 
 import eyespot
 from eyespot import Classifier, InputError
@@ -207,3 +208,22 @@ def test_the_report_in_a_browser(tmp_path, width):
         assert page.locator(".chart polyline").count() == 7
         assert [event.url for event in events] == [page.url]
     assert str(tmp_path) not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_training_pictures_that_were_saved_again_are_known_but_not_their_neighbours(tmp_path):
+    ground = texture(0, 640, 400)
+
+    def frame(step):
+        image = Image.fromarray(ground)
+        image.paste("white", (40 + 60 * step, 100, 80 + 60 * step, 160))
+        return image
+
+    learned = [eyespot.Sample(frame(step)) for step in range(4)]
+    record = TrainingRecord(np.zeros(1, np.uint64), sketches=np.stack([s.sketch for s in learned]))
+    model = eyespot.load(saved(told([], training=record), tmp_path / "m.safetensors"))
+    files = [tmp_path / f"{step}.jpg" for step in range(6)]
+    for step, file in enumerate(files):
+        frame(step).resize((640, 400) if step % 2 else (400, 250)).save(file, quality=80)
+    samples = [eyespot.Sample(file, eyespot.Detections(CONE, class_name="cone")) for file in files]
+    assert eyespot.evaluate(model, samples[:4]).trained_on == 4
+    assert eyespot.evaluate(model, samples[4:]).trained_on == 0

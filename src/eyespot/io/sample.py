@@ -11,6 +11,7 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, as_rgb, image_size, read_reduced
+from eyespot.io.sketches import LEAST_SIDE, sketch_of
 
 _NOTHING = Detections()
 
@@ -96,6 +97,11 @@ class Sample:
     def fingerprint(self) -> int:
         """64 bits that tell whether a model has seen this picture, under whatever name."""
         return fingerprint_of(self.path.read_bytes() if self.path else self.image.tobytes())
+
+    @cached_property
+    def sketch(self) -> np.ndarray:
+        """A few numbers that stay nearly the same when the picture is resized or saved again."""
+        return sketch_of(self.reduced(min(LEAST_SIDE / min(self.size), 1)), self.size)
 
     def with_labels(self, labels: Detections) -> Self:
         """The same picture, labelled differently."""

@@ -125,10 +125,7 @@ def evaluate_detector(
         score(own, labels, plan.names, each.threshold if min_confidence is None else min_confidence)
         for each, own in zip(detectors, zip(*found, strict=True), strict=True)
     ]
-    seen = [
-        trained_on(each.training.fingerprints if each.training else None, samples)
-        for each in detectors
-    ]
+    seen = [_seen_by(each, samples) for each in detectors]
     notes = [*plan.notes]
     for who, own, known in zip(("The model", "The other model"), scores, seen, strict=False):
         rest = weighted_ap50(own, ~known[None])[0] if known.any() else 0.0
@@ -150,6 +147,12 @@ def evaluate_detector(
         notes=tuple(notes),
         comparison=compare(*scores) if len(scores) > 1 else None,
     )
+
+
+def _seen_by(detector: Detector, samples: Sequence[Sample]) -> np.ndarray:
+    if (record := detector.training) is None:
+        return np.zeros(len(samples), bool)
+    return trained_on(samples, record.fingerprints, record.sketches)
 
 
 def _plan(

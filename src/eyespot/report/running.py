@@ -11,6 +11,7 @@ from eyespot._native.threads import parallel_map, parallel_stream
 from eyespot.errors import InputError
 from eyespot.io.notes import Notes, counted
 from eyespot.io.sample import Sample
+from eyespot.io.sketches import are_copies
 
 T = TypeVar("T")
 _PROGRESS_SECONDS = 5
@@ -44,12 +45,18 @@ def answers(
     notes.tell()
 
 
-def trained_on(fingerprints: np.ndarray | None, samples: Sequence[Sample]) -> np.ndarray:
-    """Which of the samples a model learned from."""
+def trained_on(
+    samples: Sequence[Sample], fingerprints: np.ndarray | None, sketches: np.ndarray | None = None
+) -> np.ndarray:
+    """Which of the samples a model learned from: the same files, or copies saved again."""
     if fingerprints is None or not len(fingerprints):
         return np.zeros(len(samples), bool)
     own = parallel_map(lambda sample: sample.fingerprint, samples)
-    return np.isin(np.array(own, np.uint64), fingerprints)
+    seen = np.isin(np.array(own, np.uint64), fingerprints)
+    if sketches is not None and not seen.all():
+        rest = [samples[index] for index in np.flatnonzero(~seen).tolist()]
+        seen[~seen] = are_copies(np.stack(parallel_map(lambda s: s.sketch, rest)), sketches)
+    return seen
 
 
 def leakage_note(who: str, seen: np.ndarray, figure: str, on_the_rest: float) -> tuple[str, ...]:

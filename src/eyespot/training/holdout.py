@@ -162,10 +162,14 @@ def _fingerprints(data: TrainingSet) -> np.ndarray:
     return np.unique(np.array([picture.sample.fingerprint for picture in data], np.uint64))
 
 
+def _sketches(data: TrainingSet) -> np.ndarray:
+    return np.stack(parallel_map(lambda picture: picture.sample.sketch, data))
+
+
 def untested_record(data: TrainingSet, reason: str) -> TrainingRecord:
     """For a model that learned from all the pictures, and has no figures."""
     figures = _figures(data, data.where(lambda _: False), Detections(), np.zeros(0), 0)
-    return TrainingRecord(_fingerprints(data), 0, figures, (*data.notes, reason))
+    return TrainingRecord(_fingerprints(data), 0, figures, (*data.notes, reason), _sketches(data))
 
 
 def train_calibrated(
@@ -196,5 +200,6 @@ def train_calibrated(
         len(held),
         _figures(data, held, found, outcome, detector.threshold),
         (*data.notes, *notes, *_reliability_notes(held)),
+        _sketches(data),
     )
     return replace(detector, calibration=calibration, training=record)

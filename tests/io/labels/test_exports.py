@@ -218,8 +218,9 @@ def test_a_format_that_is_not_read_is_named_with_one_that_is(folder, name, text,
 def test_a_stray_label_file_does_not_hide_a_format_that_is_not_read(folder):
     write(folder / "_annotations.txt", "a.jpg 1,2,30,40,0"), picture(folder / "c.jpg")
     write(folder / "c.txt", yolo_of(ROWS))
-    with pytest.warns(EyespotWarning, match="Keras"):
+    with pytest.warns(EyespotWarning, match="Keras|without labels") as told:
         assert list(boxes_in(folder)) == ["c.jpg"]
+    assert "Keras" in str(told[0].message)
     write(folder / "c.txt", "0 5 5 5 5")
     with pytest.raises(LabelError, match="Keras"):
         read_dataset(folder)

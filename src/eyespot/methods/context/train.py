@@ -202,4 +202,7 @@ def _record(data: TrainingSet, detector: Detector, unchanged: list[str]) -> Trai
         )
     if unchanged:
         notes += (f"Context did not help, and so changes nothing, for: {', '.join(unchanged)}.",)
-    return TrainingRecord(np.union1d(own, earlier), notes=notes)
+    sketches = parallel_map(lambda picture: picture.sample.sketch, data)
+    if detector.training and detector.training.sketches is not None:
+        sketches = [*sketches, *detector.training.sketches]
+    return TrainingRecord(np.union1d(own, earlier), notes=notes, sketches=np.stack(sketches))

@@ -50,7 +50,11 @@ def train(request: TrainRequest, settings: Settings) -> MotionDetector:
     return MotionDetector(
         method="motion",
         class_names=data.class_names,
-        training=replace(moving.training, fingerprints=still.training.fingerprints),
+        training=replace(
+            moving.training,
+            fingerprints=still.training.fingerprints,
+            sketches=still.training.sketches,
+        ),
         moving=replace(moving, training=None),
         still=replace(still, training=None),
     )
