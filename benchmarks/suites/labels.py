@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 import warnings
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from PIL import Image, ImageDraw
 
 import eyespot
 from benchmarks.common import print_table, race, xywh
+from eyespot.evaluation.mistakes import find_mistakes
 from eyespot.evaluation.scores import score
 from eyespot.io.labels.coco_writer import coco_document, write_coco
 
@@ -163,7 +165,7 @@ def _scoring_row(pictures, boxes):
 def scoring():
     """Seconds from detections and labels in memory to COCO's AP."""
     with contextlib.redirect_stdout(io.StringIO()):
-        rows = [_scoring_row(*size) for size in ((50, 3), (500, 20), (5000, 20), (10, 1000))]
+        rows = [_scoring_row(*size) for size in ((50, 3), (500, 20), (5000, 20), (20, 500))]
     header = [
         "Pictures",
         "Labels",
@@ -173,6 +175,31 @@ def scoring():
         "AP differs by",
     ]
     print_table("Scoring", header, rows)
+
+
+def _crowded_row(count):
+    corners = np.column_stack(np.divmod(np.arange(count), round(count**0.5))) * 30
+    labels = [eyespot.Detections(np.c_[corners, corners + 34], class_name=NAMES[0])]
+    found = guesses(labels, 1)
+    (seconds,) = race(lambda: find_mistakes(score(found, labels, NAMES[:1])), repeats=5)
+    tracemalloc.start()
+    find_mistakes(score(found, labels, NAMES[:1]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return np.array([seconds, peak / 1e6])
+
+
+def crowded(counts=(100, 1000, 10_000, 100_000)):
+    """How the cost of scoring one picture and listing its mistakes grows with its boxes."""
+    rows, before = [], None
+    for count in counts:
+        cost = _crowded_row(count)
+        growth = ["-", "-"] if before is None else [f"{each:.1f}" for each in cost / before]
+        rows.append([count, cost[0], growth[0], f"{cost[1]:.1f}", growth[1]])
+        before = cost
+    print_table(
+        "One crowded picture", ["Labels", "Time, s", "Growth", "Memory, MB", "Growth"], rows
+    )
 
 
 def _scene(rng, size, count, side):
@@ -226,4 +253,4 @@ def inputs():
     print_table("Evaluating, by input", header, rows)
 
 
-TABLES = [reading, scoring, inputs]
+TABLES = [reading, scoring, crowded, inputs]

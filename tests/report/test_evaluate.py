@@ -126,9 +126,46 @@ def test_two_models_on_the_same_pictures(labels, cli, tmp_path):
     new = saved(told(CONES + CUBES), tmp_path / "new.safetensors")
     old = saved(told(CONES + CUBES[:1]), tmp_path / "old.safetensors")
     _, out, _ = cli("evaluate", old, labels, "--against", new)
-    assert "The better one is new.safetensors" in out and "misses 5 that it finds" in out
+    assert "The better one is new.safetensors" in out
+    assert "1.000 for new.safetensors and 0.583 for old.safetensors, a difference of 0.417" in out
+    assert "by new.safetensors alone: 5; by old.safetensors alone: 0" in out
     _, out, _ = cli("evaluate", new, labels, "--against", old, "--json")
     assert json.loads(out)["against"]["gain"] == pytest.approx(5 / 12)
+
+
+@pytest.mark.parametrize(
+    ("learned", "verdict"),
+    [(6, "cannot show which is better"), (1, "Only the 5 pictures that neither was trained on")],
+)
+def test_training_pictures_do_not_make_a_model_the_better_one(labels, learned, verdict):
+    seen = np.array(
+        [each.fingerprint for each in eyespot.read_dataset(labels)[:learned]], np.uint64
+    )
+    model = told(CONES + CUBES[:learned], training=TrainingRecord(seen))
+    result = eyespot.evaluate(model, labels, against=told(CONES))
+    assert verdict in str(result) and "The better one" not in str(result)
+    assert not result.comparison.is_clear
+    assert result.comparison.gain == (0.5 if learned == 6 else 0)
+
+
+def test_every_mistake_is_listed_and_the_worst_come_first(labels, tmp_path):
+    alarms = [[1 + n % 6, 160, 50 + n, 190, 60 + n, 0.5 + n / 100, 0] for n in range(30)]
+    cubes = [[1, *CUBE, 0.3, 1], [2, *CUBE, 0.1, 1], [3, 100, 10, 120, 40, 0.9, 1], *CUBES[4:]]
+    result = eyespot.evaluate(told(CONES + alarms + cubes), labels)
+    listed = json.loads(json.dumps(result.to_dict()))["mistakes"]
+    assert [(each["file"][-5:], each["cause"]) for each in listed[:6]] == [
+        ("3.png", "box is off, IoU 0.40"),
+        ("4.png", "nothing found"),
+        ("3.png", "box is off, IoU 0.40"),
+        ("2.png", "too unsure, 0.10"),
+        ("1.png", "too unsure, 0.30"),
+        ("6.png", "no label here"),
+    ]
+    assert (listed[1]["kind"], listed[1]["class"], listed[1]["xyxy"]) == ("miss", "cube", CUBE)
+    result.write_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.count("<td>false alarm</td>") + page.count("<td>miss</td>") == len(listed) == 35
+    assert page.count('class="panel card"') == 5 + 24
 
 
 def test_the_report_never_replaces_labels(labels, cli, tmp_path):
@@ -194,16 +231,24 @@ def test_the_report_in_a_browser(tmp_path, width):
         for event in ("request", "dialog", "console", "pageerror"):
             page.on(event, events.append)
         page.goto((tmp_path / "report.html").as_uri())
-        assert page.locator("#false-alarms b").all_inner_texts() == [f"{name} 0.90", f"{name} 0.70"]
+        assert page.locator(".card b").all_inner_texts() == [
+            "cube",
+            f"{name} 0.90",
+            f"{name} 0.70",
+            name,
+        ]
         details = page.locator(".card span").all_inner_texts()
         assert details == [
+            f"taken for {name}",
             "no label here",
             "labelled cube",
-            f"taken for {name}",
             "too unsure, 0.20",
         ]
         assert page.locator(".card small").first.inner_text().endswith("/a&amp;b.png")
         assert page.evaluate("[...document.images].map(each => each.naturalWidth)") == [240] * 4
+        for summary in page.locator("summary").all():
+            summary.click()
+        assert page.locator("details tbody tr:visible").count() == 4
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator(".chart polyline").count() == 7
         assert [event.url for event in events] == [page.url]

@@ -65,13 +65,14 @@ def make_cards(
     # Each picture is decoded once, and a video's frames in their order.
     pictures = sorted({subject.picture for subject in subjects})
     images = {at: image for own in parallel_map(crops, pictures) for at, image in own.items()}
+    names = short_names(samples)
     return [
         Card(
             images[at],
             _outlines(squares[at], subject, scores) if scores else [],
             subject.heading,
             subject.detail,
-            _name(samples[subject.picture]),
+            names[subject.picture],
         )
         for at, subject in enumerate(subjects)
     ]
@@ -84,11 +85,21 @@ def _square(subject: Subject, size: tuple[int, int]) -> np.ndarray:
     return around(centres(box), min(max(sides(box).max() * _CONTEXT, _LEAST_SIDE), 2 * max(size)))
 
 
-def _name(sample: Sample) -> str:
-    """Without the folders above, which say more about the user than about the picture."""
-    if sample.file is None:
-        return sample.name
-    return "/".join(sample.file.parts[-2:]) + sample.name.removeprefix(str(sample.file))
+def short_names(samples: Sequence[Sample]) -> list[str]:
+    """Without the folders above, which say more about the user than about the picture.
+
+    Each keeps as many of its folders as it takes to tell all the files apart.
+    """
+    paths = {sample.file.parts for sample in samples if sample.file}
+    kept = 2
+    while len({parts[-kept:] for parts in paths}) < len(paths):
+        kept += 1
+    return [
+        "/".join(sample.file.parts[-kept:]) + sample.name.removeprefix(str(sample.file))
+        if sample.file
+        else f"picture {number}"
+        for number, sample in enumerate(samples, 1)
+    ]
 
 
 def _crop(image: Image.Image, square: np.ndarray) -> str:

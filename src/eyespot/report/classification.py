@@ -16,7 +16,7 @@ from eyespot.io.dataset import Dataset
 from eyespot.io.labels.spellings import counterpart
 from eyespot.io.notes import Notes
 from eyespot.io.sample import Sample
-from eyespot.report import tables
+from eyespot.report import tables, values
 from eyespot.report.results import ClassifierResults
 from eyespot.report.running import answers, leakage_note, trained_on
 
@@ -32,7 +32,7 @@ class ClassifierEvaluation(ClassifierResults):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values, ready for JSON."""
-        return tables.classifier_values(self)
+        return values.classifier_values(self)
 
     def write_report(
         self, path: PathLike, *, names: Sequence[str] = tables.NAMES, overwrite: bool = False
@@ -104,6 +104,4 @@ def _scored(
     if strangers := [folder for folder, name in known.items() if name is None]:
         notes += (f"{who} does not know {listed(strangers)}; there the right answer is 'unknown'.",)
     confidence = np.array([result.confidence for result in results])
-    return ClassifierEvaluation(
-        classifier, dataset, names, truth, given, confidence, int(seen.sum()), notes
-    )
+    return ClassifierEvaluation(classifier, dataset, names, truth, given, confidence, seen, notes)

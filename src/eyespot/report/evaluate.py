@@ -19,7 +19,7 @@ from eyespot.io.dataset import Dataset
 from eyespot.io.datasets import Data, as_samples
 from eyespot.io.notes import Notes, counted
 from eyespot.io.sample import Sample
-from eyespot.report import tables
+from eyespot.report import tables, values
 from eyespot.report.classification import ClassifierEvaluation, evaluate_classifier
 from eyespot.report.results import DetectorResults
 from eyespot.report.running import answers, leakage_note, trained_on
@@ -36,7 +36,7 @@ class Evaluation(DetectorResults):
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values, ready for JSON."""
-        return tables.detector_values(self)
+        return values.detector_values(self)
 
     def write_report(
         self, path: PathLike, *, names: Sequence[str] = tables.NAMES, overwrite: bool = False
@@ -145,7 +145,7 @@ def evaluate_detector(
         dataset=replace(dataset, samples=samples, unread=(*dataset.unread, *lost.unread)),
         trained_on=int(seen[0].sum()),
         notes=tuple(notes),
-        comparison=compare(*scores) if len(scores) > 1 else None,
+        comparison=compare(scores[0], scores[1], seen[0] | seen[1]) if len(scores) > 1 else None,
     )
 
 

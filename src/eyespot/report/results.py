@@ -8,6 +8,7 @@ import numpy as np
 from eyespot.classifier import Classifier
 from eyespot.detector import Detector
 from eyespot.evaluation.comparison import Comparison
+from eyespot.evaluation.mistakes import Mistake, find_mistakes
 from eyespot.evaluation.scores import Scores
 from eyespot.io.dataset import Dataset
 
@@ -29,6 +30,11 @@ class DetectorResults(Scores):
     notes: tuple[str, ...]
     comparison: Comparison | None
 
+    @cached_property
+    def mistakes(self) -> list[Mistake]:
+        """Every false alarm and miss at the threshold, by class and the worst first."""
+        return find_mistakes(self)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassifierResults:
@@ -39,7 +45,7 @@ class ClassifierResults:
         class_names: the classifier's, then "unknown".
         truth, answers: for each picture, an index into `class_names`.
         confidence: that of each answer.
-        trained_on: how many of the pictures the classifier learned from.
+        seen: which of the pictures the classifier learned from.
         notes: sentences that belong beside the figures.
         rival: the evaluation of the classifier given as `against`.
     """
@@ -50,13 +56,24 @@ class ClassifierResults:
     truth: np.ndarray
     answers: np.ndarray
     confidence: np.ndarray
-    trained_on: int
+    seen: np.ndarray
     notes: tuple[str, ...]
     rival: "ClassifierResults | None" = None
 
     @property
     def pictures(self) -> int:
         return len(self.truth)
+
+    @property
+    def trained_on(self) -> int:
+        return int(self.seen.sum())
+
+    @property
+    def wrong(self) -> list[int]:
+        """The pictures it gets wrong: the class of lowest recall first, then the most confident."""
+        recalls = self.confusion.diagonal() / self.confusion.sum(1).clip(1)
+        order = np.lexsort((-self.confidence, self.truth, recalls[self.truth]))
+        return order[~self.right[order]].tolist()
 
     @property
     def right(self) -> np.ndarray:

@@ -1,31 +1,20 @@
-"""An evaluation in words and tables, for a terminal or the page, and as plain values."""
+"""An evaluation in words and tables, for a terminal or the page."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eyespot.evaluation.comparison import MIN_PICTURES, Comparison
 from eyespot.evaluation.scores import ClassScore, Scores
 from eyespot.io.dataset import Dataset
 from eyespot.io.labels.splits import SPLIT_NAMES
 from eyespot.io.notes import counted
 from eyespot.output.formats import printable
+from eyespot.report import verdicts
 from eyespot.report.results import ClassifierResults, DetectorResults
 
 NAMES = ("this model", "the other model")
-_RATES = (0.01, 0.1, 1.0)
-_FIGURES = (
-    "ap50",
-    "ap",
-    "coco_ap50",
-    "miss_rate",
-    "precision",
-    "recall",
-    "turned_ap50",
-    "axis_error",
-)
-_COUNTS = ("objects", "found", "false_alarms")
+RATES = (0.01, 0.1, 1.0)
 _CONFUSIONS = 5
 
 
@@ -86,7 +75,7 @@ def of_detector(evaluation: DetectorResults, names: Sequence[str] = NAMES) -> Su
     shown = [each for each in evaluation.classes.values() if each.objects or each.false_alarms]
     rows = [_row(each.name, each) for each in shown]
     total = len(rows) != 1
-    limits = [rate * evaluation.pictures for rate in _RATES]
+    limits = [rate * evaluation.pictures for rate in RATES]
     recalls = [cells(s.name, *map(s.curve.recall_at, limits)) for s in evaluation.present]
     overall = [cells("all", *map(evaluation.recall_at, limits))] * (len(recalls) > 1)
     tables = [
@@ -98,7 +87,7 @@ def of_detector(evaluation: DetectorResults, names: Sequence[str] = NAMES) -> Su
         ),
         Table(
             "Recall by false alarms a picture",
-            ("Class", *(f"{rate:g}" for rate in _RATES)),
+            ("Class", *(f"{rate:g}" for rate in RATES)),
             recalls + overall,
             bool(overall),
         ),
@@ -108,7 +97,7 @@ def of_detector(evaluation: DetectorResults, names: Sequence[str] = NAMES) -> Su
     verdict = None
     if comparison := evaluation.comparison:
         tables += _side_by_side(evaluation, comparison.rival, names)
-        verdict = _verdict(comparison, names)
+        verdict = verdicts.of_detectors(comparison, cells(*names))
     subject = _subject(evaluation.dataset, counted(evaluation.objects, "object"))
     return Summary(subject, [each for each in tables if each.rows], verdict, _notes(evaluation))
 
@@ -132,26 +121,15 @@ def _side_by_side(ours: Scores, rival: Scores, names: Sequence[str]) -> list[Tab
     ]
     return [
         Table("The two models, each at its own threshold", ("Model", *_HEADER), both),
-        Table("AP50 by class", ("Class", *cells(*names), "Gain"), by_class * (len(by_class) > 1)),
+        Table(
+            "AP50 by class",
+            ("Class", *cells(*names), "First minus second"),
+            by_class * (len(by_class) > 1),
+        ),
     ]
 
 
-def _verdict(comparison: Comparison, names: Sequence[str]) -> str:
-    ours, theirs = cells(*names)
-    low, high = comparison.interval
-    spread = f" (95% interval {low:+.3f} to {high:+.3f})"
-    if comparison.rival.pictures < MIN_PICTURES:
-        spread = ""
-    lead = f"The better one is {ours if low > 0 else theirs}."
-    return (
-        f"{lead if comparison.is_clear else 'These pictures do not show which is better.'} "
-        f"In AP50, {ours} gains {comparison.gain:+.3f}{spread}. It finds "
-        f"{counted(len(comparison.gained), 'object')} that {theirs} misses, and misses "
-        f"{len(comparison.lost):,} that it finds."
-    )
-
-
-def _class_rows(evaluation: ClassifierResults) -> list[tuple[str, int, Any, Any]]:
+def class_rows(evaluation: ClassifierResults) -> list[tuple[str, int, Any, Any]]:
     """Name, pictures, recall and precision, for each class that has pictures or answers."""
     matrix = evaluation.confusion
     counts = matrix.diagonal().tolist(), matrix.sum(1).tolist(), matrix.sum(0).tolist()
@@ -171,7 +149,7 @@ def of_classifier(evaluation: ClassifierResults, names: Sequence[str] = NAMES) -
         Table(
             "By class",
             ("Class", "Pictures", "Recall", "Precision"),
-            [cells(*row) for row in _class_rows(evaluation)],
+            [cells(*row) for row in class_rows(evaluation)],
         ),
         Table(
             "The commonest confusions",
@@ -184,22 +162,9 @@ def of_classifier(evaluation: ClassifierResults, names: Sequence[str] = NAMES) -
             [cells(name, each.accuracy, each.mean_recall) for name, each in models if each],
         ),
     ]
-    verdict = _classifier_verdict(evaluation.right, rival.right, cells(*names)) if rival else None
+    verdict = verdicts.of_classifiers(evaluation, rival, cells(*names)) if rival else None
     subject = _subject(evaluation.dataset, counted(len(evaluation.dataset.class_names), "class"))
     return Summary(subject, [each for each in tables if each.rows], verdict, _notes(evaluation))
-
-
-def _classifier_verdict(ours: np.ndarray, theirs: np.ndarray, names: Sequence[str]) -> str:
-    """McNemar's exact test, on the pictures that only one of the two gets right."""
-    from scipy.special import bdtr
-
-    gained, lost = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
-    clear = gained != lost and 2 * bdtr(min(gained, lost), gained + lost, 0.5) < 0.05
-    lead = f"The better one is {names[gained < lost]}."
-    return (
-        f"{lead if clear else 'These pictures do not show which is better.'} Only {names[0]} is "
-        f"right on {counted(gained, 'picture')}, and only {names[1]} on {lost:,}."
-    )
 
 
 def as_text(summary: Summary) -> str:
@@ -217,58 +182,3 @@ def as_text(summary: Summary) -> str:
             lines.append("  ".join(["", row[0] + gaps[0], *padded]))
         blocks.append("\n".join(lines))
     return "\n\n".join([*blocks, *filter(None, [summary.verdict]), *summary.notes])
-
-
-def _values(score: ClassScore | Scores, pictures: int) -> dict[str, Any]:
-    recall_at = score.recall_at if isinstance(score, Scores) else score.curve.recall_at
-    return {
-        **{name: getattr(score, name) for name in (*_FIGURES, *_COUNTS)},
-        "recall_by_false_alarms_a_picture": {f"{r:g}": recall_at(r * pictures) for r in _RATES},
-    }
-
-
-def _score_values(scores: Scores) -> dict[str, Any]:
-    return {
-        **_values(scores, scores.pictures),
-        "f1": scores.f1,
-        "threshold": scores.threshold,
-        "classes": {name: _values(each, scores.pictures) for name, each in scores.classes.items()},
-    }
-
-
-def _context(evaluation: DetectorResults | ClassifierResults) -> dict[str, Any]:
-    return {
-        "pictures": evaluation.pictures,
-        "split": evaluation.dataset.split,
-        "trained_on": evaluation.trained_on,
-        "notes": list(evaluation.notes),
-        "unread": list(evaluation.dataset.unread),
-    }
-
-
-def detector_values(evaluation: DetectorResults) -> dict[str, Any]:
-    values = {**_context(evaluation), **_score_values(evaluation)}
-    if comparison := evaluation.comparison:
-        values["against"] = {
-            **_score_values(comparison.rival),
-            "gain": comparison.gain,
-            "interval": list(comparison.interval),
-            "gained": len(comparison.gained),
-            "lost": len(comparison.lost),
-        }
-    return values
-
-
-def classifier_values(evaluation: ClassifierResults) -> dict[str, Any]:
-    values = {
-        **_context(evaluation),
-        "accuracy": evaluation.accuracy,
-        "mean_recall": evaluation.mean_recall,
-        "classes": {
-            name: {"pictures": pictures, "recall": recall, "precision": precision}
-            for name, pictures, recall, precision in _class_rows(evaluation)
-        },
-    }
-    return (
-        {**values, "against": classifier_values(evaluation.rival)} if evaluation.rival else values
-    )
