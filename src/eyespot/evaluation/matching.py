@@ -36,8 +36,9 @@ def assign(
     limits = np.asarray(thresholds, f64)
     assigned = np.full((len(limits), len(found)), UNMATCHED, i32)
     if len(found) and len(truth):
-        pairs = _pairs(found, truth, turned)
-        _claim(*pairs, truth.ignore.astype(u8), limits, np.empty(len(truth), u8), assigned)
+        rows, labels, overlaps = _pairs(found, truth, turned)
+        ignore, taken = truth.ignore.astype(u8), np.empty(len(truth), u8)
+        _claim(rows, labels, overlaps, ignore, limits, taken, assigned)
     return assigned
 
 
@@ -51,15 +52,16 @@ def _pairs(found: Detections, truth: Detections, turned: bool) -> tuple[np.ndarr
     if turned:
         ours, theirs = outlines(found), outlines(truth)
         rows, columns = overlapping_pairs(bounds_of(ours), bounds_of(theirs))
-        area, intersection = turned_areas, turned_intersections
+        our_areas, their_areas = turned_areas(ours), turned_areas(theirs)
     else:
         ours, theirs = found.xyxy.astype(f64), truth.xyxy.astype(f64)
         rows, columns = overlapping_pairs(ours, theirs)
-        area, intersection = areas, paired_intersections
+        our_areas, their_areas = areas(ours), areas(theirs)
     alike = found.class_name[rows] == truth.class_name[columns]
     rows, columns = rows[alike], columns[alike]
-    shared, own = intersection(ours[rows], theirs[columns]), area(ours)[rows]
-    whole = np.where(truth.ignore[columns], own, own + area(theirs)[columns] - shared)
+    intersect = turned_intersections if turned else paired_intersections
+    shared, own = intersect(ours[rows], theirs[columns]), our_areas[rows]
+    whole = np.where(truth.ignore[columns], own, own + their_areas[columns] - shared)
     return rows, columns, shared / np.maximum(whole, 1e-12)
 
 

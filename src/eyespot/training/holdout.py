@@ -13,7 +13,7 @@ from eyespot.detector import ClassMetrics, SearchOptions, TrainingRecord
 from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import IGNORED, TRUE, match
 from eyespot.learn.calibration import Calibration
-from eyespot.ops.boxes import iou
+from eyespot.ops.overlaps import best_overlaps
 from eyespot.ops.suppress import top_k
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.training_set import TrainingImage, TrainingSet
@@ -33,8 +33,7 @@ def _near_duplicates(a: TrainingImage, b: TrainingImage, likeness: float) -> boo
     if not (len(a.objects) and len(b.objects)):
         return likeness > _SAME and len(a.objects) == len(b.objects)
     boxes = [p.objects.xyxy * p.factor / np.tile(p.sample.size, 2) for p in (a, b)]
-    overlaps = iou(*boxes)
-    return bool(min(overlaps.max(0).mean(), overlaps.max(1).mean()) > 0.5)
+    return all(best_overlaps(*pair)[0].mean() > 0.5 for pair in (boxes, boxes[::-1]))
 
 
 def _likenesses(data: TrainingSet) -> Iterator[np.ndarray]:

@@ -187,6 +187,13 @@ def test_a_via_project_with_round_shapes_and_checkboxes(folder):
         assert boxes_in(folder) == {"a.jpg": [("cone", [40, 40, 60, 60]), ("cone", [5, 5, 9, 20])]}
 
 
+def test_an_unknown_via_shape_is_not_dropped(folder):
+    file = making.via(folder)
+    write(file, file.read_text().replace("rect", "star", 1))
+    with pytest.raises(LabelError, match="region 1: VIA has no shape called 'star'"):
+        read_dataset(folder)
+
+
 def test_labelme_3_polygons(folder):
     points = "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in [(60, 30), (90, 40), (70, 70)])
     objects = "".join(

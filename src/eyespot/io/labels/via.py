@@ -20,11 +20,13 @@ from eyespot.io.labels.listing import (
     numbers,
     polygon,
     records,
+    shown,
 )
 
 NAME = "VIA"
 _CLASS_KEYS = ("class", "classes", "label", "labels", "category", "name", "names", "type", "object")
 _WITH_AREA = ("rect", "polygon", "circle", "ellipse")
+_WITHOUT_AREA = ("point", "polyline")
 
 
 def _members(value: Any) -> Any:
@@ -61,9 +63,12 @@ def read(path: Path) -> Listing:
             shape, own = region.get("shape_attributes"), f"{place}, region {index}"
             if not isinstance(shape, dict):
                 raise LabelError(f"{own}: it has no shape_attributes.")
-            if shape.get("name") in _WITH_AREA:
+            kind = str(shape.get("name")).strip().lower()
+            if kind not in _WITH_AREA + _WITHOUT_AREA:
+                raise LabelError(f"{own}: VIA has no shape called {shown(shape.get('name'))}.")
+            if kind in _WITH_AREA:
                 label = class_name(_attributes(region).get(key, usual), own)
-                entry.boxes.append(_box(label, shape, own))
+                entry.boxes.append(_box(label, kind, shape, own))
     return Listing(NAME, path, [path], entries)
 
 
@@ -96,13 +101,13 @@ def _class_attribute(regions: list[dict]) -> tuple[str, str | None]:
     return key, values.pop() if len(values) == 1 else None
 
 
-def _box(name: str, shape: dict, place: str) -> Box:
-    if shape["name"] == "rect":
+def _box(name: str, kind: str, shape: dict, place: str) -> Box:
+    if kind == "rect":
         return Box(name, from_corner(*fields(shape, ("x", "y", "width", "height"), place)))
-    if shape["name"] == "circle":
+    if kind == "circle":
         x, y, radius = fields(shape, ("cx", "cy", "r"), place)
         return Box(name, from_centre(x, y, 2 * radius, 2 * radius))
-    if shape["name"] == "ellipse":
+    if kind == "ellipse":
         degrees = math.degrees(number(shape.get("theta") or 0, "theta", place))
         return ellipse(name, *fields(shape, ("cx", "cy", "rx", "ry"), place), degrees=degrees)
     xs, ys = (numbers(shape.get(key), key, place) for key in ("all_points_x", "all_points_y"))
