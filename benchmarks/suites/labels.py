@@ -165,7 +165,7 @@ def _scoring_row(pictures, boxes):
 def scoring():
     """Seconds from detections and labels in memory to COCO's AP."""
     with contextlib.redirect_stdout(io.StringIO()):
-        rows = [_scoring_row(*size) for size in ((50, 3), (500, 20), (5000, 20), (20, 500))]
+        rows = [_scoring_row(*size) for size in ((50, 3), (500, 20), (5000, 20))]
     header = [
         "Pictures",
         "Labels",
@@ -189,7 +189,7 @@ def _crowded_row(count):
     return np.array([seconds, peak / 1e6])
 
 
-def crowded(counts=(100, 1000, 10_000, 100_000)):
+def crowded(counts=(100, 1000, 10_000)):
     """How the cost of scoring one picture and listing its mistakes grows with its boxes."""
     rows, before = [], None
     for count in counts:

@@ -1,5 +1,6 @@
 """Objects cut out in many poses and lights, stacked in one picture whose channels are sampled."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,13 +47,16 @@ class ObjectAugmenter:
         features: Features,
         each: np.ndarray | float,
         rng: np.random.Generator,
-    ) -> list[AugmentedObjects]:
-        """`each` copies of every object, at every scale at which an octave's map is sampled."""
+    ) -> Iterator[AugmentedObjects]:
+        """`each` copies of every object, at every scale at which an octave's map is sampled.
+
+        Each batch is let go once it is given, since its maps are many times as large as its tiles.
+        """
         rows, copy = copies_of(len(picture.objects), each, rng)
         # Copies 0 and 1 would be left unchanged, which few copies cannot afford.
         copy += rng.integers(2, 4)
         if not len(rows):
-            return []
+            return iter(())
         octaves, found = Octaves(picture.planes(features)), []
         for start in range(0, len(rows), _AT_ONCE):
             own = rows[start : start + _AT_ONCE]
@@ -64,7 +68,7 @@ class ObjectAugmenter:
                 octaves, picture.objects.xyxy[own], changes._replace(degrees=turned), rng
             )
             found.append(AugmentedObjects(features.source(tiles), boxes, own))
-        return found
+        return (found.pop(0) for _ in range(len(found)))
 
     def tiles(
         self, octaves: Octaves, boxes: np.ndarray, changes: Changes, rng: np.random.Generator
