@@ -97,7 +97,7 @@ def _folder_sources(root: Path, folders: Folders) -> list[LabelSource]:
     others = [kind.message(files[0]) for kind, files in tree.files.items() if type(kind) is Foreign]
     explained = len(pictures_of(own, folders)) if others else 0
     if others and not (explained or tree.taught or tree.crops()):
-        raise LabelError(others[0])
+        raise NoLabelsError(others[0])
     if others and 2 * explained < len(tree.pictures):
         warn(others[0])
     if sources := own + _taught(tree, own) or tree.crops():

@@ -50,7 +50,9 @@ class Tree:
         """One for each format that the folder holds, in the order of preference."""
         configured = self._configured()
         labelme = self._per_picture(LabelFormat.LABELME, ".json")
-        json_sets = labelme or any(self.files[kind] for kind in _JSON_SETS)
+        damaged = self._whole_sets(LabelFormat.DAMAGED_JSON)
+        if damaged and (labelme or any(self.files[kind] for kind in _JSON_SETS) or self.crops()):
+            damaged = []  # Those formats report their own damaged files, and crops have none.
         readings = [
             self._whole_sets(LabelFormat.COCO),
             configured,
@@ -64,7 +66,7 @@ class Tree:
             *([] if has_splits(configured) else self._yolo()),
             self._opencv(),
             self._whole_sets(LabelFormat.TABLE),
-            [] if json_sets else self._whole_sets(LabelFormat.DAMAGED_JSON),
+            damaged,
         ]
         return [reading for reading in readings if reading]
 
