@@ -129,6 +129,7 @@ class Detector(Model):
         angles: Sequence[float] | None = None,
         region: Sequence[float] | None = None,
         bgr: bool = False,
+        bit_depth: int | None = None,
     ) -> Detections:
         """Find objects, best first.
 
@@ -139,16 +140,17 @@ class Detector(Model):
             angles: degrees clockwise at which objects may stand.
             region: left, top, right and bottom of the part to search.
             bgr: the array is in OpenCV's channel order.
+            bit_depth: how many bits the camera uses, of a picture with 16.
         """
         floor = self.confidence_floor(min_confidence)
         search = SearchOptions(
             min_size, max_size, None if angles is None else tuple(map(float, angles))
         )
-        if region is None and isinstance(image, str | os.PathLike):
+        if region is None and bit_depth is None and isinstance(image, str | os.PathLike):
             width, height = image_size(image)
             found = self._find_in_file(Path(image), width, height, search)
         else:
-            pixels = self._pixels(image, bgr)
+            pixels = self._pixels(image, bgr, bit_depth)
             height, width = pixels.shape[:2]
             found = (
                 self.find(pixels, search)
@@ -170,7 +172,8 @@ class Detector(Model):
         """
         if previous is None or not self.sees_motion:
             return self.detect(pixels, bgr=bgr, **options)
-        now, before = (as_pixels(frame, bgr=bgr) for frame in (pixels, previous))
+        depth = options.get("bit_depth")
+        now, before = (as_pixels(each, bgr=bgr, bit_depth=depth) for each in (pixels, previous))
         moved = now.shape[:2] == before.shape[:2] and not np.array_equal(now, before)
         return (self.for_pair(now, before) if moved else self).detect(now, **options)
 
@@ -179,10 +182,11 @@ class Detector(Model):
         previous = sample.previous.source if self.sees_motion and sample.previous else None
         return self.detect_moving(sample.source, previous, **options)
 
-    def _pixels(self, image: ImageLike, bgr: bool) -> np.ndarray:
+    def _pixels(self, image: ImageLike, bgr: bool, bit_depth: int | None) -> np.ndarray:
         if bgr and not self.sees_colour and isinstance(image, np.ndarray):
-            return to_grey(as_pixels(image), bgr=True)  # This spares a copy in RGB order.
-        return as_pixels(image, bgr=bgr)
+            # This spares a copy in RGB order.
+            return to_grey(as_pixels(image, bit_depth=bit_depth), bgr=True)
+        return as_pixels(image, bgr=bgr, bit_depth=bit_depth)
 
     def confidence_floor(self, min_confidence: float | None) -> float:
         """What a caller's `min_confidence` stands for."""

@@ -51,9 +51,15 @@ def test_boxes_refer_to_the_upright_picture(tmp_path, suffix):
     assert np.allclose(Spots().detect(path).xyxy, [[16, 16, 48, 32]], atol=1)
 
 
-def test_a_picture_of_several_strips(tmp_path):
-    pixels = np.tile(RGB, (13, 17, 1))
-    assert np.array_equal(read_image(save(tmp_path / "a.png", pixels)), pixels)
+@pytest.mark.parametrize(("orientation", "degrees"), [(3, 180), (6, -90), (8, 90)])
+def test_a_pillow_image_is_turned_once(tmp_path, orientation, degrees):
+    exif = turned(orientation)
+    exif[0x8769] = {0xA002: 40, 0xA003: 24}
+    path = save(tmp_path / "a.jpg", RGB, exif=exif)
+    with Image.open(path) as file:
+        upright = [file, file.rotate(degrees, expand=True), ImageOps.exif_transpose(file)]
+        for picture in upright + [file.convert("RGB")] * (orientation > 4):
+            assert np.array_equal(as_pixels(picture), read_image(path))
 
 
 def test_a_damaged_exif_block_does_not_stop_reading(tmp_path):
@@ -150,6 +156,7 @@ def test_the_size_limit_is_applied_to_the_header(tmp_path):
     for side in (16000, 100000):
         with pytest.raises(InputError, match="250 megapixels"):
             read_image(stating(side))
+    assert Image.MAX_IMAGE_PIXELS == 2**30 // 12
 
 
 @pytest.mark.parametrize(("scale", "size"), [(0.51, (99, 61)), (0.5, (50, 31)), (0.01, (13, 8))])

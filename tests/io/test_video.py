@@ -1,9 +1,12 @@
+import struct
 import threading
+from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
-from support.spots import film, moving
+from PIL import Image
+from support.spots import film, moving, save, scene
 
 from eyespot import InputError, read_video
 from eyespot.io.cameras import freshest
@@ -120,6 +123,106 @@ def test_odd_sizes_are_kept_and_a_failure_leaves_the_earlier_file(tmp_path):
         (time, (33, 51, 3)) for time in (0, 0.1, 0.2)
     ]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def encode(path, images, *, sound=None, **settings):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 25, {"qp": "4", "threads": "1"})
+        stream.height, stream.width = images[0].shape[:2]
+        for name, value in settings.items():
+            setattr(stream.codec_context, name, value)
+        track = sound and container.add_stream(*sound, layout="mono")
+        for image in images:
+            frame = av.VideoFrame.from_ndarray(image, "rgb24")
+            matrix = "ITU709" if stream.height > 576 else "ITU601"
+            container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace=matrix)))
+        container.mux(stream.encode(None))
+        if track:
+            tone = np.sin(np.arange(sound[1], dtype=np.float32) / 5)[None] / 2
+            samples = av.AudioFrame.from_ndarray(tone, "flt", "mono")
+            samples.sample_rate, samples.pts = sound[1], 0
+            container.mux(track.encode(samples) + track.encode(None))
+    return path
+
+
+def test_wide_pixels_are_read_and_copied_square(tmp_path):
+    narrow = [scene((8, 16, 24, 48), size=(48, 64))]
+    source = encode(tmp_path / "a.mp4", narrow, sample_aspect_ratio=Fraction(2))
+    (image,) = read_video(source)
+    assert differs(image, scene((16, 16, 48, 48))) < 4
+    with VideoWriter(tmp_path / "b.mp4", like=source) as writer:
+        writer.write(image)
+    assert differs(next(read_video(tmp_path / "b.mp4")), image) < 4
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (640, 480)])
+def test_untagged_colour_is_read_as_players_do(tmp_path, size):
+    red = np.full((*size[::-1], 3), (192, 48, 32), np.uint8)
+    source = encode(tmp_path / "a.mp4", [red])
+    with av.open(str(source)) as container:
+        assert container.streams.video[0].codec_context.colorspace == 2
+    assert differs(next(read_video(source)), red) < 2.5
+
+
+@pytest.mark.parametrize("copy", ["b.mp4", "b.mkv", "b.webm"])
+@pytest.mark.parametrize("sound", [("mp3", 8000), ("pcm_u8", 11025), ("adpcm_ms", 22050)])
+def test_sound_that_a_container_refuses_is_encoded_again(tmp_path, sound, copy):
+    source = encode(tmp_path / "a.avi", moving(25), sound=sound)
+    with VideoWriter(tmp_path / copy, like=source) as writer:
+        for frame in read_frames(source):
+            writer.write(frame.image, frame.time)
+    assert sum(length for _, length in sound_of(tmp_path / copy)) == pytest.approx(1.1, abs=0.2)
+
+
+def theora(path, repeats):
+    """A grey frame of 16x16, and then empty packets. PyAV has no encoder, so it is spelt out."""
+
+    def bits(*fields):
+        text = "".join(f"{value:0{width}b}" for value, width in fields)
+        return int(text + "0" * (-len(text) % 8), 2).to_bytes(-(-len(text) // 8))
+
+    def page(number, flags, granule, packet):
+        head = struct.pack("<4sBBqIIIBB", b"OggS", 0, flags, granule, 1, number, 0, 1, len(packet))
+        crc = 0
+        for byte in head + packet:
+            crc ^= byte << 24
+            for _ in range(8):
+                crc = crc << 1 ^ 0x104C11DB7 * (crc >> 31)
+        return head[:22] + struct.pack("<I", crc) + head[26:] + packet
+
+    version_and_size = (0x030201, 24), (1, 16), (1, 16), (16, 24), (16, 24), (0, 16)
+    timing = (25, 32), (1, 32), (1, 24), (1, 24), (0, 38), (6, 5), (0, 5)
+    scales = [(0, 4), *[(1, 1)] * 64] * 2
+    quantisers = (1, 9), *[(16, 8)] * 128, (0, 1), (62, 6), (0, 1), (0, 8)
+    codes = [(0b0_1_00000_1_00000, 13)] * 80  # Either bit ends the block.
+    packets = [
+        b"\x80theora" + bits(*version_and_size, *timing),
+        b"\x81theora" + bytes(8),
+        b"\x82theora" + bits((0, 3), *scales, *quantisers, *codes),
+        bytes(8),
+        *[b""] * repeats,
+    ]
+    flags = [2, *[0] * (len(packets) - 2), 4]
+    granules = [0, 0, 0, *range(64, 65 + repeats)]
+    path.write_bytes(b"".join(map(page, range(len(packets)), flags, granules, packets)))
+    return path
+
+
+def test_theora_repeats_a_frame_by_an_empty_packet(tmp_path):
+    frames = list(read_frames(theora(tmp_path / "a.ogv", 4)))
+    assert [frame.time for frame in frames] == [0, 0.04, 0.08, 0.12, 0.16]
+    assert all(np.array_equal(frame.image, frames[0].image) for frame in frames)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png", "webp"])
+def test_an_animation_gives_each_frame_at_its_time(tmp_path, suffix):
+    first, *rest = images = moving(3)
+    more = {"save_all": True, "append_images": [*map(Image.fromarray, rest)], "lossless": True}
+    frames = list(
+        read_frames(save(tmp_path / f"a.{suffix}", first, duration=[50, 200, 70], **more))
+    )
+    assert [frame.time for frame in frames] == [0, 0.05, 0.25]
+    assert np.array_equal([frame.image for frame in frames], images)
 
 
 def test_a_phone_video_is_upright(data):

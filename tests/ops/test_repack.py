@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
 
-from eyespot.ops.repack import packed_rgb, padded_rgb, upright_rgb
+from eyespot.ops.repack import packed_rgb, padded_rgb
 
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("channels", [3, 4])
-def test_repacking_equals_slicing_and_pillows_turns(channels):
+def test_repacking_equals_slicing(channels):
     random = np.random.default_rng(0)
     for shape in [*((1, width) for width in range(1, 50)), (3, 63), (65, 2), (67, 130)]:
         pixels = random.integers(0, 256, (*shape, channels), np.uint8)
@@ -15,7 +14,3 @@ def test_repacking_equals_slicing_and_pillows_turns(channels):
         assert np.array_equal(packed_rgb(pixels), pixels[..., :3])
         assert np.array_equal(padded_rgb(pixels[..., :3])[..., :3], pixels[..., :3])
         assert np.array_equal(packed_rgb(pixels[..., :1]), pixels[..., [0, 0, 0]])
-        for orientation in range(1, 9):
-            stored = Image.fromarray(pixels[..., :3])
-            stored.getexif()[0x0112] = orientation
-            assert np.array_equal(upright_rgb(pixels, orientation), ImageOps.exif_transpose(stored))

@@ -103,6 +103,9 @@ def run(arguments: list[str] | None = None) -> None:
     # The work is spread by eyespot's own pool; a second one would only slow the start.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Touching fresh pages costs more than most kernels do. Once glibc has freed a block this large,
+    # it keeps and reuses smaller ones instead of returning them to the system (see mallopt(3)).
+    bytes(31 << 20)
     # Collecting Numba's many objects at exit takes longer than finding a face.
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
@@ -116,6 +119,8 @@ def run(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings(), _unwinding_on_sigterm():
             warnings.showwarning = _show_warning
+            # Pillow warns of pictures well within eyespot's own limit.
+            warnings.filterwarnings("ignore", "Image size .* exceeds limit")
             chosen = next((word for word in arguments if word in COMMANDS), None)
             build(chosen)(arguments, prog_name="eyespot")
     except (EyespotError, OSError, MemoryError) as error:

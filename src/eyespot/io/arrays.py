@@ -3,10 +3,9 @@
 import numpy as np
 
 from eyespot.errors import InputError
+from eyespot.io.levels import of_array
 
 MAX_PIXELS = 250_000_000
-# Cubic resampling carries floats this far outside 0..1.
-_OVERSHOOT = 0.1
 
 
 def check_size(width: int, height: int, name: str) -> None:
@@ -17,7 +16,9 @@ def check_size(width: int, height: int, name: str) -> None:
         )
 
 
-def plain_pixels(array: np.ndarray, *, bgr: bool = False) -> np.ndarray:
+def plain_pixels(
+    array: np.ndarray, *, bgr: bool = False, bit_depth: int | None = None
+) -> np.ndarray:
     """Contiguous uint8, (height, width) if grey or (height, width, 3) RGB. Alpha is dropped."""
     if array.ndim not in (2, 3) or (array.ndim == 3 and array.shape[2] > 4) or not array.size:
         first = array.ndim == 3 and array.shape[0] in (1, 3, 4) and array.size
@@ -29,10 +30,12 @@ def plain_pixels(array: np.ndarray, *, bgr: bool = False) -> np.ndarray:
     if array.ndim == 3 and array.shape[2] < 3:
         array = array[..., 0]
     elif array.ndim == 3 and (bgr or array.shape[2] == 4):
-        return _repacked(array if array.dtype == np.uint8 else to_bytes(array[..., :3]), bgr)
+        return _repacked(
+            array if array.dtype == np.uint8 else to_bytes(array[..., :3], bit_depth), bgr
+        )
     elif array.ndim == 3 and array.dtype == np.uint8 and array.strides[1:] == (3, -1):
         return _repacked(array[..., ::-1], True)  # The usual way to hand over OpenCV's frames.
-    return np.ascontiguousarray(to_bytes(array))
+    return np.ascontiguousarray(to_bytes(array, bit_depth))
 
 
 def _repacked(array: np.ndarray, bgr: bool) -> np.ndarray:
@@ -41,39 +44,10 @@ def _repacked(array: np.ndarray, bgr: bool) -> np.ndarray:
     return packed_rgb(array, bgr=bgr)
 
 
-def to_bytes(values: np.ndarray) -> np.ndarray:
-    """Brightness as uint8. Floats run from 0 to 1.
-
-    Integers have 8, 10, 12, 14 or 16 bits: the fewest that hold the largest of them, since
-    cameras put their 10 or 12 bits in 16 without saying so.
-    """
+def to_bytes(values: np.ndarray, bit_depth: int | None = None) -> np.ndarray:
+    """Brightness as uint8, by the rules of `levels.of_array`."""
     if values.dtype == np.uint8:
         return values
     if values.dtype.kind == "b":
         return values * np.uint8(255)
-    if values.dtype.kind not in "uif":
-        raise InputError(f"A picture holds numbers, not values of type {values.dtype}.")
-    if not has_known_range(values):
-        raise InputError(
-            f"The range of this {values.dtype} picture, {values.min():g} to {values.max():g}, is "
-            "ambiguous. Give uint8, integers of up to 16 bits from 0, or floats in 0..1."
-        )
-    if values.dtype.kind == "f":
-        scaled = np.multiply(values, 255, dtype=np.float32)
-        return np.rint(scaled.clip(0, 255, out=scaled), out=scaled).astype(np.uint8)
-    spare_bits = max(int(values.max()).bit_length() - 8, 0)
-    return (values >> (spare_bits + spare_bits % 2)).astype(np.uint8)
-
-
-def has_known_range(values: np.ndarray) -> bool:
-    """Whether black and white can be told from these numbers."""
-    low, high = (-_OVERSHOOT, 1 + _OVERSHOOT) if values.dtype.kind == "f" else (0, 65535)
-    return low <= values.min().item() and values.max().item() <= high
-
-
-def stretched(values: np.ndarray) -> np.ndarray:
-    """Measurements as uint8, from black at the least to white at the most; gaps are black."""
-    known = np.isfinite(values)
-    low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
-    span = float(high) - float(low)
-    return to_bytes((np.where(known, values, low).astype(float) - float(low)) / (span or 1))
+    return of_array(values, bit_depth).to_bytes(values)

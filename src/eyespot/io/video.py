@@ -2,36 +2,31 @@
 
 import math
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from eyespot._native.threads import thread_count
 from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.arrays import MAX_PIXELS, check_size
 from eyespot.io.cameras import ANY_TAGS, freshest, open_live, packets
-from eyespot.io.sources import is_live, public_name
+from eyespot.io.images import rgb_copy
+from eyespot.io.levels import of_counts
+from eyespot.io.pages import read_pages
+from eyespot.io.sources import is_live, is_picture, public_name
+from eyespot.io.video_frames import FrameConverter, deep_format
 
 VideoSource = PathLike | int
 
 # Containers with an index: they seek exactly, and their stated length can be trusted.
 _INDEXED = ("mov", "matroska")
 _DEFAULT_RATE = Fraction(25)
-# The signs of a display matrix's upper left corner, and the EXIF orientation that each means.
-_ORIENTATIONS: dict[tuple[int, ...], int] = {
-    (-1, 0, 0, 1): 2,
-    (-1, 0, 0, -1): 3,
-    (1, 0, 0, -1): 4,
-    (0, 1, 1, 0): 5,
-    (0, 1, -1, 0): 6,
-    (0, -1, -1, 0): 7,
-    (0, -1, 1, 0): 8,
-}
 
 
 class Frame(NamedTuple):
@@ -42,14 +37,19 @@ class Frame(NamedTuple):
     image: np.ndarray
 
 
-def read_video(source: VideoSource) -> Iterator[np.ndarray]:
+def read_video(source: VideoSource, *, bit_depth: int | None = None) -> Iterator[np.ndarray]:
     """The upright frames of a file, camera or stream, each (height, width, 3) uint8."""
-    return (frame.image for frame in read_frames(source))
+    return (frame.image for frame in read_frames(source, bit_depth=bit_depth))
 
 
-def read_frames(source: VideoSource) -> Iterator[Frame]:
-    """Like `read_video`, with each frame's index and time."""
-    return Video(source).frames()
+def read_frames(source: VideoSource, *, bit_depth: int | None = None) -> Iterator[Frame]:
+    """Like `read_video`, with each frame's index and time. A picture file gives its pages."""
+    if is_live(source) or not is_picture(str(source)) or not Path(str(source)).is_file():
+        return Video(source, bit_depth=bit_depth).frames()
+    return (
+        Frame(index, page.time or index / float(_DEFAULT_RATE), rgb_copy(page.pixels))
+        for index, page in enumerate(read_pages(str(source), bit_depth=bit_depth))
+    )
 
 
 class Video:
@@ -58,6 +58,7 @@ class Video:
     Args:
         source: a file; a camera, as its number, "camera", "camera:1" or "camera:NAME"; or the
             address of a stream, such as "rtsp://...".
+        bit_depth: for frames of 16 bits, how many of them the camera uses.
 
     Attributes:
         name: the source as text, without any password.
@@ -68,12 +69,12 @@ class Video:
         container, stream: PyAV's objects.
     """
 
-    def __init__(self, source: VideoSource) -> None:
+    def __init__(self, source: VideoSource, *, bit_depth: int | None = None) -> None:
         self.name = public_name(source)
         self.container = _open(source, self.name)
         self._reading: Generator[tuple[int, float, Any]] | None = None
-        self._converter: VideoReformatter | None = None
-        self._orientation = 1
+        self._file = None if is_live(source) else Path(str(source)).absolute()
+        self._bit_depth = bit_depth
         self._damage = ""
         cover = av.stream.Disposition.attached_pic
         streams = [each for each in self.container.streams.video if not each.disposition & cover]
@@ -89,7 +90,9 @@ class Video:
         self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         self.stream.thread_count = thread_count()
         # Decoding several frames at once is faster, but would hold a camera's frames back.
-        self.stream.thread_type = "SLICE" if self.live else "AUTO"
+        # Theora repeats a frame by an empty packet, so its frames must come as its packets do.
+        self._repeats = self.stream.codec_context.name == "theora"
+        self.stream.thread_type = "SLICE" if self.live or self._repeats else "AUTO"
         self._kind = self.container.format.name.split(",")[0]
         self._stated_length = (self.duration or 0.0) if self._kind in _INDEXED else 0.0
         if self._kind == "avi":
@@ -116,29 +119,25 @@ class Video:
         """
         if seek and since > 0:
             self._seek(since)
+        convert = self._converter()
         self._reading = freshest(self._timed()) if self.live else self._timed()
         try:
             for index, time, frame in self._reading:
                 if time >= until:
                     break
                 if time >= since:
-                    yield Frame(index, time, self.upright(frame))
+                    yield Frame(index, time, convert(frame))
         finally:
             self.close()
         if self._damage:
             raise InputError(f"{self.name} {self._damage}.")
 
-    def upright(self, frame: Any) -> np.ndarray:
-        """One of PyAV's frames of this video as upright RGB bytes."""
-        if self._converter is None:
-            # Asked once only: a frame whose side data was read lingers until the collector runs.
-            self._converter, self._orientation = VideoReformatter(), _orientation_of(frame)
-        image = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-        if self._orientation == 1:
-            return np.ascontiguousarray(image)
-        from eyespot.ops.repack import upright_rgb
-
-        return upright_rgb(image, self._orientation)
+    def _converter(self) -> FrameConverter:
+        depth, format = self._bit_depth, self.stream.format
+        if depth is None and self._file and format and deep_format(format):
+            status = self._file.stat()
+            depth = _depth_of(self._file, status.st_mtime_ns, status.st_size)
+        return FrameConverter(self.stream.sample_aspect_ratio, depth)
 
     def key_times(self) -> tuple[np.ndarray, np.ndarray]:
         """Every frame's time in order, and which are key frames; empty if it cannot seek exactly.
@@ -190,6 +189,7 @@ class Video:
 
     def _decoded(self) -> Iterator[Any]:
         count, reached = 0, 0.0
+        frames: list[Any] = []
         try:
             for packet in packets(self.container):
                 if packet.pts is not None and packet.time_base:
@@ -198,7 +198,11 @@ class Video:
                 if packet.stream.index != self.stream.index:
                     continue
                 try:
-                    frames = packet.decode()
+                    if self._repeats and not packet.size and packet.pts is not None:
+                        for frame in frames:
+                            frame.pts = packet.pts
+                    else:
+                        frames = packet.decode()
                 except av.FFmpegError:
                     # A recording may well begin between two key frames.
                     if count and not self.live:
@@ -227,9 +231,15 @@ def _open(source: VideoSource, name: str) -> Any:
         raise InputError(f"{name} cannot be read: {cause}.") from None
 
 
-def _orientation_of(frame: Any) -> int:
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return 1
-    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].astype(float)
-    signs = np.rint(corner / (np.abs(corner).max() or 1)).astype(int)
-    return _ORIENTATIONS.get(tuple(signs.tolist()), 1)
+@lru_cache(maxsize=8)
+def _depth_of(path: Path, *_: int) -> int:
+    """The bits that a file of 16-bit frames uses, so that every part of it gets one scale.
+
+    The other arguments tell a changed file from the one that it was.
+    """
+    white = 255.0
+    with suppress(av.FFmpegError), av.open(str(path), **ANY_TAGS) as container:
+        for frame in container.decode(video=0):
+            values = frame.to_ndarray(format=deep_format(frame.format))
+            white = max(white, of_counts(values).white)
+    return int(white).bit_length()

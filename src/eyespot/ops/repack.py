@@ -1,4 +1,4 @@
-"""Moving pixels between one, three and four bytes, and turning them upright on the way."""
+"""Moving pixels between one, three and four bytes."""
 
 import numpy as np
 
@@ -6,8 +6,6 @@ from eyespot._native import simd
 from eyespot._native.jit import In, Out, i32, kernel, u8
 from eyespot._native.simd import item, load, put, store
 
-# Columns of the result that are filled together, so that a turn reads few rows at a time.
-_BAND = 64
 _DROP = tuple(at for at in range(64) if at % 4 < 3)
 _SWAP = tuple(at + 2 - 2 * (at % 3) for at in range(48))
 _PAD = tuple(at - at // 4 for at in range(64))
@@ -42,19 +40,9 @@ def _pack(source: In[u8], channels: int, red: int, size: int, target: Out[u8]) -
             put(target, size * x + c, item(source, channels * x + red + c * step))
 
 
-@kernel
-def _turn(source: In[u8], start: int, down: int, across: int, width: int, target: Out[u8]) -> None:
-    for left in range(0, width, _BAND):
-        for y in range(len(target) // (3 * width)):
-            for x in range(left, min(left + _BAND, width)):
-                store(target, 3 * (y * width + x), load(source, start + y * down + x * across, 3))
-
-
-def packed_rgb(
-    pixels: np.ndarray, *, bgr: bool = False, out: np.ndarray | None = None
-) -> np.ndarray:
-    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB, in `out` if given."""
-    result = np.empty((*pixels.shape[:2], 3), u8) if out is None else out
+def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
+    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB."""
+    result = np.empty((*pixels.shape[:2], 3), u8)
     _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, 3, result.ravel())
     return result
 
@@ -63,18 +51,4 @@ def padded_rgb(pixels: np.ndarray) -> np.ndarray:
     """RGB bytes with a fourth channel that means nothing, as Pillow holds them."""
     result = np.empty((*pixels.shape[:2], 4), u8)
     _pack(pixels.ravel(), 3, 0, 4, result.ravel())
-    return result
-
-
-def upright_rgb(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Like `packed_rgb`, for pixels that are stored in an EXIF orientation from 1 to 8."""
-    if orientation == 1:
-        return packed_rgb(pixels)
-    stored = np.ascontiguousarray(pixels)
-    view = stored[:: -1 if orientation in (3, 4, 6, 7) else 1]
-    view = view[:, :: -1 if orientation in (2, 3, 7, 8) else 1]
-    view = view.swapaxes(0, 1) if orientation > 4 else view
-    result = np.empty((*view.shape[:2], 3), u8)
-    start = view.ctypes.data - stored.ctypes.data
-    _turn(stored.ravel(), start, view.strides[0], view.strides[1], view.shape[1], result.ravel())
     return result

@@ -28,7 +28,9 @@ def redact(image: ImageLike, found: Detections) -> np.ndarray:
 
 def enlarged(found: Detections) -> np.ndarray:
     """The boxes that `redact` fills."""
-    return found.xyxy + found.size[:, None] * _MARGINS
+    corners = found.xyxy.reshape(-1, 2, 2)
+    ordered = Detections(np.sort(corners, 1).reshape(-1, 4))  # Any two opposite corners will do.
+    return ordered.xyxy + ordered.size[:, None] * _MARGINS
 
 
 def carried(

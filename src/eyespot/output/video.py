@@ -1,5 +1,6 @@
 """Video out, with the sound and timing of the video that it was made from and nothing else."""
 
+import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from fractions import Fraction
@@ -35,8 +36,8 @@ class VideoWriter:
 
     Args:
         path: ends in .mp4, .m4v, .mov, .mkv or .webm.
-        like: the video that the frames came from. Its sound, frame rate and pixel shape are
-            kept; its metadata, subtitles and data tracks are not.
+        like: the video that the frames came from. Its sound and frame rate are kept;
+            its metadata, subtitles and data tracks are not.
         rate: frames a second, without a file to take it from.
         overwrite: replace a file that is not a video which eyespot wrote.
     """
@@ -106,9 +107,12 @@ class VideoWriter:
         if self._source:
             original = self._source.stream
             stream.color_primaries, stream.color_trc = original.color_primaries, original.color_trc
-            if shape := original.sample_aspect_ratio:
-                turned = (height, width) == (original.width, original.height) != (width, height)
-                stream.codec_context.sample_aspect_ratio = 1 / shape if turned else shape
+            # Frames that eyespot read have square pixels; those of another reader are as stored.
+            if original.sample_aspect_ratio and (width, height) == (
+                original.width,
+                original.height,
+            ):
+                stream.codec_context.sample_aspect_ratio = original.sample_aspect_ratio
         self._stream, self._sound = stream, _Sound(self._source, self._container)
 
     def _finish(self, failure: type | None, *_: Any) -> None:
@@ -146,7 +150,7 @@ class _Sound:
         tracks = source.container.streams.audio if source else ()
         tracks = [each for each in tracks if each.codec_context is not None]
         for track in tracks:
-            if track.codec_context.codec.canonical_name in container.supported_codecs:
+            if _can_hold(container, track):
                 copy = self._copies[track.index] = container.add_stream_from_template(track)
                 for key in copy.metadata.keys() - {"language"}:
                     del copy.metadata[key]
@@ -168,10 +172,31 @@ class _Sound:
                 packet.stream = self._copies[index]
                 self._container.mux(packet)
             else:
-                for frame in packet.decode():
+                for frame in _decoded(packet):
                     self._container.mux(self._recoded[index].encode(frame))
 
     def finish(self) -> None:
         self.copy_until(float("inf"))
         for stream in self._recoded.values():
             self._container.mux(stream.encode(None))
+
+
+def _can_hold(container: Any, track: Any) -> bool:
+    """A container may know a codec and yet refuse this use of it, as MP4 does MP3 at 8 kHz."""
+    if track.codec_context.codec.canonical_name not in container.supported_codecs:
+        return False
+    try:
+        with av.open(io.BytesIO(), "w", format=container.format.name) as trial:
+            trial.add_stream_from_template(track)
+            trial.start_encoding()
+    except av.FFmpegError:
+        return False
+    return True
+
+
+def _decoded(packet: Any) -> list[Any]:
+    """A damaged packet of sound leaves a moment of silence, as it does in a player."""
+    try:
+        return list(packet.decode())
+    except av.InvalidDataError:
+        return []

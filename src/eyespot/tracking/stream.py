@@ -9,6 +9,7 @@ from eyespot._native.threads import parallel_stream, thread_count
 from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels
+from eyespot.io.levels import CameraScale
 from eyespot.tracking.cuts import CutFinder
 from eyespot.tracking.linker import Linker
 from eyespot.tracking.tracks import Track
@@ -45,7 +46,7 @@ class Stream:
         history: keep every box, for `tracks`. Without it memory stays flat.
         min_confidence: no row is less sure. By default it takes the detector's threshold to start a
             track, and a well established one is also reported while its detections are weak.
-        bgr, options: those of `Detector.detect`.
+        bgr, bit_depth, options: those of `Detector.detect`.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Stream:
         history: bool = False,
         min_confidence: float | None = None,
         bgr: bool = False,
+        bit_depth: int | None = None,
         **options: Any,
     ) -> None:
         threshold = detector.threshold if min_confidence is None else min_confidence
@@ -69,6 +71,7 @@ class Stream:
             threshold=threshold, max_gap=max_gap, history=history, carry=min_confidence is None
         )
         self._cut_finder = CutFinder()
+        self._bit_depth, self._scale = bit_depth, CameraScale(bit_depth)
         self._previous: np.ndarray | None = None
 
     @property
@@ -104,9 +107,11 @@ class Stream:
         return self._linker.tracks(min_hits=min_hits)
 
     def _admit(self, frame: ImageLike, *, keep: bool) -> _Frame:
-        # Cameras often fill the same array again, so a frame that is kept is copied.
-        pixels = as_pixels(frame, bgr=self._bgr)
+        if isinstance(frame, np.ndarray):
+            frame = self._scale.to_bytes(frame)
+        pixels = as_pixels(frame, bgr=self._bgr, bit_depth=self._bit_depth)
         cut, previous = self._cut_finder.update(pixels), self._previous
+        # Cameras often fill the same array again, so a frame that is kept is copied.
         if self.detector.sees_motion or keep:
             pixels = pixels.copy()
         if self.detector.sees_motion:

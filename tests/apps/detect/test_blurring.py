@@ -18,6 +18,11 @@ def test_nothing_under_a_fill_affects_the_result():
     assert np.array_equal(redact(first, found)[:5, 40:], first[:5, 40:])
 
 
+@pytest.mark.parametrize("box", [(50, 40, 30, 20), (50, 20, 30, 40), (30, 40, 50, 20)])
+def test_a_box_with_swapped_corners_is_hidden(box):
+    assert np.array_equal(redact(scene((30, 20, 50, 40)), Detections(box)), scene())
+
+
 def test_doubtful_objects_are_hidden_too_and_advice_is_given(here, cli, detect):
     save(here / "a.png", scene((30, 20, 50, 40, 0, 140)))
     assert detect("a.png") == []
