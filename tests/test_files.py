@@ -1,12 +1,11 @@
 """Every writer replaces an earlier output of its own kind, and nothing else unasked."""
 
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import save
+from support.limits import posix, room_for
 from support.spots import Spots, film, moving, scene
 
 import eyespot
@@ -20,7 +19,6 @@ HOG = SAVED / "windows" / "hog.safetensors"
 CALIBRATION = b'<?xml version="1.0"?>\n<opencv_storage>\n<fx>500</fx>\n</opencv_storage>\n'
 FOREIGN_MODEL = save({"weight": np.ones(3)}, {"format": "pt"})
 NOISE = np.random.default_rng(0).integers(0, 256, (8, 64, 96, 3), np.uint8)
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and modes")
 
 
 def write_video(path, **options):
@@ -45,18 +43,6 @@ CALLS = {
         lambda path, **options: write_sheet(path, NOISE[0], **options),
     ),
 }
-
-
-@contextmanager
-def room_for(size):
-    import resource
-
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize("name", CALLS)

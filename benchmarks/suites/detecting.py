@@ -19,14 +19,14 @@ import eyespot
 from benchmarks.common import DATA, print_table, race
 from benchmarks.untuned import Feature
 from eyespot.apps.detect import blurring
-from eyespot.apps.detect.inputs import Inputs
-from eyespot.apps.detect.job import Job
-from eyespot.apps.detect.outputs import Outputs
-from eyespot.apps.detect.run import run
+from eyespot.apps.detect.job import DetectJob
 from eyespot.io.images import as_pixels, read_pixels
 from eyespot.io.sources import find_pictures
 from eyespot.output.pictures import pixel_slices, write_image
 from eyespot.output.redaction import enlarged
+from eyespot.runner.inputs import Inputs
+from eyespot.runner.outputs import Outputs
+from eyespot.runner.run import run
 
 MODEL = os.environ.get("EYESPOT_BENCHMARK_MODEL", "face")
 VIDEO = DATA / "pedestrian-video" / "pets2009-s2l1.mp4"
@@ -203,7 +203,8 @@ def folder():
 
         def together():
             eyespot.set_threads(2)
-            run(Job(detector, Outputs("jsonl", place / "found.jsonl")), Inputs([str(source)]))
+            job = DetectJob(detector=detector, outputs=Outputs("jsonl", place / "found.jsonl"))
+            run(job, Inputs([str(source)]))
             eyespot.set_threads(None)
 
         one, two = race(alone, together, repeats=2)

@@ -11,6 +11,7 @@ from .apps.naming.video import name_video as name_video
 from .apps.search.index import SearchIndex as SearchIndex
 from .apps.search.sheet import contact_sheet as contact_sheet
 from .classifier import Classifier as Classifier
+from .combined import combine as combine
 from .detections import Detections as Detections
 from .detector import Detector as Detector
 from .errors import EyespotError as EyespotError

@@ -126,6 +126,11 @@ class Detections:
             columns[name] = None if values is None else _column(name, values, len(self.xyxy))
         return self._with(columns)
 
+    def reaches(self, threshold: float | np.ndarray) -> np.ndarray:
+        """A mask of the rows that are as sure as a threshold, or as their class's own."""
+        by_class = isinstance(threshold, np.ndarray) and threshold.ndim
+        return self.confidence >= (np.take(threshold, self.class_id) if by_class else threshold)
+
     def best_first(self) -> Self:
         return self[np.argsort(-self.confidence, kind="stable")]
 

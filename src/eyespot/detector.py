@@ -4,11 +4,13 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 
+from eyespot._native.threads import parallel_map
 from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
@@ -98,6 +100,16 @@ class Detector(Model):
         return True
 
     @property
+    def thresholds(self) -> float | np.ndarray:
+        """`threshold`, or one for each class where they differ."""
+        return self.threshold
+
+    @property
+    def learns_corners(self) -> bool:
+        """Whether `corners` are turned boxes that it learned from labels."""
+        return False
+
+    @property
     def sees_motion(self) -> bool:
         """Whether the frame before makes a difference; `for_pair` then says how."""
         return False
@@ -119,48 +131,74 @@ class Detector(Model):
         """
         return 1.0, search
 
+    @overload
+    def detect(self, image: ImageLike, **options: Any) -> Detections: ...
+
+    @overload
     def detect(
+        self, image: list[Any] | tuple[ImageLike, ...], **options: Any
+    ) -> list[Detections]: ...
+
+    def detect(  # type: ignore[misc]
         self,
-        image: ImageLike,
+        image: Any,
         *,
         min_size: float | None = None,
         max_size: float | None = None,
         min_confidence: float | None = None,
         angles: Sequence[float] | None = None,
         region: Sequence[float] | None = None,
+        classes: Sequence[str] | None = None,
         bgr: bool = False,
         bit_depth: int | None = None,
-    ) -> Detections:
+    ) -> Detections | list[Detections]:
         """Find objects, best first.
 
         Args:
-            image: an RGB or grey array, a Pillow image or a path.
+            image: an RGB or grey array, a Pillow image or a path. A list of them is searched on
+                all cores, and gives a list.
             min_size, max_size: limits on the square root of a box's area, in pixels.
             min_confidence: filters the final list and nothing else; the default is `threshold`.
             angles: degrees clockwise at which objects may stand.
             region: left, top, right and bottom of the part to search.
+            classes: the names of the classes to keep.
             bgr: the array is in OpenCV's channel order.
             bit_depth: how many bits the camera uses, of a picture with 16.
         """
-        floor = self.confidence_floor(min_confidence)
+        floor = self.thresholds if min_confidence is None else self.confidence_floor(min_confidence)
+        if classes is not None:
+            floor = np.where(self._among(classes), floor, np.inf)
         search = SearchOptions(
             min_size, max_size, None if angles is None else tuple(map(float, angles))
         )
+
+        def detect_one(one: ImageLike) -> Detections:
+            found, size = self._candidates(one, search, region, bgr, bit_depth)
+            if not len(found):
+                return found
+            order = (-found.confidence).argsort(kind="stable")
+            return found[order[found.reaches(floor)[order]]].clipped(*size)
+
+        return parallel_map(detect_one, image) if _is_several(image) else detect_one(image)
+
+    def _among(self, classes: Sequence[str]) -> list[bool]:
+        wanted = {classes} if isinstance(classes, str) else set(classes)
+        if unknown := wanted - set(self.class_names):
+            known = ", ".join(self.class_names)
+            raise InputError(f"The model has no class {min(unknown)!r}. It has: {known}.")
+        return [name in wanted for name in self.class_names]
+
+    def _candidates(
+        self, image: ImageLike, search: SearchOptions, region: Any, bgr: bool, bit_depth: int | None
+    ) -> tuple[Detections, tuple[int, int]]:
+        """All that `find` gives, and the picture's width and height."""
         if region is None and bit_depth is None and isinstance(image, str | os.PathLike):
-            width, height = image_size(image)
-            found = self._find_in_file(Path(image), width, height, search)
-        else:
-            pixels = self._pixels(image, bgr, bit_depth)
-            height, width = pixels.shape[:2]
-            found = (
-                self.find(pixels, search)
-                if region is None
-                else self._find_in_region(pixels, region, search)
-            )
-        if not len(found):
-            return found
-        order = (-found.confidence).argsort(kind="stable")
-        return found[order[found.confidence[order] >= floor]].clipped(width, height)
+            size = image_size(image)
+            return self._find_in_file(Path(image), *size, search), size
+        pixels = self._pixels(image, bgr, bit_depth)
+        if region is None:
+            return self.find(pixels, search), pixels.shape[1::-1]
+        return self._find_in_region(pixels, region, search), pixels.shape[1::-1]
 
     def detect_moving(
         self, pixels: ImageLike, previous: ImageLike | None, *, bgr: bool = False, **options: Any
@@ -234,3 +272,10 @@ class Detector(Model):
         from eyespot.tracking.stream import Stream
 
         return Stream(self, **options)
+
+
+def _is_several(image: Any) -> bool:
+    """Whether this is a list of pictures, and not a picture as nested lists."""
+    return isinstance(image, list | tuple) and not (
+        image and (isinstance(image[0], list | tuple | Real) or getattr(image[0], "ndim", 2) < 2)
+    )

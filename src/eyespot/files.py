@@ -112,9 +112,8 @@ def write_file(
         scratch.write_bytes(content)
 
 
-def put_in_place(scratch: Path, target: Path) -> None:
+def _replace(scratch: Path, target: Path) -> None:
     """Make a finished file the target, with the permissions of the file that it replaces."""
-    target = target.resolve()
     with suppress(OSError):  # There may be no such file, or a file system without permissions.
         shutil.copymode(target, scratch)
     for pause in _PAUSES:
@@ -164,7 +163,7 @@ def replacing(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
             if durable:
                 with scratch.open("r+b") as written:
                     os.fsync(written.fileno())
-            put_in_place(scratch, target)
+            _replace(scratch, target)
         except BaseException:
             with suppress(OSError):
                 scratch.unlink()

@@ -5,8 +5,8 @@ import struct
 import av
 import numpy as np
 import pytest
-from PIL import Image, PngImagePlugin
-from support.spots import Spots, save, scene
+from PIL import PngImagePlugin
+from support.spots import Spots, save, save_pages, scene
 
 from eyespot import InputError, read_image, read_video
 from eyespot.io.images import as_pixels
@@ -85,8 +85,7 @@ def test_a_stream_keeps_one_scale():
 
 def test_pages_and_frames_of_a_file_share_one_scale(tmp_path):
     frames = [twelve_bits(each) for each in (DIM, GREY, DIM)]
-    rest = [*map(Image.fromarray, frames[1:])]
-    save(tmp_path / "a.tif", frames[0], save_all=True, append_images=rest)
+    save_pages(tmp_path / "a.tif", frames)
     with av.open(str(tmp_path / "a.mkv"), "w") as container:
         stream = container.add_stream("ffv1", 25, width=160, height=120, pix_fmt="gray16le")
         for frame in [*(av.VideoFrame.from_ndarray(each, "gray16le") for each in frames), None]:

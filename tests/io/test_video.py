@@ -5,8 +5,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from PIL import Image
-from support.spots import film, moving, save, scene
+from support.spots import film, moving, save_pages, scene
 
 from eyespot import InputError, read_video
 from eyespot.io.cameras import freshest
@@ -175,14 +174,16 @@ def test_sound_that_a_container_refuses_is_encoded_again(tmp_path, sound, copy):
 
 
 def theora(path, repeats):
-    """A grey frame of 16x16, and then empty packets. PyAV has no encoder, so it is spelt out."""
+    """A grey frame of 32x32, and then empty packets. PyAV has no encoder, so it is spelt out."""
 
     def bits(*fields):
         text = "".join(f"{value:0{width}b}" for value, width in fields)
         return int(text + "0" * (-len(text) % 8), 2).to_bytes(-(-len(text) // 8))
 
     def page(number, flags, granule, packet):
-        head = struct.pack("<4sBBqIIIBB", b"OggS", 0, flags, granule, 1, number, 0, 1, len(packet))
+        lengths = bytes([255] * (len(packet) // 255) + [len(packet) % 255])
+        head = struct.pack("<4sBBqIIIB", b"OggS", 0, flags, granule, 1, number, 0, len(lengths))
+        head += lengths
         crc = 0
         for byte in head + packet:
             crc ^= byte << 24
@@ -190,7 +191,7 @@ def theora(path, repeats):
                 crc = crc << 1 ^ 0x104C11DB7 * (crc >> 31)
         return head[:22] + struct.pack("<I", crc) + head[26:] + packet
 
-    version_and_size = (0x030201, 24), (1, 16), (1, 16), (16, 24), (16, 24), (0, 16)
+    version_and_size = (0x030201, 24), (2, 16), (2, 16), (32, 24), (32, 24), (0, 16)
     timing = (25, 32), (1, 32), (1, 24), (1, 24), (0, 38), (6, 5), (0, 5)
     scales = [(0, 4), *[(1, 1)] * 64] * 2
     quantisers = (1, 9), *[(16, 8)] * 128, (0, 1), (62, 6), (0, 1), (0, 8)
@@ -199,7 +200,7 @@ def theora(path, repeats):
         b"\x80theora" + bits(*version_and_size, *timing),
         b"\x81theora" + bytes(8),
         b"\x82theora" + bits((0, 3), *scales, *quantisers, *codes),
-        bytes(8),
+        bytes(16),
         *[b""] * repeats,
     ]
     flags = [2, *[0] * (len(packets) - 2), 4]
@@ -216,11 +217,9 @@ def test_theora_repeats_a_frame_by_an_empty_packet(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["gif", "png", "webp"])
 def test_an_animation_gives_each_frame_at_its_time(tmp_path, suffix):
-    first, *rest = images = moving(3)
-    more = {"save_all": True, "append_images": [*map(Image.fromarray, rest)], "lossless": True}
-    frames = list(
-        read_frames(save(tmp_path / f"a.{suffix}", first, duration=[50, 200, 70], **more))
-    )
+    images = moving(3)
+    path = save_pages(tmp_path / f"a.{suffix}", images, duration=[50, 200, 70], lossless=True)
+    frames = list(read_frames(path))
     assert [frame.time for frame in frames] == [0, 0.05, 0.25]
     assert np.array_equal([frame.image for frame in frames], images)
 

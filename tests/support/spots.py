@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -48,6 +49,15 @@ def save(path, image, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(image).save(path, **options)
     return path
+
+
+def save_pages(path, images, **options):
+    rest = [Image.fromarray(image) for image in images[1:]]
+    return save(path, images[0], save_all=True, append_images=rest, **options)
+
+
+def files(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
 
 
 def moving(count):

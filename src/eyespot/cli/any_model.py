@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from eyespot import api, models, storage
+from eyespot.detector import Detector
 from eyespot.errors import ModelError
 from eyespot.io.sources import is_picture, is_video
 
@@ -29,3 +30,12 @@ def load_any(name: str) -> Any:
 
         return load_segmenter(name)
     return api.load(name)
+
+
+def load_detector(name: str) -> Detector:
+    """A detector, or a classifier of faces as one."""
+    model = load_any(name)
+    model = model.as_detector() if hasattr(model, "as_detector") else model
+    if not isinstance(model, Detector):
+        raise ModelError(f"{name} holds a {model.kind}, which is not a detector.")
+    return model

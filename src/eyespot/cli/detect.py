@@ -2,23 +2,13 @@
 
 import logging
 import time
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from eyespot.cli.options import names, numbers, usual_format
+from eyespot.cli.options import RowFormat, fail_for, format_of, names, numbers, rows_path
 from eyespot.errors import InputError
-
-
-class Format(StrEnum):
-    table = "table"
-    jsonl = "jsonl"
-    csv = "csv"
-    coco = "coco"
-    yolo = "yolo"
-    mot = "mot"
 
 
 def _option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
@@ -43,6 +33,9 @@ def command(
         list[str],
         typer.Argument(help="Pictures, videos, folders, globs, label files, or a camera (0)."),
     ],
+    also: Annotated[
+        list[str] | None, _search("MODEL", "Run this model too; it may be repeated.")
+    ] = None,
     min_confidence: Annotated[
         float | None, _search("P", "From 0 to 1; the model has its own.")
     ] = None,
@@ -57,13 +50,17 @@ def command(
     classes: Annotated[str | None, _search("A,B,...", "Keep only these classes.")] = None,
     track: Annotated[bool, _search(None, "Link the objects of a video into tracks.")] = True,
     split: Annotated[str | None, _search("NAME", "Take this split of a data set.")] = None,
+    bit_depth: Annotated[
+        int | None, _search("BITS", "How many bits of 16 the camera uses.")
+    ] = None,
     format: Annotated[
-        Format | None, _output(None, "By default a table on a terminal, and else jsonl.")
+        RowFormat | None, _output(None, "By default a table on a terminal, and else jsonl.")
     ] = None,
     output: Annotated[
         Path | None, _output("FILE", "Write the rows here; a folder for yolo.", "--output", "-o")
     ] = None,
     annotate: Annotated[Path | None, _output("FOLDER", "Write copies with objects drawn.")] = None,
+    labels: Annotated[bool, _output(None, "Write each class and confidence on the copies.")] = True,
     crops: Annotated[Path | None, _output("FOLDER", "Write each object as a picture.")] = None,
     blur: Annotated[Path | None, _output("FOLDER", "Write copies with objects hidden.")] = None,
     boxes: Annotated[Path | None, _output("FILE", "Labels with more boxes to blur.")] = None,
@@ -73,53 +70,55 @@ def command(
     resume: Annotated[bool, _running(None, "Continue a run that was killed.", "--resume")] = False,
 ) -> None:
     """Find objects in pictures, folders, video or a camera."""
-    from eyespot import api, cluster
+    from eyespot import cluster
     from eyespot._native.threads import set_threads
     from eyespot.apps.detect import blurring
-    from eyespot.apps.detect.inputs import Inputs
-    from eyespot.apps.detect.job import Job
-    from eyespot.apps.detect.outputs import Outputs
-    from eyespot.apps.detect.run import run
-    from eyespot.cli.any_model import checked_name
+    from eyespot.apps.detect.job import DetectJob
+    from eyespot.cli.any_model import load_detector
+    from eyespot.combined import combine
     from eyespot.io.notes import counted
+    from eyespot.runner.inputs import Inputs
+    from eyespot.runner.outputs import Outputs
+    from eyespot.runner.run import run
 
     if boxes and not blur:
         raise InputError("--boxes adds to what is blurred, so it needs --blur.")
     if threads is not None:
         set_threads(threads)
-    detector = api.load(checked_name(model))
+    models = [model, *(also or ())]
+    detector = combine(*map(load_detector, models)) if also else load_detector(model)
     given = {
         "min_confidence": _threshold(min_confidence, miss_cost, false_alarm_cost),
         "min_size": min_size,
         "max_size": max_size,
         "angles": numbers(angles, "--angles"),
         "region": numbers(region, "--region"),
+        "classes": (classes,) if classes in detector.class_names else names(classes),
     }
-    options = blurring.blur_options(detector) if blur else {}
+    detector, options = blurring.for_blurring(detector) if blur else (detector, {})
     options |= {name: value for name, value in given.items() if value is not None}
-    output = None if str(output) == "-" else output
-    usual = "coco" if output and output.suffix.lower() == ".json" else usual_format(output)
-    outputs = Outputs(format.value if format else usual, output, annotate, blur, crops)
+    output = rows_path(output)
+    outputs = Outputs(format_of(format, output, for_json="coco"), output, annotate, blur, crops)
     inputs = Inputs(sources, split=split, outputs=outputs.from_root().picture_folders)
-    job = Job(
-        detector,
-        outputs,
-        options,
-        classes=(classes,) if classes and classes in detector.class_names else names(classes),
+    job = DetectJob(
+        detector=detector,
+        outputs=outputs,
+        options=options,
+        bit_depth=bit_depth,
         track=track,
+        labelled=labels,
         boxes=blurring.read_boxes(boxes, inputs) if boxes else {},
     )
-    protected, start = [Path(model), *([boxes] if boxes else [])], time.perf_counter()
+    protected, start = [*map(Path, models), *([boxes] if boxes else [])], time.perf_counter()
     with cluster.connect(scheduler):
         tally = run(job, inputs, resume=resume, overwrite=overwrite, protected=protected)
     log, seconds = logging.getLogger("eyespot"), time.perf_counter() - start
-    if tally.frames:
-        found, seen = counted(tally.objects, "object"), counted(tally.frames, "picture")
-        log.info(f"Found {found} in {seen} ({seconds:.2f} s).")
+    read = {"picture": tally.pictures, "frame": tally.frames}
+    if seen := " and ".join(counted(count, word) for word, count in read.items() if count):
+        log.info(f"Found {counted(tally.objects, 'object')} in {seen} ({seconds:.2f} s).")
         if blur:
             log.info(blurring.ADVICE)
-    if tally.failures:
-        raise InputError(f"{counted(tally.failures, 'input')} could not be read.")
+    fail_for(tally.failures)
 
 
 def _threshold(given: float | None, miss: float | None, false_alarm: float | None) -> float | None:

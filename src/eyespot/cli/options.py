@@ -19,14 +19,23 @@ class RowFormat(StrEnum):
     table = "table"
     jsonl = "jsonl"
     csv = "csv"
+    coco = "coco"
+    yolo = "yolo"
     mot = "mot"
 
 
-def usual_format(output: Path | None) -> str:
-    """By the file's suffix; without a file, a table on a terminal and else JSON lines."""
-    if output is not None:
-        return "csv" if output.suffix.lower() == ".csv" else "jsonl"
-    return "table" if sys.stdout.isatty() else "jsonl"
+def format_of(given: RowFormat | None, output: Path | None, *, for_json: str = "jsonl") -> str:
+    """By default by the file's suffix; without a file, a table on a terminal and else jsonl."""
+    if given:
+        return given.value
+    if output is None:
+        return "table" if sys.stdout.isatty() else "jsonl"
+    return {".csv": "csv", ".json": for_json}.get(output.suffix.lower(), "jsonl")
+
+
+def rows_path(output: Path | None) -> Path | None:
+    """None for standard output, which "-" names too."""
+    return None if str(output) == "-" else output
 
 
 def numbers(text: str | None, option: str) -> tuple[float, ...] | None:
@@ -41,32 +50,16 @@ def names(text: str | None) -> tuple[str, ...] | None:
     return tuple(filter(None, map(str.strip, (text or "").split(",")))) or None
 
 
-def checked_copy(
-    source: str,
-    rows: Path | None,
-    annotate: Path | None,
-    others: Sequence[Path],
-    *,
-    overwrite: bool,
-) -> Path | None:
-    """Refuse outputs that would destroy something; give the annotated copy's path, for one file."""
-    from eyespot.apps.detect.inputs import Inputs
-    from eyespot.apps.detect.names import with_stems
-    from eyespot.apps.detect.outputs import Outputs
-
-    outputs = Outputs(rows=rows, annotated=annotate)
-    inputs = Inputs([source], outputs=outputs.picture_folders)
-    if inputs.problems:
-        raise InputError(inputs.problems[0])
-    outputs.check(inputs, others, overwrite=overwrite)
-    return annotate and outputs.copy_path(annotate, next(with_stems(inputs)))
-
-
 def report_unread(problems: Sequence[str]) -> None:
     """Name each input that failed, and then fail."""
-    from eyespot.io.notes import counted
-
     for problem in problems:
         print(f"Error: {problem}", file=sys.stderr)
-    if problems:
-        raise InputError(f"{counted(len(problems), 'input')} could not be read.")
+    fail_for(len(problems))
+
+
+def fail_for(failures: int) -> None:
+    """End the command with an error if any input has failed."""
+    from eyespot.io.notes import counted
+
+    if failures:
+        raise InputError(f"{counted(failures, 'input')} failed.")

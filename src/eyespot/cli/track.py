@@ -1,14 +1,11 @@
 """`eyespot track`."""
 
-import json
-import logging
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import RowFormat, checked_copy, numbers, usual_format
+from eyespot.cli.options import Overwrite, RowFormat, fail_for, format_of, numbers, rows_path
 from eyespot.errors import InputError
 
 
@@ -23,46 +20,28 @@ def command(
     controls: Annotated[
         bool, typer.Option("--controls", help="Print x, y, nearness and roll, and no boxes.")
     ] = False,
-    format: Annotated[RowFormat | None, typer.Option(help="As in detect.")] = None,
+    format: Annotated[
+        RowFormat | None, typer.Option(metavar="table|jsonl|csv|mot", help="As in detect.")
+    ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write rows here.")] = None,
     annotate: Annotated[Path | None, typer.Option(help="Write a video with the box drawn.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier files.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Follow an object through video by its colours. Ctrl-C ends it and keeps the output."""
     from eyespot import api
-    from eyespot.io.sources import public_name
-    from eyespot.io.video import read_frames
-    from eyespot.output import drawing
-    from eyespot.output.formats import Origin, open_rows
-    from eyespot.output.video import VideoWriter
-    from eyespot.tracking.following import follow
+    from eyespot.apps.track import TrackJob
+    from eyespot.runner.inputs import Inputs
+    from eyespot.runner.outputs import Outputs
+    from eyespot.runner.run import run
 
     if controls and (format or output):
         raise InputError(
             "--controls prints to standard output, so it takes no --format or --output."
         )
-    start, name = numbers(box, "--box") or api.load(model).detect, public_name(source)
-    copy = checked_copy(source, output, annotate, [Path(model)], overwrite=overwrite)
-    frames = seen = 0
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        rows = (
-            None
-            if controls
-            else stack.enter_context(open_rows(output, format or usual_format(output)))
-        )
-        writer = (
-            stack.enter_context(VideoWriter(copy, like=source, overwrite=True)) if copy else None
-        )
-        for frame, found, pose in follow(read_frames(source), start):
-            frames, seen = frames + 1, seen + len(found)
-            if rows:
-                rows.write(found, Origin(name, frame.index, frame.time))
-            else:
-                values = {k: round(v, 4) for k, v in pose._asdict().items()} if pose else {}
-                row = {"frame": frame.index, "time": frame.time, "lost": not pose, **values}
-                print(json.dumps(row), flush=True)
-            if writer:
-                writer.write(drawing.annotate(frame.image, found, labels=[""]), frame.time)
-        if not seen:
-            raise InputError(f"The model {model} found nothing in {name} to follow. Give a --box.")
-    logging.getLogger("eyespot").info(f"The object was seen in {seen} of {frames} frames.")
+    output, start = rows_path(output), numbers(box, "--box") or api.load(model)
+    outputs = Outputs("jsonl" if controls else format_of(format, output), output, annotate)
+    inputs = Inputs([source], video=True)
+    if not (inputs.sole() or inputs.problems):
+        raise InputError(f"This command follows one video, and {source} is not one.")
+    job = TrackJob(start=start, controls=controls, outputs=outputs)
+    fail_for(run(job, inputs, overwrite=overwrite, protected=[Path(model)]).failures)

@@ -166,6 +166,7 @@ METHODS = (
             "calibration": "face-calibration",
             "eigenfaces": "eigenfaces",
             "landmarks": "landmarks",
+            "named": "named-faces",
             "recogniser": "face-recogniser",
             "space": "face-space",
         },
@@ -183,6 +184,7 @@ METHODS = (
 SHARED_KINDS = {
     "apps.search.entries": "search-entries",
     "apps.search.store": "search-cells",
+    "combined": "combined-detector",
     "detector": "class-figures training-record",
     "features.background": "background",
     "features.channels": "channels",

@@ -24,13 +24,13 @@ def annotate(
     image: ImageLike,
     found: Detections,
     *,
-    labels: Sequence[str] | None = None,
+    labels: Sequence[str] | bool | None = None,
     skeleton: Sequence[tuple[int, int]] = (),
 ) -> np.ndarray:
     """A copy of the picture, RGB, with each object's outline, parts, keypoints and label.
 
     Args:
-        labels: a text per row, in place of its class, track and confidence; "" draws none.
+        labels: a text per row, in place of its class, track and confidence; False draws none.
         skeleton: pairs of keypoints to join.
     """
     from eyespot.output.paint import outline
@@ -52,7 +52,10 @@ def annotate(
                 pen.line(corners + corners[:2], colours[row], width, joint="curve")
         if found.keypoints is not None:
             _draw_keypoints(pixels, found.keypoints[row], skeleton, colours[row], width)
-    texts, places = _labels(found) if labels is None else labels, found.xyxy[:, :2].tolist()
+    if labels is False:
+        return pixels
+    texts = _labels(found) if labels is None or labels is True else labels
+    places = found.xyxy[:, :2].tolist()
     for row in rows:
         if texts[row]:
             _draw_label(pixels, _tag(texts[row], colours[row], 4 + 4 * width), *places[row])

@@ -4,21 +4,18 @@ import csv
 import io
 import json
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from eyespot.detections import Detections
-from eyespot.files import PathLike, replacing
+from eyespot.files import FileKind
+from eyespot.ops.boxes import corners_of
 
 _SHAPES = ("angle", "scale", "corners", "keypoints", "parts")
-_CSV_COLUMNS = (
-    *("source", "frame", "time", "class_id", "class_name", "confidence"),
-    *("x1", "y1", "x2", "y2", "track_id", *_SHAPES),
-)
+_EDGES = ("x1", "y1", "x2", "y2")
 _TABLE = "{:<14} {:>10} {:>6} {:>6} {:>6} {:>6}  {}\n"
 
 
@@ -31,18 +28,29 @@ class Origin(NamedTuple):
     size: tuple[int, int] | None = None
     image_id: int | str | None = None
 
+    def place(self) -> dict[str, Any]:
+        """The fields that open a row."""
+        moment = {} if self.frame is None else {"frame": self.frame, "time": self.time}
+        return {"source": self.source, **moment}
+
+    def text(self) -> str:
+        """The place as a table shows it."""
+        frame = "" if self.frame is None else f", frame {self.frame}"
+        time = "" if self.time is None else f" at {self.time:.2f} s"
+        return printable(self.source) + frame + time
+
 
 class Format(NamedTuple):
     """A file is `head`, the rows of each picture with `separator` between them, and `tail`.
 
-    `signature` matches the start of such a file, and that of no file of labels.
+    Where the head depends on the results, `head_for` gives it from the first that has any rows.
     """
 
-    rows: Callable[[Detections, Origin], str]
-    signature: str = "(?!)"
+    rows: Callable[[Any, Origin], str]
     head: str = ""
     separator: str = ""
     tail: str = ""
+    head_for: Callable[[Any], str] | None = None
 
 
 class Rows:
@@ -51,42 +59,19 @@ class Rows:
     def __init__(self, stream: IO[bytes], format: Format, *, written: int = 0) -> None:
         """`written` is the number of bytes that an earlier run left in the stream."""
         self._stream, self._format, self.written = stream, format, written
-        if not written:
-            self._put(format.head)
 
-    def write(self, found: Detections, origin: Origin) -> None:
-        self.write_text(self._format.rows(found, origin))
-
-    def write_text(self, rows: str) -> None:
-        """Add rows that the format made elsewhere."""
+    def write(self, rows: str, head: str | None = None) -> None:
+        """Add rows that the format made, with what its `head_for` gave."""
         if rows:
-            first = self.written == len(self._format.head)
-            self._put(rows if first else self._format.separator + rows)
+            lead = self._format.separator if self.written else head or self._format.head
+            self._put(lead + rows)
 
     def finish(self) -> None:
-        self._put(self._format.tail)
+        self._put(("" if self.written else self._format.head) + self._format.tail)
 
     def _put(self, text: str) -> None:
         self.written += self._stream.write(text.encode(errors="backslashreplace"))
         self._stream.flush()
-
-
-@contextmanager
-def open_rows(path: PathLike | None, format: str) -> Iterator[Rows]:
-    """Write rows to standard output, or to a file that takes its place on success."""
-    with _opened(path) as stream:
-        rows = Rows(stream, FORMATS[format])
-        yield rows
-        rows.finish()
-
-
-@contextmanager
-def _opened(path: PathLike | None) -> Iterator[IO[bytes]]:
-    if path is None:
-        yield sys.stdout.buffer
-    else:
-        with replacing(path) as scratch, scratch.open("wb") as stream:
-            yield stream
 
 
 def csv_text(text: str) -> str:
@@ -110,9 +95,7 @@ def _rounded(values: np.ndarray) -> list[Any]:
 
 
 def _records(found: Detections, origin: Origin) -> Iterator[dict[str, Any]]:
-    place: dict[str, Any] = {"source": origin.source}
-    if origin.frame is not None:
-        place |= {"frame": origin.frame, "time": origin.time}
+    place = origin.place()
     columns = {
         "class_id": found.class_id.tolist(),
         "class_name": found.class_name.tolist(),
@@ -137,14 +120,42 @@ def _jsonl(found: Detections, origin: Origin) -> str:
     return "".join(json.dumps(record) + "\n" for record in _records(found, origin))
 
 
-def _csv(found: Detections, origin: Origin) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _CSV_COLUMNS)
-    for record in _records(found, origin):
-        record |= zip(("x1", "y1", "x2", "y2"), record.pop("xyxy"), strict=True)
-        record |= {name: csv_text(record[name]) for name in ("source", "class_name")}
-        writer.writerow(record | {n: json.dumps(record[n]) for n in _SHAPES if n in record})
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
     return text.getvalue()
+
+
+def csv_cells(record: dict[str, Any]) -> dict[str, Any]:
+    """A row as a spreadsheet should show it: names as text, and the confidence to four places."""
+    texts = {name: csv_text(record[name]) for name in ("source", "class_name")}
+    return record | texts | {"confidence": f"{record['confidence']:.4f}"}
+
+
+def _csv_columns(some_have: Collection[str], found: Detections) -> list[str]:
+    place = [name for name in ("frame", "time") if name in some_have]
+    optional = ("track_id", *_SHAPES)
+    extra = [name for name in optional if name in some_have or getattr(found, name) is not None]
+    return ["source", *place, "class_id", "class_name", "confidence", *_EDGES, *extra]
+
+
+def _csv_head(some_have: Collection[str], found: Detections) -> str:
+    return csv_lines([_csv_columns(some_have, found)])
+
+
+def _csv(some_have: Collection[str], found: Detections, origin: Origin) -> str:
+    columns, rows = _csv_columns(some_have, found), []
+    for record in _records(found, origin):
+        record |= zip(_EDGES, record.pop("xyxy"), strict=True)
+        record = csv_cells(record)
+        record |= {n: json.dumps(record[n]) for n in _SHAPES if record.get(n) is not None}
+        rows.append([record.get(name) for name in columns])
+    return csv_lines(rows)
+
+
+def csv_format(some_have: tuple[str, ...] = ()) -> Format:
+    """CSV with the columns of the results, and those of frame, time and track_id that are named."""
+    head_for = partial(_csv_head, some_have)
+    return Format(partial(_csv, some_have), head_for(Detections()), head_for=head_for)
 
 
 def _coco(found: Detections, origin: Origin) -> str:
@@ -170,6 +181,17 @@ def _yolo(found: Detections, origin: Origin) -> str:
     )
 
 
+def _yolo_obb(found: Detections, origin: Origin) -> str:
+    """YOLO's readers refuse a corner outside the picture."""
+    assert origin.size
+    corners = corners_of(found.xyxy) if found.corners is None else found.corners
+    fractions = (corners.astype(float) / origin.size).clip(0, 1).reshape(-1, 8)
+    return "".join(
+        f"{class_id} {' '.join(f'{value:.6f}' for value in row)}\n"
+        for class_id, row in zip(found.class_id, fractions, strict=True)
+    )
+
+
 def _mot(found: Detections, origin: Origin) -> str:
     """MOTChallenge counts frames and pixels from 1."""
     lines = []
@@ -183,12 +205,7 @@ def _mot(found: Detections, origin: Origin) -> str:
 
 
 def _table(found: Detections, origin: Origin) -> str:
-    place = printable(origin.source)
-    if origin.frame is not None:
-        place += f", frame {origin.frame}" + (
-            "" if origin.time is None else f" at {origin.time:.2f} s"
-        )
-    lines = []
+    place, lines = origin.text(), []
     for record in _records(found, origin):
         track = f" #{record['track_id']}" if "track_id" in record else ""
         name, confidence = printable(record["class_name"]) + track, f"{record['confidence']:.3f}"
@@ -197,12 +214,28 @@ def _table(found: Detections, origin: Origin) -> str:
 
 
 _TABLE_HEAD = _TABLE.format("class", "confidence", "left", "top", "right", "bottom", "source")
-_CSV_HEAD = ",".join(_CSV_COLUMNS) + "\r\n"
 FORMATS = {
-    "table": Format(_table, _TABLE_HEAD, _TABLE_HEAD),
-    "jsonl": Format(_jsonl, r'\{"source": .*"confidence": '),
-    "csv": Format(_csv, _CSV_HEAD, _CSV_HEAD),
-    "coco": Format(_coco, r'\[\n(\]|\{"image_id": .*"score": )', "[", ",", "\n]\n"),
+    "table": Format(_table, _TABLE_HEAD),
+    "jsonl": Format(_jsonl),
+    "csv": csv_format(),
+    "coco": Format(_coco, "[", ",", "\n]\n"),
     "yolo": Format(_yolo),
-    "mot": Format(_mot, r"(-?[\d.]+,){6}[01]\.\d{6},-1,-1,-1\n"),
+    "mot": Format(_mot),
 }
+YOLO_OBB = Format(_yolo_obb)
+
+
+def rows_file(name: str, *starts: str) -> FileKind:
+    """The kind of a text file that begins with one of these regular expressions."""
+    suffixes = "", ".csv", ".json", ".jsonl", ".ndjson", ".txt", ".mot", ".log", ".out"
+    return FileKind(name, suffixes, rf"\A({'|'.join(starts)})".encode())
+
+
+DETECTIONS_FILE = rows_file(
+    "a file of results",
+    _TABLE_HEAD,
+    r'\{"source": [^\n]*"confidence": [^\n]*"xyxy": ',
+    r"source,(frame,)?(time,)?class_id,class_name,confidence,x1,y1,x2,y2[,\r]",
+    r'\[\n(\]|\{"image_id": [^\n]*"score": )',
+    r"(-?[\d.]+,){6}[01]\.\d{6},-1,-1,-1\n",
+)

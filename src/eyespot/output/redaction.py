@@ -34,13 +34,13 @@ def enlarged(found: Detections) -> np.ndarray:
 
 
 def carried(
-    frames: Iterable[tuple[Detections, bool]], *, threshold: float, rate: float
+    frames: Iterable[tuple[Detections, bool]], *, threshold: float | np.ndarray, rate: float
 ) -> Iterator[Detections]:
     """The boxes to hide in each frame: its own, and those that tracks bring from both sides.
 
     Args:
         frames: each frame's detections, weak ones included, and whether it opens a shot.
-        threshold: the confidence that starts a track.
+        threshold: the confidence that starts a track, or one for each class.
         rate: frames a second.
 
     It reads a few seconds ahead, and links overlapping windows so that memory stays flat.

@@ -17,7 +17,7 @@ class Linker:
     Detections under `threshold` are weak: they keep a track alive but cannot make one.
 
     Args:
-        threshold: the confidence from which a detection is sure.
+        threshold: the confidence from which a detection is sure, or one for each class.
         max_gap: a track ends after this many frames without a detection.
         history: keep every box, for `tracks`. Without it memory stays flat.
         carry: also give back the weak detections of tracks that were sure three times.
@@ -26,7 +26,7 @@ class Linker:
     def __init__(
         self,
         *,
-        threshold: float = 0.5,
+        threshold: float | np.ndarray = 0.5,
         max_gap: int = 12,
         history: bool = False,
         carry: bool = False,
@@ -47,7 +47,7 @@ class Linker:
         if cut:
             self.cuts.append(frame)
             self._live = 0
-        count, sure = len(found), found.confidence >= self.threshold
+        count, sure = len(found), found.reaches(self.threshold)
         if len(self._objects) < self._live + count:
             self._objects = np.resize(self._objects, (2 * (self._live + count), COLUMNS))
         boxes = np.zeros((SURE + 1, count + -count % BLOCK), np.float32)
@@ -73,7 +73,7 @@ class Linker:
         indices, groups, numbers = zip(*self._past, strict=True)
         frames, found = np.repeat(indices, list(map(len, groups))), Detections.concatenate(groups)
         ids, serials, _ = np.concatenate(numbers, 1)
-        hits = np.bincount(serials, found.confidence >= self.threshold)
+        hits = np.bincount(serials, found.reaches(self.threshold))
         kept = np.flatnonzero(hits[serials] >= max(min_hits, 1))
         kept = kept[np.argsort(serials[kept], kind="stable")]
         edges, tracks = [0, *self.cuts, self.frame_count], []

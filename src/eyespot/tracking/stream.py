@@ -22,7 +22,7 @@ class FrameDetector(Protocol):
     """What a stream needs of a `Detector`."""
 
     @property
-    def threshold(self) -> float: ...
+    def thresholds(self) -> float | np.ndarray: ...
 
     @property
     def sees_motion(self) -> bool: ...
@@ -61,12 +61,13 @@ class Stream:
         bit_depth: int | None = None,
         **options: Any,
     ) -> None:
-        threshold = detector.threshold if min_confidence is None else min_confidence
-        if not 0 <= threshold <= 1:
-            raise InputError(f"min_confidence must lie in 0..1, not {threshold}.")
+        if min_confidence is not None and not 0 <= min_confidence <= 1:
+            raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")
+        threshold = detector.thresholds if min_confidence is None else min_confidence
         self.detector = detector
         self._track, self._bgr = track or history, bgr
-        self._options = {**options, "min_confidence": threshold * (_WEAK if self._track else 1)}
+        self._floor = threshold * (_WEAK if self._track else 1)
+        self._options = {**options, "min_confidence": float(np.min(self._floor))}
         self._linker = Linker(
             threshold=threshold, max_gap=max_gap, history=history, carry=min_confidence is None
         )
@@ -120,4 +121,4 @@ class Stream:
 
     def _find(self, frame: _Frame) -> tuple[Detections, bool]:
         found = self.detector.detect_moving(frame.pixels, frame.previous, **self._options)
-        return found, frame.cut
+        return found[found.reaches(self._floor)] if np.ndim(self._floor) else found, frame.cut

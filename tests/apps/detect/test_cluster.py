@@ -15,8 +15,8 @@ from support.spots import Spots, film, moving, save
 
 import eyespot
 from eyespot import cluster, read_video
-from eyespot.apps.detect import progress
 from eyespot.io.synthetic.scenes import make_scene
+from eyespot.runner import progress
 from eyespot.training import checkpoint, mining
 
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(TESTS)}

@@ -1,12 +1,13 @@
 import csv
 import io
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-from support.spots import Spots, film, moving, save, scene
+from PIL import Image, TiffImagePlugin
+from support.spots import Spots, files, film, moving, save, save_pages, scene
 
 from eyespot import Detections, read_dataset, read_image, read_video
 from eyespot.output.drawing import annotate, colour_of
@@ -14,10 +15,6 @@ from eyespot.output.formats import FORMATS, Origin
 
 BOX = (16, 8, 48, 40)
 ONE, TWO = scene(BOX), scene(BOX, (60, 10, 80, 30, 1, 220))
-
-
-def files(folder):
-    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
 
 
 def coco_file(path, names, categories):
@@ -70,6 +67,11 @@ def test_options_of_the_search(here, detect, options, names):
         ("--format mot", "one video"),
         ("--resume", "--output"),
         ("--output b.jpg", "--annotate"),
+        ("--output counts.xlsx", "ends in one of .csv"),
+        ("--output counts.xlsx --format csv", "ends in one of .csv"),
+        ("--bit-depth 7", "8 to 16"),
+        ("spots --blur out", "--also"),
+        ("person", "--also"),
         ("--annotate b.mp4", "one video"),
         ("--annotate x --blur x", "of their own"),
     ],
@@ -256,3 +258,91 @@ def test_corners_parts_and_keypoints_are_written():
         60,
         0,
     ]
+
+
+@pytest.mark.parametrize(
+    ("words", "columns", "summary"),
+    [
+        ("a.png", "source,{}", "1 picture ("),
+        ("b.mp4", "source,frame,time,{},track_id", "2 frames ("),
+        ("b.mp4 --no-track", "source,frame,time,{}", "2 frames ("),
+        ("a.png b.mp4", "source,frame,time,{},track_id", "1 picture and 2 frames"),
+        ("a.png c.tif", "source,frame,{}", "3 pictures ("),
+    ],
+)
+def test_csv_has_only_the_columns_in_use(here, cli, words, columns, summary):
+    (
+        save(here / "a.png", TWO),
+        film(here / "b.mp4", moving(2)),
+        save_pages(here / "c.tif", moving(2)),
+    )
+    _, out, err = cli("detect", "spots", *words.split(), "--format", "csv")
+    head, *rows = csv.reader(io.StringIO(out))
+    assert ",".join(head) == columns.format("class_id,class_name,confidence,x1,y1,x2,y2")
+    assert all(any(column) for column in zip(*rows, strict=True)) and summary in err
+    assert {len(row[head.index("confidence")]) for row in rows} == {len("0.1234")}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Turned(Spots, kind="test-turned-spots"):
+    learned: bool = True
+
+    @property
+    def learns_corners(self):
+        return self.learned
+
+    def find(self, pixels, search):
+        return Detections(
+            [0, 16, 48, 48], corners=[[[24, 16], [48, 32], [24, 48], [-1, 32]]], angle=45
+        )
+
+
+def test_learned_corners_are_written_as_oriented_yolo_rows(here, detect, cli):
+    save(here / "a.png", ONE)
+    for learned, row in (
+        (True, [0, 0.25, 0.25, 0.5, 0.5, 0.25, 0.75, 0, 0.5]),
+        (False, [0, 0.25, 0.5, 0.5, 0.5]),
+    ):
+        Turned(learned=learned).save("spots")
+        detect("a.png", "--format", "yolo", "-o", "labels", "--overwrite")
+        assert np.loadtxt("labels/a.txt").tolist() == row
+    head = cli("detect", "spots", "a.png", "--format", "csv")[1].splitlines()[0]
+    assert head.endswith("y2,angle,corners")
+
+
+def test_labels_can_be_left_off_drawn_copies(here, detect):
+    save(here / "a.png", ONE)
+    (
+        detect("a.png", "--annotate", "with.png"),
+        detect("a.png", "--annotate", "bare.png", "--no-labels"),
+    )
+    assert (read_image("with.png")[:8] != ONE[:8]).any()
+    assert np.array_equal(read_image("bare.png")[:8], ONE[:8])
+    assert tuple(read_image("bare.png")[8, 30]) == colour_of(0)
+
+
+def test_a_list_of_pictures_and_chosen_classes(here):
+    detector, pictures = Spots(), [save(here / "a.png", ONE), TWO, Image.fromarray(TWO)]
+    assert detector.detect(pictures) == [detector.detect(each) for each in pictures]
+    assert [len(found) for found in detector.detect(pictures, classes=["green"])] == [0, 1, 1]
+    assert detector.detect([]) == [] and detector.detect(ONE.tolist()) == detector.detect(ONE)
+
+
+@pytest.mark.parametrize(("name", "copy"), [("a.tif", "a.tif"), ("a.gif", "a.png")])
+def test_every_page_is_searched_cut_out_and_hidden(here, detect, cli, name, copy):
+    save_pages(here / name, [scene((x, 20, x + 9, 30), (0, x, 2, x + 2, 2)) for x in (20, 30, 40)])
+    rows = detect(name, "--blur", "out", "--crops", "crops")
+    assert [(row["frame"], row["xyxy"][0]) for row in rows] == [(0, 20), (1, 30), (2, 40)]
+    assert files("crops") == [f"red/{name}/00000{n}-1{copy[1:]}" for n in range(3)]
+    assert [page[..., 0].max() for page in read_video(f"out/{copy}")] == [40] * 3
+    coco = json.loads(cli("detect", "spots", name, "--format", "coco")[1])
+    assert [row["image_id"] for row in coco] == [0, 1, 2]
+    assert "JPEG holds one" in cli("detect", "spots", name, "--blur", "one.jpg")[2]
+
+
+def test_a_tiffs_preview_is_no_page(here, detect):
+    with TiffImagePlugin.AppendingTiffWriter(here / "a.tif", new=True) as file:
+        for image, kind in ((ONE, 0), (ONE[::2, ::2], 1)):
+            Image.fromarray(image).save(file, "tiff", tiffinfo={254: kind})
+            file.newFrame()
+    assert ["frame" in row for row in detect("a.tif")] == [False]

@@ -95,5 +95,7 @@ def test_the_command_overwrites_nothing_unasked(cli, crops, tmp_path):
     assert "is an input" in cli("classify", SAVED, crops[1], "-o", picture, "--overwrite")[2]
     assert cli("classify", SAVED, picture, "-o", output)[0] == 0
     assert output.read_text().startswith("source,")
+    assert cli("classify", SAVED, picture, "-o", output)[0] == 0
+    output.write_text("source,class_name\na.png,daisy\n")
     assert "--overwrite" in cli("classify", SAVED, picture, "-o", output)[2]
     assert "faces" in cli("classify", SAVED, picture, "--faces")[2]

@@ -1,16 +1,19 @@
 """How a run searches when its aim is to hide objects, and the boxes that the user adds."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from eyespot.apps.detect.inputs import Inputs
+from eyespot.combined import CombinedDetector, combine
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
+from eyespot.methods.faces.named import NamedFaces
+from eyespot.runner.inputs import Inputs
 
 THRESHOLD = 0.1
 ANGLES = (0.0, -35.0, 35.0)
@@ -24,6 +27,19 @@ def blur_options(detector: Detector) -> dict[str, Any]:
     """The options of `Detector.detect` that miss as little as is bearable."""
     angles = getattr(detector, "angles", None) or ANGLES
     return {"min_confidence": min(THRESHOLD, detector.threshold), "angles": angles}
+
+
+def for_blurring(detector: Detector) -> tuple[Detector, dict[str, Any]]:
+    """The detector and its `blur_options`. Each of several models gets its own."""
+    if isinstance(detector, CombinedDetector):
+        each = [for_blurring(model) for model in detector.models]
+        lenient = (replace(model, threshold=own["min_confidence"]) for model, own in each)
+        angles = tuple(own["angles"] for _, own in each)
+        return replace(combine(*lenient), model_angles=angles), {}
+    if isinstance(detector, NamedFaces):
+        faces = replace(detector.faces, threshold=blur_options(detector.faces)["min_confidence"])
+        detector = replace(detector, faces=faces)
+    return detector, blur_options(detector)
 
 
 def read_boxes(path: Path, inputs: Inputs) -> Mapping[tuple[str, int | None], Detections]:

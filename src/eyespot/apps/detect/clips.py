@@ -1,21 +1,21 @@
 """Searching a video: whole, from where a killed run stopped, or in clips on a cluster."""
 
 import math
-import signal
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from eyespot.apps.detect.inputs import Item
-from eyespot.apps.detect.job import INPUT_FAULTS, Job
-from eyespot.apps.detect.stages import paired
 from eyespot.detections import Detections
 from eyespot.io.video import Video
+from eyespot.runner.inputs import Item
+from eyespot.runner.stages import INPUT_FAULTS, paired
+from eyespot.runner.stopping import stop_request
 from eyespot.tracking.stream import Stream
+
+if TYPE_CHECKING:
+    from eyespot.apps.detect.job import DetectJob
 
 # A clip is entered this many frames early, which is all that the search remembers.
 LEAD_IN = 8
@@ -41,7 +41,7 @@ class Clip(NamedTuple):
     seek: bool = False
 
 
-def open_stream(job: Job) -> Stream:
+def open_stream(job: "DetectJob") -> Stream:
     return job.detector.stream(track=job.track, **job.options)
 
 
@@ -64,15 +64,16 @@ def plan_clips(item: Item, done: Sequence[float], *, split: bool) -> list[Clip]:
     return clips
 
 
-def search_clip(job: Job, clip: Clip) -> Iterator[FrameResult]:
-    frames = Video(clip.item.path).frames(since=clip.lead, until=clip.stop, seek=clip.seek)
+def search_clip(job: "DetectJob", clip: Clip) -> Iterator[FrameResult]:
+    video = Video(clip.item.path, bit_depth=job.bit_depth)
+    frames = video.frames(since=clip.lead, until=clip.stop, seek=clip.seek)
     search = open_stream(job).search
     for frame, (found, cut) in paired(lambda some: search(each.image for each in some), frames):
         if frame.time >= clip.start:
-            yield FrameResult(frame.time, frame.image.shape[1::-1], job.chosen(found), cut)
+            yield FrameResult(frame.time, frame.image.shape[1::-1], found, cut)
 
 
-def collect_clip(job: Job, clip: Clip) -> tuple[Item, list[FrameResult], Exception | None]:
+def collect_clip(job: "DetectJob", clip: Clip) -> tuple[Item, list[FrameResult], Exception | None]:
     """`search_clip` as one task: what it found, and the fault that ended it early."""
     sightings: list[FrameResult] = []
     try:
@@ -83,33 +84,11 @@ def collect_clip(job: Job, clip: Clip) -> tuple[Item, list[FrameResult], Excepti
     return clip.item, sightings, None
 
 
-def search_live(job: Job, video: Video) -> Iterator[tuple[int, FrameResult, np.ndarray]]:
+def search_live(job: "DetectJob", video: Video) -> Iterator[tuple[int, FrameResult, np.ndarray]]:
     """Each frame's index, result and pixels, with no reading ahead, until Ctrl-C or its end."""
     stream = open_stream(job)
-    with _stop_request() as stop:
+    with stop_request() as stop:
         for frame in takewhile(lambda _: not stop.is_set(), video.frames()):
             ((found, cut),) = stream.search([frame.image])
             size = frame.image.shape[1::-1]
-            yield frame.index, FrameResult(frame.time, size, job.chosen(found), cut), frame.image
-
-
-@contextmanager
-def _stop_request() -> Iterator[threading.Event]:
-    """Ctrl-C is how a recording ends, so it must leave the files whole. A second one aborts."""
-    stop = threading.Event()
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def request(*_: object) -> None:
-        stop.set()
-        restore()
-
-    before = {number: signal.signal(number, request) for number in numbers}
-    try:
-        yield stop
-    finally:
-        restore()
+            yield frame.index, FrameResult(frame.time, size, found, cut), frame.image

@@ -2,16 +2,36 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 
-from eyespot.apps.detect.inputs import InputKind, Inputs, Item
 from eyespot.errors import EyespotWarning, InputError
+from eyespot.io.pages import has_pages
+from eyespot.runner.inputs import InputKind, Inputs, Item
+
+_ALONE = (
+    "COCO results number frames and pages from 0, so {} must be the only source. "
+    "JSON Lines and CSV take any mixture."
+)
 
 
 def numbered(items: Iterable[Item]) -> Iterator[Item]:
     """Pictures that have no id get their place in the run, from 1."""
     for number, item in enumerate(items, 1):
         yield item if item.image_id is not None else item._replace(image_id=number)
+
+
+def counts_pages(inputs: Inputs) -> bool:
+    """Whether the ids are the numbers of the only input's pages, as they are a video's frames."""
+    sole = inputs.sole()
+    with suppress(InputError):  # It fails again, and is reported, in its turn.
+        return sole is not None and not inputs.datasets and has_pages(sole.path)
+    return False
+
+
+def check_pages(item: Item) -> None:
+    if item.image_id is not None and not item.sample and has_pages(item.path):
+        raise InputError(_ALONE.format(item.name))
 
 
 def check_ids(inputs: Inputs) -> None:
@@ -24,10 +44,7 @@ def check_ids(inputs: Inputs) -> None:
         if len(set(ids)) < len(ids):
             raise InputError("These sources share picture ids. Write COCO results for each alone.")
     if video := next((item for item in inputs if item.kind is not InputKind.PICTURE), None):
-        raise InputError(
-            f"COCO results number a video's frames from 0, so {video.name} must be the only "
-            "source. JSON Lines and CSV take any mixture."
-        )
+        raise InputError(_ALONE.format(video.name))
 
 
 def category_ids(class_names: Sequence[str], inputs: Inputs) -> tuple[int, ...]:

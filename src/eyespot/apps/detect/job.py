@@ -1,99 +1,116 @@
-"""The work on one picture or frame. It is the same on a thread and on a cluster's worker."""
+"""The job of `eyespot detect`. It is the same on a thread and on a cluster's worker."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from os.path import realpath
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
-from eyespot.apps.detect.inputs import Item
-from eyespot.apps.detect.outputs import Outputs
+from eyespot.apps.detect import coco_ids
+from eyespot.apps.detect.copies import Copies, write_labels
 from eyespot.detections import Detections
 from eyespot.detector import Detector
-from eyespot.errors import InputError, MissingExtraError
-from eyespot.files import replacing
-from eyespot.io.images import image_size, read_header, read_image
-from eyespot.output.formats import FORMATS, Origin
-from eyespot.output.pictures import pixel_slices, write_image
+from eyespot.errors import InputError
+from eyespot.io.images import as_pixels, as_rgb, image_size, read_header
+from eyespot.io.levels import of_depth
+from eyespot.output.formats import FORMATS, YOLO_OBB, Format, Origin, printable
 from eyespot.output.redaction import redact
-
-# What one bad input can raise. Anything else, such as a full disk, ends the run.
-INPUT_FAULTS = (InputError, MissingExtraError)
-
-
-class Outcome(NamedTuple):
-    """An input's rows and how many they are, or why it has none."""
-
-    rows: str = ""
-    objects: int = 0
-    problem: str | None = None
+from eyespot.runner.inputs import InputKind, Inputs, Item
+from eyespot.runner.job import Emit, Job, Outcome, Still
+from eyespot.runner.names import CLASS_LIST
+from eyespot.runner.progress import Progress
 
 
-@dataclass(frozen=True)
-class Job:
-    """All that a worker needs to know.
+@dataclass(frozen=True, kw_only=True)
+class DetectJob(Job):
+    """Find objects, and write their rows, labels, crops and copies.
 
     Attributes:
         options: those of `Detector.detect`.
-        classes: the names to keep; None keeps all.
         category_ids: what to write for each `class_id` of the model; None writes it as it is.
         track: link a video's detections into tracks.
+        labelled: drawn boxes get their class and confidence.
         boxes: more boxes to blur, by an input's real path and frame.
     """
 
+    formats = tuple(FORMATS)
+    resumable = True
+
     detector: Detector
-    outputs: Outputs = field(default_factory=Outputs)
     options: Mapping[str, Any] = field(default_factory=dict)
-    classes: tuple[str, ...] | None = None
     category_ids: tuple[int, ...] | None = None
     track: bool = True
+    labelled: bool = True
     boxes: Mapping[tuple[str, int | None], Detections] = field(default_factory=dict)
 
-    def process_picture(self, item: Item) -> Outcome:
+    @property
+    def format(self) -> Format:
+        return YOLO_OBB if self.outputs.labels and self.detector.learns_corners else super().format
+
+    def prepared(self, inputs: Inputs) -> Self:
+        names, format, sole = self.detector.class_names, self.outputs.format, inputs.sole()
+        # A bad option is one error now, and not one for each picture.
+        self.detector.detect(np.zeros((1, 1), np.uint8), **self.options)
+        if self.bit_depth is not None:
+            of_depth(self.bit_depth)
+        if format == "mot" and not inputs.problems and (not sole or sole.kind is InputKind.PICTURE):
+            raise InputError("MOT text holds the tracks of one video, so the source must be one.")
+        job = replace(self, outputs=replace(self.outputs, crop_classes=names))
+        if self.track and self.columns and any(i.kind is not InputKind.PICTURE for i in inputs):
+            job = replace(job, columns=(*self.columns, "track_id"))
+        if format == "coco":
+            coco_ids.check_ids(inputs)
+            job = replace(job, category_ids=coco_ids.category_ids(names, inputs))
+        return job
+
+    def items(self, inputs: Inputs) -> Iterator[Item]:
+        items = super().items(inputs)
+        if self.outputs.format != "coco" or coco_ids.counts_pages(inputs):
+            return items
+        return coco_ids.numbered(items)
+
+    def process_picture(self, item: Item, emit: Emit) -> None:
         """Detect, write the picture's own files, and give its rows."""
-        try:
-            found = self.chosen(self._detect(item))
-            frame = item.sample.frame if item.sample else None
-            size = None
+        if self.outputs.format == "coco":
+            coco_ids.check_pages(item)
+        plain = self.outputs.has_pictures and not item.sample
+        copies = Copies(self.outputs, item, read_header(item.path).profile if plain else None)
+        for still, found in self._searched(item):
+            origin = still.origin
             if self.outputs.labels:
-                size = item.sample.size if item.sample else image_size(item.path)
-            if self.outputs.has_pictures:
-                self._write_pictures(item, frame, found)
-        except INPUT_FAULTS as error:
-            return Outcome(problem=str(error))
-        origin = Origin(item.name, frame, None, size, item.image_id)
-        return Outcome(self.rows(item, found, origin), len(found))
+                size = as_pixels(still.image).shape[1::-1] if origin.frame is not None else None
+                origin = origin._replace(size=size or image_size(item.path))
+            if (
+                self.outputs.annotated
+                or self.outputs.blurred
+                or (self.outputs.crops and len(found))
+            ):
+                self._copy(item, still, found, copies)
+            emit(self.results(found, origin, copies))
+        copies.finish()
 
-    def chosen(self, found: Detections) -> Detections:
-        return found if self.classes is None else found[np.isin(found.class_name, self.classes)]
+    def videos(
+        self, items: Iterable[Item], progress: Progress, emit: Emit
+    ) -> Iterator[tuple[Item, Exception | None]]:
+        from eyespot.apps.detect.videos import process_videos  # Pictures need no FFmpeg.
 
-    def rows(self, item: Item, found: Detections, origin: Origin) -> str:
-        """The text for the file of results. YOLO's goes to a file of its own instead."""
+        return process_videos(self, items, progress, emit)
+
+    def results(self, found: Detections, origin: Origin, copies: Copies) -> Outcome:
+        """The rows of a picture or frame. YOLO's go to a file of their own instead."""
         if self.category_ids is not None:
             found = found.replace(class_id=np.take(self.category_ids, found.class_id))
-        text = FORMATS[self.outputs.format].rows(found, origin) if len(found) else ""
+        outcome = self.outcome(found, origin, len(found))
         if not self.outputs.labels:
-            return text
-        with replacing(self.outputs.label_path(item, origin.frame)) as scratch:
-            scratch.write_text(text)
-        return ""
+            return outcome
+        copies.write_labels(origin.frame, outcome.rows)
+        return outcome._replace(rows="")
 
-    def write_crops(
-        self,
-        item: Item,
-        frame: int | None,
-        image: np.ndarray,
-        found: Detections,
-        profile: bytes | None = None,
-    ) -> None:
-        numbers = Counter[str]()
-        for box, name in zip(found.xyxy, found.class_name.tolist(), strict=True):
-            numbers[name.casefold()] += 1
-            path = self.outputs.crop_path(item, frame, name, numbers[name.casefold()])
-            self._write(path, image[pixel_slices(box)], profile)
+    def finish(self) -> None:
+        if self.outputs.labels:
+            names = "".join(printable(name) + "\n" for name in self.detector.class_names)
+            write_labels(self.outputs.labels / f"{CLASS_LIST}.txt", names)
 
     def with_boxes(self, item: Item, frame: int | None, found: Detections) -> Detections:
         """What was found and what the user added, as bare boxes to hide."""
@@ -104,27 +121,26 @@ class Job:
     def annotated(self, image: np.ndarray, found: Detections) -> np.ndarray:
         from eyespot.output.drawing import annotate
 
-        return annotate(image, found, skeleton=getattr(self.detector, "skeleton", ()))
+        skeleton = getattr(self.detector, "skeleton", ())
+        return annotate(image, found, labels=self.labelled, skeleton=skeleton)
 
-    def _detect(self, item: Item) -> Detections:
-        if item.sample is None:
-            return self.detector.detect(item.path, **self.options)
-        return self.detector.detect_sample(item.sample, **self.options)
+    def _searched(self, item: Item) -> Iterator[tuple[Still, Detections]]:
+        options, previous = {**self.options, "bit_depth": self.bit_depth}, None
+        for still in self.stills(item):
+            if item.sample:
+                yield still, self.detector.detect_sample(item.sample, **options)
+            else:
+                yield still, self.detector.detect_moving(still.image, previous, **options)
+            previous = still.image if still.duration else None
 
-    def _write_pictures(self, item: Item, frame: int | None, found: Detections) -> None:
-        outputs = self.outputs
-        if not (len(found) or outputs.annotated or outputs.blurred):
-            return
-        image = item.sample.image if item.sample else read_image(item.path)
-        profile = None if item.sample else read_header(item.path).profile
-        if outputs.crops:
-            self.write_crops(item, frame, image, found, profile)
-        if outputs.blurred:
-            image = redact(image, self.with_boxes(item, frame, found))
-            self._write(outputs.copy_path(outputs.blurred, item), image, profile)
-        if outputs.annotated:
-            path = outputs.copy_path(outputs.annotated, item)
-            self._write(path, self.annotated(image, found), profile)
-
-    def _write(self, path: Path, image: np.ndarray, profile: bytes | None) -> None:
-        write_image(path, image, icc_profile=profile, overwrite=True, durable=self.outputs.durable)
+    def _copy(self, item: Item, still: Still, found: Detections, copies: Copies) -> None:
+        image, frame = as_rgb(as_pixels(still.image, bit_depth=self.bit_depth)), still.origin.frame
+        copies.write_crops(frame, image, found)
+        if self.outputs.blurred:
+            hide = self.with_boxes(item, frame, found)
+            if frame is not None and not item.sample:  # A box for the file holds for each page.
+                hide = self.with_boxes(item, None, hide)
+            image = redact(image, hide)
+            copies.add_page(self.outputs.blurred, image, still.duration)
+        if self.outputs.annotated:
+            copies.add_page(self.outputs.annotated, self.annotated(image, found), still.duration)

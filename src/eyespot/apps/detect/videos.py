@@ -1,10 +1,10 @@
 """A video's results, in frame order: linked into tracks, then written as rows and as video."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,19 +19,21 @@ from eyespot.apps.detect.clips import (
     search_clip,
     search_live,
 )
-from eyespot.apps.detect.inputs import InputKind, Item
-from eyespot.apps.detect.job import INPUT_FAULTS, Job, Outcome
-from eyespot.apps.detect.progress import Progress
-from eyespot.apps.detect.stages import paired
+from eyespot.apps.detect.copies import Copies
 from eyespot.detections import Detections
-from eyespot.errors import InputError
+from eyespot.errors import InputError, OutputError
 from eyespot.io.video import Frame, Video
 from eyespot.output.formats import Origin
 from eyespot.output.redaction import carried, redact
+from eyespot.runner.inputs import InputKind, Item
+from eyespot.runner.job import Emit, fault_of
+from eyespot.runner.progress import Progress
+from eyespot.runner.stages import paired
+
+if TYPE_CHECKING:
+    from eyespot.apps.detect.job import DetectJob
 
 _CLIPS_PER_CORE = 3
-
-Emit = Callable[[Outcome], None]
 
 
 class _Step(NamedTuple):
@@ -42,20 +44,15 @@ class _Step(NamedTuple):
 
 
 def process_videos(
-    job: Job, items: Iterable[Item], progress: Progress, emit: Emit
-) -> Iterator[tuple[Item, str | None]]:
-    """Give each frame's outcome to `emit`, and yield each video at its end, with its problem."""
+    job: "DetectJob", items: Iterable[Item], progress: Progress, emit: Emit
+) -> Iterator[tuple[Item, Exception | None]]:
+    """Give each frame's outcome to `emit`, and yield each video at its end, with its fault."""
     for item, sightings in _searched(job, iter(items), progress):
-        try:
-            _process(job, item, sightings, emit)
-        except INPUT_FAULTS as fault:
-            yield item, str(fault)
-        else:
-            yield item, None
+        yield item, fault_of(_process, job, item, sightings, emit)
 
 
 def _searched(
-    job: Job, items: Iterator[Item], progress: Progress
+    job: "DetectJob", items: Iterator[Item], progress: Progress
 ) -> Iterator[tuple[Item, Iterable[FrameResult]]]:
     """Each video with all its sightings: those that a killed run left, and then new ones."""
     first = next(items)
@@ -94,32 +91,49 @@ def _joined(
         raise faults[0]
 
 
-def _process(job: Job, item: Item, sightings: Iterable[FrameResult], emit: Emit) -> None:
+def _process(job: "DetectJob", item: Item, sightings: Iterable[FrameResult], emit: Emit) -> None:
+    copies = Copies(job.outputs, item)
     if item.kind is InputKind.LIVE:
-        with Video(item.path) as video:
-            _render(job, item, video, _linked(job, item, search_live(job, video), emit))
-        return
-    steps = _linked(job, item, ((n, each, None) for n, each in enumerate(sightings)), emit)
-    if job.outputs.has_pictures:
-        # The file is decoded a second time, so no picture has to wait or travel with its results.
-        with Video(item.path) as video:
-            _render(job, item, video, steps)
+        with Video(item.path, bit_depth=job.bit_depth) as video:
+            steps = _linked(job, item, search_live(job, video), copies, emit)
+            _render(job, item, video, steps, copies)
     else:
-        deque(steps, maxlen=0)
+        frames = ((number, each, None) for number, each in enumerate(sightings))
+        _process_file(job, item, _linked(job, item, frames, copies, emit), copies)
+    copies.finish()
+
+
+def _process_file(job: "DetectJob", item: Item, steps: Iterator[_Step], copies: Copies) -> None:
+    try:
+        if job.outputs.has_pictures:
+            # The file is decoded again, so no picture has to wait or travel with its results.
+            with Video(item.path, bit_depth=job.bit_depth) as video:
+                _render(job, item, video, steps, copies)
+    except OutputError:
+        job.outputs.discard_copies(item)
+        deque(steps, maxlen=0)  # The rows need no copy.
+        raise
+    deque(steps, maxlen=0)
 
 
 def _linked(
-    job: Job, item: Item, frames: Iterable[tuple[int, FrameResult, np.ndarray | None]], emit: Emit
+    job: "DetectJob",
+    item: Item,
+    frames: Iterable[tuple[int, FrameResult, np.ndarray | None]],
+    copies: Copies,
+    emit: Emit,
 ) -> Iterator[_Step]:
     stream = open_stream(job)
     for number, sighting, image in frames:
         tracked = stream.link(sighting.found, sighting.cut)
         origin = Origin(item.name, number, sighting.time, sighting.size)
-        emit(Outcome(job.rows(item, tracked, origin), len(tracked)))
+        emit(job.results(tracked, origin, copies))
         yield _Step(number, sighting, image, tracked)
 
 
-def _render(job: Job, item: Item, video: Video, steps: Iterator[_Step]) -> None:
+def _render(
+    job: "DetectJob", item: Item, video: Video, steps: Iterator[_Step], copies: Copies
+) -> None:
     from eyespot.output.video import VideoWriter
 
     outputs, frames = job.outputs, video.frames()
@@ -137,8 +151,7 @@ def _render(job: Job, item: Item, video: Video, steps: Iterator[_Step]) -> None:
             image = (
                 _image_at(step.sighting.time, frames, item) if step.image is None else step.image
             )
-            if outputs.crops:
-                job.write_crops(item, step.number, image, step.tracked)
+            copies.write_crops(step.number, image, step.tracked)
             if blurred:
                 image = redact(image, hide)
                 blurred.write(image, step.sighting.time)
@@ -154,11 +167,11 @@ def _image_at(time: float, frames: Iterator[Frame], item: Item) -> np.ndarray:
 
 
 def _with_boxes_to_hide(
-    job: Job, item: Item, steps: Iterator[_Step], rate: float
+    job: "DetectJob", item: Item, steps: Iterator[_Step], rate: float
 ) -> Iterator[tuple[_Step, Detections]]:
     if not job.outputs.blurred:
         return ((step, step.tracked) for step in steps)
-    threshold = job.options.get("min_confidence", job.detector.threshold)
+    threshold = job.options.get("min_confidence", job.detector.thresholds)
 
     def carry(some: Iterator[_Step]) -> Iterator[Detections]:
         frames = ((job.with_boxes(item, s.number, s.sighting.found), s.sighting.cut) for s in some)

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eyespot.classifier import Classifier
+from eyespot.classifier import UNKNOWN, Classifier
 from eyespot.detections import Detections
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.methods.faces.alignment import Face, align_all, subjects
 from eyespot.methods.faces.landmarks import LandmarkModel, face_detector
+from eyespot.methods.faces.named import NamedFaces
 from eyespot.storage import require
 
 
@@ -38,6 +39,16 @@ class FaceClassifier(Classifier):
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         face = self.subject(pixels)
         return self.judge(face) if face else np.zeros(len(self.class_names))
+
+    def as_detector(self) -> NamedFaces:
+        """`name_faces` as a detector, with all the options of `detect`, and streams."""
+        return NamedFaces(
+            method="named-faces",
+            class_names=(*self.class_names, UNKNOWN),
+            threshold=0.0,
+            faces=face_detector(),
+            classifier=self,
+        )
 
     def name_faces(
         self, image: ImageLike, faces: Detections | None = None, *, bgr: bool = False

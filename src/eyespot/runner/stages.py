@@ -4,7 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from eyespot.apps.detect.job import INPUT_FAULTS
+from eyespot.errors import InputError, MissingExtraError
+
+# What one bad input can raise. Anything else, such as a full disk, ends the run.
+INPUT_FAULTS = (InputError, MissingExtraError)
 
 T = TypeVar("T")
 R = TypeVar("R")

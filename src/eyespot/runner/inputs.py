@@ -4,12 +4,15 @@ import glob
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from eyespot import models
 from eyespot.errors import InputError
 from eyespot.files import absolute, expanded
+from eyespot.io.pages import has_pages
 from eyespot.io.sources import (
     PICTURE_SUFFIXES,
     VIDEO_SUFFIXES,
@@ -20,6 +23,7 @@ from eyespot.io.sources import (
     public_name,
     walk,
 )
+from eyespot.storage import MODEL_FILE
 
 if TYPE_CHECKING:
     from eyespot.io.dataset import Dataset
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
     from eyespot.io.sample import Sample
 
 _MEDIA = PICTURE_SUFFIXES | VIDEO_SUFFIXES
+_ANY_MODEL = MODEL_FILE._replace(signature=MODEL_FILE.signature + rb"|\A<\?xml.*<opencv_storage>")
 
 
 class InputKind(Enum):
@@ -60,6 +65,7 @@ class Inputs:
     Args:
         split: read each source as a data set, and take this split of it.
         outputs: folders that are being written, and so are no part of a folder above them.
+        video: every file that is named is a video, whatever its suffix.
 
     Attributes:
         datasets: the sources that are data sets.
@@ -68,10 +74,16 @@ class Inputs:
     """
 
     def __init__(
-        self, sources: Sequence[str], *, split: str | None = None, outputs: Iterable[Path] = ()
+        self,
+        sources: Sequence[str],
+        *,
+        split: str | None = None,
+        outputs: Iterable[Path] = (),
+        video: bool = False,
     ) -> None:
         self.datasets: list[Dataset] = []
         self.problems: list[str] = []
+        self._video = video
         self._outputs = [absolute(each) for each in outputs]
         parts = [part for source in sources for part in self._expand(source, split, len(sources))]
         self.folders = list(dict.fromkeys(absolute(p) for p in parts if isinstance(p, Path)))
@@ -95,6 +107,11 @@ class Inputs:
             self._parts[0] if len(self._parts) == 1 and isinstance(self._parts[0], Item) else None
         )
 
+    @property
+    def is_live(self) -> bool:
+        sole = self.sole()
+        return sole is not None and sole.kind is InputKind.LIVE
+
     def anchors(self) -> set[Path]:
         """The folders that were named, and those that hold the files that were named."""
         files = (p for p in self._parts if isinstance(p, Item) and p.kind is not InputKind.LIVE)
@@ -106,6 +123,13 @@ class Inputs:
             if count > 1:
                 raise InputError(f"{public_name(source)} is live, so it must be the only source.")
             return [Item(InputKind.LIVE, public_name(source), source)]
+        if _is_model(path):
+            raise InputError(
+                f"{source} is a model, and not a source. `eyespot detect` takes further models "
+                "with --also."
+            )
+        if self._video and path.is_file():
+            return [_item(path)._replace(kind=InputKind.VIDEO)]
         if split is not None:
             return self._dataset(path, split)
         if path.is_dir():
@@ -157,6 +181,30 @@ class Inputs:
             if key not in seen and not (plain and folders and _is_walked(path, folders)):
                 yield part
             seen.add(key)
+
+
+def frame_columns(inputs: Inputs) -> tuple[str, ...]:
+    """Which of "frame" and "time" the rows of some input will have."""
+    columns: tuple[str, ...] = ()
+    for item in inputs:
+        if item.kind is not InputKind.PICTURE:
+            return "frame", "time"
+        with suppress(InputError):  # It fails again, and is reported, in its turn.
+            if item.sample or has_pages(item.path):
+                if not (item.sample or item.path.lower().endswith((".tif", ".tiff"))):
+                    return "frame", "time"
+                columns = ("frame",)
+    return columns
+
+
+def _is_model(path: Path) -> bool:
+    if not path.exists():
+        return str(path) in models.DETECTORS or str(path).startswith(
+            ("haarcascade_", "lbpcascade_")
+        )
+    if not path.is_file() or path.suffix.lower() in _MEDIA:
+        return False
+    return path.suffix.lower() in (".safetensors", ".mat", ".onnx") or _ANY_MODEL.matches(path)
 
 
 def _is_walked(path: Path, folders: set[Path]) -> bool:

@@ -18,10 +18,10 @@ from typing import IO
 
 import numpy as np
 
-from eyespot.apps.detect.inputs import Item
 from eyespot.detections import Detections
 from eyespot.errors import InputError
-from eyespot.files import replacing
+from eyespot.files import SCRATCH_PREFIX, replacing
+from eyespot.runner.inputs import Item
 
 _SAVE_SECONDS = 1.0
 _AFRESH = "Add --overwrite instead of --resume to start afresh."
@@ -37,6 +37,7 @@ class Tally:
     names: str = ""
     inputs: int = 0
     failures: int = 0
+    pictures: int = 0
     frames: int = 0
     objects: int = 0
     written: int = 0
@@ -57,6 +58,11 @@ class Progress:
         """Whether a run that was killed left its state here."""
         return bool(self._folder and (self._folder / "state.json").is_file())
 
+    @property
+    def draft(self) -> Path | None:
+        """Where new rows wait while the file of results still holds those of an earlier run."""
+        return self._folder and self._folder / "rows"
+
     def resume(self, items: Iterator[Item]) -> None:
         """Take up the saved tally, and pass over the items that it covers."""
         assert self._folder
@@ -72,24 +78,26 @@ class Progress:
             raise InputError(f"The inputs are no longer those of the unfinished run. {_AFRESH}")
         self.tally = saved
 
-    def start(self, rows: IO[bytes] | None, written: int) -> None:
+    def start(self, rows: IO[bytes] | None) -> None:
         """From now on, `rows` reaches the disk before any state that counts its bytes."""
-        self._rows, self.tally.written = rows, written
+        self._rows = rows
         self._save()
 
-    def advance(self, item: Item, *, failed: bool, frames: int, objects: int, written: int) -> None:
-        """Count one more input as done."""
+    def advance(self, item: Item, part: Tally, *, failed: bool, written: int) -> None:
+        """Count one more input as done, which gave `part`."""
         self._note(item)
         tally = self.tally
         tally.inputs, tally.failures = tally.inputs + 1, tally.failures + failed
-        tally.frames, tally.objects = tally.frames + frames, tally.objects + objects
+        tally.pictures += part.pictures
+        tally.frames += part.frames
+        tally.objects += part.objects
         tally.written = written
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self._save()
 
     def clear(self) -> None:
         if self._folder and self._folder.is_dir():
-            for path in ("state.json", "frames-*.jsonl", ".partial-*"):
+            for path in ("state.json", "rows", "frames-*.jsonl", f"{SCRATCH_PREFIX}*"):
                 for file in self._folder.glob(path):
                     file.unlink()
             if not any(self._folder.iterdir()):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from eyespot.apps.detect.inputs import InputKind, Inputs, Item
+from eyespot.runner.inputs import InputKind, Inputs, Item
 
 # What some file system forbids or gives a meaning to, and the escape character itself.
 _UNSAFE = re.compile(
