@@ -40,7 +40,7 @@ def command(
 ) -> None:
     """Draw what a model has learned."""
     output = output or Path(f"{Path(model).stem}-figure.png")
-    inputs = [model, *([image] if image else [])]
+    inputs = [Path(model), *([image] if image else [])]
     check_output(output, _FIGURE_FILE, overwrite=overwrite, inputs=inputs)
     suffix, content = output.suffix.lower(), io.BytesIO()
     figure = show(load_any(model), image)

@@ -30,7 +30,8 @@ class Levels(NamedTuple):
         bits = math.log2(max(self.white, 0) + 1)
         if values.dtype.kind in "ui" and self.black == 0 and bits.is_integer() and bits >= 8:
             top = min(int(self.white), np.iinfo(values.dtype).max)
-            return (values.clip(0, top) >> (int(bits) - 8)).astype(np.uint8)
+            counts = values.clip(0, top)
+            return np.right_shift(counts, int(bits) - 8, out=counts).astype(np.uint8)
         with np.errstate(over="ignore"):
             scaled = np.subtract(values, self.black, dtype=np.result_type(values, np.float32))
             scaled *= 255 / (self.white - self.black or 1)

@@ -74,7 +74,7 @@ def _visited(file: Any, *, only_deep: bool = False) -> Iterator[None]:
             file.seek(number)
         except EOFError:
             return
-        check_size(*file.size, f"Page {number}")
+        check_size(file.width, file.height, f"Page {number}")
         kind = file.tag_v2.get(ExifTags.Base.NewSubfileType, 0) if file.format == "TIFF" else 0
         if not (number and kind & _PREVIEW_OR_MASK) and (is_deep(file) or not only_deep):
             yield

@@ -64,7 +64,7 @@ def opened(path: PathLike) -> Iterator[Any]:
         stack.enter_context(file)
         if file.format == "EPS":  # Pillow would run it as a program, through Ghostscript.
             raise InputError(f"{path} is PostScript, which is not read.")
-        check_size(*file.size, str(path))
+        check_size(file.width, file.height, str(path))
         if file.format == "TIFF" and stated_orientation(file) > 4 and file.mode[:3] != "RGB":
             file.filename = ""  # Else Pillow maps the file, with width and height mixed up.
         yield file

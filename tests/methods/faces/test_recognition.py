@@ -60,6 +60,18 @@ def test_crops_name_the_faces_of_a_photo_and_strangers_stay_unknown():
     assert len(saved("faces").name_faces(np.zeros((80, 80), np.uint8))) == 0
 
 
+def test_detect_names_cuts_out_and_hides_faces(tmp_path, cli):
+    photo(2, 9).save(path := tmp_path / "a.png")
+    model, named = SAVED / "faces.safetensors", saved("faces").name_faces(path)
+    found = saved("faces").as_detector().detect(path)
+    assert found.replace(class_id=named.class_id) == named
+    assert cli("detect", model, path, "--crops", tmp_path / "crops")[0] == 0
+    assert {each.name for each in (tmp_path / "crops").iterdir()} == {NAMES[2], "unknown"}
+    assert cli("detect", model, path, "--classes", "unknown", "--blur", tmp_path / "b.png")[0] == 0
+    left = saved("faces").name_faces(tmp_path / "b.png")
+    assert left.class_name.tolist() == [NAMES[2]]
+
+
 def test_one_photo_of_one_person_is_enough(tmp_path):
     (tmp_path / "Anna").mkdir()
     photo(0).save(tmp_path / "Anna" / "1.jpg")
