@@ -86,3 +86,16 @@ def test_a_users_mypy_knows_the_type_of_every_public_name(tmp_path):
     told = re.findall(r'type is "(.*)"', python("-m", "mypy", *options, "script.py", cwd=tmp_path))
     assert len(told) == len(lines) and "Any" not in told
     assert told[-2].endswith("float") and told[-1] == "eyespot.detections.Detections"
+
+
+def test_importing_leaves_the_host_programs_limits_and_allocator_alone():
+    """Freeing one large block would change how glibc allocates from then on."""
+    code = """
+import tracemalloc, numba, PIL.Image
+limit = PIL.Image.MAX_IMAGE_PIXELS
+tracemalloc.start()
+import eyespot.detector
+held, most = tracemalloc.get_traced_memory()
+print(PIL.Image.MAX_IMAGE_PIXELS == limit, most - held < 2**23)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True"] * 2

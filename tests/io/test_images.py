@@ -62,6 +62,11 @@ def test_a_pillow_image_is_turned_once(tmp_path, orientation, degrees):
             assert np.array_equal(as_pixels(picture), read_image(path))
 
 
+def test_a_picture_of_several_strips(tmp_path):
+    pixels = np.tile(RGB, (13, 17, 1))
+    assert np.array_equal(read_image(save(tmp_path / "a.png", pixels)), pixels)
+
+
 def test_a_damaged_exif_block_does_not_stop_reading(tmp_path):
     path = save(tmp_path / "a.png", RGB, exif=b"Exif\0\0nonsense")
     assert np.array_equal(read_image(path), RGB)

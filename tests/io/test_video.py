@@ -127,13 +127,13 @@ def test_odd_sizes_are_kept_and_a_failure_leaves_the_earlier_file(tmp_path):
 def encode(path, images, *, sound=None, **settings):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, {"qp": "4", "threads": "1"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         for name, value in settings.items():
             setattr(stream.codec_context, name, value)
         track = sound and container.add_stream(*sound, layout="mono")
         for image in images:
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
-            matrix = "ITU709" if stream.height > 576 else "ITU601"
+            matrix = "ITU709" if len(image) > 576 else "ITU601"
             container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace=matrix)))
         container.mux(stream.encode(None))
         if track:

@@ -1,12 +1,13 @@
 """A detector whose right answers are known, and pictures and videos for it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 from PIL import Image
 
 from eyespot.detections import Detections
@@ -20,6 +21,8 @@ class Spots(Detector, kind="test-spots"):
     method: str = "spots"
     class_names: tuple[str, ...] = ("red", "green")
     delay: float = 0.0
+    # The oldest safetensors writes a broken header for a model without any tensor.
+    unused: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
     def find(self, pixels, search):
         time.sleep(self.delay)
@@ -73,9 +76,10 @@ def film(path, images, *, times=None, sound=None, turn=None, codec="libx264", go
     with av.open(str(path), "w", options=options) as container:
         container.metadata["location"] = "+48.8584+002.2945/"
         stream = container.add_stream(codec, 25, {"qp": "8", "g": str(gop), "threads": "1"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         stream.codec_context.time_base = clock
         if turn:
+            pytest.importorskip("av", "18", "An older PyAV cannot write a rotation.")
             stream.set_display_rotation(turn)
         track = sound and container.add_stream(sound, 16000, layout="mono")
         for index, image in enumerate(images):

@@ -15,6 +15,8 @@ from eyespot.io.picture_files import naming_damage, opened, pending_turn, stated
 
 ImageLike = np.ndarray | Image.Image | str | os.PathLike[str]
 
+_STRIP_PIXELS = 2**16
+
 
 class Header(NamedTuple):
     """The upright width and height, the EXIF orientation (1 to 8) and any RGB colour profile."""
@@ -133,7 +135,22 @@ def shown(picture: Image.Image, scale: Levels | None = None) -> np.ndarray:
         front = picture.convert(mode + "A")
         picture = Image.new(mode, front.size, "white")
         picture.paste(front, mask=front)
-    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+    picture = picture if picture.mode == mode else picture.convert(mode)
+    return np.asarray(picture) if mode == "L" else _rgb_bytes(picture)
+
+
+def _rgb_bytes(picture: Image.Image) -> np.ndarray:
+    """By strips that stay in the cache: `np.asarray` takes as long again as decoding a JPEG."""
+    from eyespot.ops.repack import packed_rgb
+
+    picture.load()
+    width, height = picture.size
+    pixels, rows = np.empty((height, width, 3), np.uint8), _STRIP_PIXELS // max(width, 1) + 1
+    for top in range(0, height if width else 0, rows):
+        strip = picture.crop((0, top, width, min(top + rows, height))).tobytes("raw", "RGBX")
+        padded = np.frombuffer(strip, np.uint8).reshape(-1, width, 4)
+        packed_rgb(padded, out=pixels[top : top + rows])
+    return pixels
 
 
 def _scale(bit_depth: int | None) -> Levels | None:

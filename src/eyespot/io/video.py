@@ -82,17 +82,18 @@ class Video:
             self.close()
             raise InputError(f"{self.name} holds no video that can be decoded.")
         self.stream = streams[0]
-        check_size(self.stream.width, self.stream.height, self.name)
+        decoder = self.stream.codec_context
+        check_size(decoder.width, decoder.height, self.name)
         self.rate = Fraction(self.stream.guessed_rate or self.stream.average_rate or _DEFAULT_RATE)
         self.duration = self.container.duration / av.time_base if self.container.duration else None
         self.start = Fraction(self.container.start_time or 0, av.time_base)
         self.live = is_live(source) and self.duration is None
-        self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        self.stream.thread_count = thread_count()
+        decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        decoder.thread_count = thread_count()
         # Decoding several frames at once is faster, but would hold a camera's frames back.
         # Theora repeats a frame by an empty packet, so its frames must come as its packets do.
-        self._repeats = self.stream.codec_context.name == "theora"
-        self.stream.thread_type = "SLICE" if self.live or self._repeats else "AUTO"
+        self._repeats = decoder.name == "theora"
+        decoder.thread_type = "SLICE" if self.live or self._repeats else "AUTO"
         self._kind = self.container.format.name.split(",")[0]
         self._stated_length = (self.duration or 0.0) if self._kind in _INDEXED else 0.0
         if self._kind == "avi":
@@ -133,7 +134,7 @@ class Video:
             raise InputError(f"{self.name} {self._damage}.")
 
     def _converter(self) -> FrameConverter:
-        depth, format = self._bit_depth, self.stream.format
+        depth, format = self._bit_depth, self.stream.codec_context.format
         if depth is None and self._file and format and deep_format(format):
             status = self._file.stat()
             depth = _depth_of(self._file, status.st_mtime_ns, status.st_size)

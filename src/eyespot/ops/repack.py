@@ -40,9 +40,11 @@ def _pack(source: In[u8], channels: int, red: int, size: int, target: Out[u8]) -
             put(target, size * x + c, item(source, channels * x + red + c * step))
 
 
-def packed_rgb(pixels: np.ndarray, *, bgr: bool = False) -> np.ndarray:
-    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB."""
-    result = np.empty((*pixels.shape[:2], 3), u8)
+def packed_rgb(
+    pixels: np.ndarray, *, bgr: bool = False, out: np.ndarray | None = None
+) -> np.ndarray:
+    """A copy of (height, width, 1, 3 or 4) bytes as contiguous RGB, in `out` if given."""
+    result = np.empty((*pixels.shape[:2], 3), u8) if out is None else out
     _pack(pixels.ravel(), pixels.shape[2], 2 if bgr else 0, 3, result.ravel())
     return result
 

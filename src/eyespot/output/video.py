@@ -81,11 +81,12 @@ class VideoWriter:
             time = 0.0 if self._stream is None else float(self._stamp * _CLOCK + 1 / self._rate)
         if self._stream is None:
             self._start(image.shape[1], image.shape[0])
+        encoder = self._stream.codec_context
         frame = self._converter.reformat(
             av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "rgb24"),
-            self._stream.width,
-            self._stream.height,
-            self._stream.pix_fmt,
+            encoder.width,
+            encoder.height,
+            encoder.pix_fmt,
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
             threads=1,
@@ -98,21 +99,20 @@ class VideoWriter:
     def _start(self, width: int, height: int) -> None:
         codec, options = _CODECS[self._path.suffix.lower()]
         stream: Any = self._container.add_stream(codec, self._rate, dict(options))
-        stream.width, stream.height = width, height
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width, height
         # Colour at half the resolution, which every player shows, needs even sides.
-        stream.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _CLOCK
-        stream.thread_count, stream.thread_type = thread_count(), "AUTO"
-        stream.colorspace, stream.color_range = _BT709, ColorRange.MPEG
+        encoder.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
+        stream.time_base = encoder.time_base = _CLOCK
+        encoder.thread_count, encoder.thread_type = thread_count(), "AUTO"
+        encoder.colorspace, encoder.color_range = _BT709, ColorRange.MPEG
         if self._source:
-            original = self._source.stream
-            stream.color_primaries, stream.color_trc = original.color_primaries, original.color_trc
+            decoder = self._source.stream.codec_context
+            encoder.color_primaries, encoder.color_trc = decoder.color_primaries, decoder.color_trc
             # Frames that eyespot read have square pixels; those of another reader are as stored.
-            if original.sample_aspect_ratio and (width, height) == (
-                original.width,
-                original.height,
-            ):
-                stream.codec_context.sample_aspect_ratio = original.sample_aspect_ratio
+            shape = self._source.stream.sample_aspect_ratio
+            if shape and (width, height) == (decoder.width, decoder.height):
+                encoder.sample_aspect_ratio = shape
         self._stream, self._sound = stream, _Sound(self._source, self._container)
 
     def _finish(self, failure: type | None, *_: Any) -> None:

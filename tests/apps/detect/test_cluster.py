@@ -19,7 +19,7 @@ from eyespot.io.synthetic.scenes import make_scene
 from eyespot.runner import progress
 from eyespot.training import checkpoint, mining
 
-ENVIRONMENT = {**os.environ, "PYTHONPATH": str(TESTS)}
+ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(TESTS), *sys.path])}
 COMMAND = [sys.executable, "-c", "import support.spots; from eyespot.cli.main import run; run()"]
 
 

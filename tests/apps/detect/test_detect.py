@@ -341,8 +341,9 @@ def test_every_page_is_searched_cut_out_and_hidden(here, detect, cli, name, copy
 
 
 def test_a_tiffs_preview_is_no_page(here, detect):
-    with TiffImagePlugin.AppendingTiffWriter(here / "a.tif", new=True) as file:
+    with TiffImagePlugin.AppendingTiffWriter(content := io.BytesIO()) as file:
         for image, kind in ((ONE, 0), (ONE[::2, ::2], 1)):
             Image.fromarray(image).save(file, "tiff", tiffinfo={254: kind})
             file.newFrame()
+    (here / "a.tif").write_bytes(content.getvalue())
     assert ["frame" in row for row in detect("a.tif")] == [False]
