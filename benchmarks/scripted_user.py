@@ -7,7 +7,7 @@ import numpy as np
 from eyespot import Detections, Sample
 from eyespot.apps.teach.active_learner import ActiveLearner
 from eyespot.apps.teach.label_file import LabelFile
-from eyespot.apps.teach.label_store import LabelStore
+from eyespot.apps.teach.label_store import ClassList, LabelStore
 from eyespot.evaluation.matching import assign
 
 ACCEPTED, CORRECTED = 0.5, 0.2
@@ -31,16 +31,17 @@ def teach(samples, folder, most):
     The user waits for a new model after each picture that took work, and after every fourth.
     """
     pictures = [Sample(sample.path) for sample in samples]
-    album = LabelStore(folder, pictures, {}, ["object"], LabelFile(folder / "labels.json"))
-    coach, total = ActiveLearner(album), Counter()
-    while upcoming := next(coach.upcoming(), None):
+    file = LabelFile(folder / "eyespot-labels.json")
+    store = LabelStore(folder, pictures, {}, ClassList(("object",)), file)
+    learner, total = ActiveLearner(store), Counter()
+    while upcoming := next(learner.upcoming(), None):
         index = upcoming[0]
-        boxes, rejected, work = answer(coach.propose(index)[0], samples[index].labels)
+        boxes, rejected, work = answer(learner.propose(index)[0], samples[index].labels)
         if total.total() + work.total() > most:
             break
         total += work
-        album.label(index, boxes, rejected, done=True, revision=0)
-        if work.total() or len(album.labelled) % 4 == 0:
-            while coach.step():
+        store.label(index, boxes, rejected, done=True, revision=0)
+        if work.total() or len(store.labelled) % 4 == 0:
+            while learner.step():
                 pass
-    return coach, total
+    return learner, total

@@ -35,10 +35,11 @@ def scripted_user():
         train, test = task.samples("train"), task.samples("test")
         boxes = sum(len(sample.labels) for sample in train)
         with tempfile.TemporaryDirectory() as folder:
-            coach, work = user.teach(train, Path(folder), boxes // 3)
-        taught, full = _ap50(coach.finish().detector, test), _ap50(eyespot.train(train), test)
+            learner, work = user.teach(train, Path(folder), boxes // 3)
+            taught = _ap50(learner.finish().detector, test)
+        full = _ap50(eyespot.train(train), test)
         counts = [work[kind] for kind in ("drawn", "corrected", "rejected")]
-        pictures = f"{len(coach.album.labelled)} of {len(train)}"
+        pictures = f"{len(learner.store.labelled)} of {len(train)}"
         rows.append([task.name, pictures, boxes, *counts, taught, full, taught / full])
         print(rows[-1], file=sys.stderr)
     totals = np.sum([row[2:6] for row in rows], 0).tolist()
@@ -99,7 +100,8 @@ def _label(client, index, boxes, rejected=()):
     rows = [{"xyxy": box, "class_id": 0} for box in np.asarray(boxes).tolist()]
     revision = client.get(f"pictures/{index}").json()["revision"]
     edit = {"revision": revision, "boxes": rows, "rejected": list(rejected), "done": True}
-    return client.put(f"pictures/{index}", json=edit).json()["revision"]
+    client.put(f"pictures/{index}", json=edit).raise_for_status()
+    return client.get("status").json()["version"]
 
 
 def _until_fresh(client, version, index):

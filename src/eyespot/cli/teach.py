@@ -30,18 +30,19 @@ def command(
     outside: Annotated[
         bool, typer.Option("--outside", help="Show pictures linked from outside the folder too.")
     ] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes the last one, or any.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Label pictures and train a detector together, in the browser. Ctrl-C ends it."""
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "teach")
     from eyespot import api
-    from eyespot.apps.teach.server import model_path, serve
-    from eyespot.apps.teach.sources import open_album
+    from eyespot.apps.teach.model_file import ModelFile
+    from eyespot.apps.teach.server import serve
+    from eyespot.apps.teach.sources import open_store
 
     given = api.load(model) if model else None
-    album = open_album(
+    store = open_store(
         source,
         labels=labels,
         classes=names(classes) or (),
@@ -49,16 +50,18 @@ def command(
         frames=frames,
         outside=outside,
     )
-    target = model_path(album, output, [Path(model)] if model else [], overwrite)
+    target = ModelFile(store, output, [Path(model)] if model else [], overwrite)
 
     def ready(address: str) -> None:
         print(address, flush=True)
         logging.getLogger("eyespot").info(
-            f"Every change is saved in {album.file.path}. Ctrl-C ends the server."
+            f"Every change is saved in {store.file.path}. Ctrl-C ends the server."
         )
+        if labels:
+            logging.getLogger("eyespot").info("To train or evaluate with them, name that file.")
         if browser:
             # A browser that runs in the terminal would not return until it is closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     with suppress(KeyboardInterrupt):
-        serve(album, given, target, port=port, ready=ready)
+        serve(store, given, target, port=port, ready=ready)

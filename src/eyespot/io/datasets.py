@@ -4,21 +4,23 @@ import gc
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from eyespot.detections import Detections
-from eyespot.errors import InputError, NoLabelsError
+from eyespot.errors import InputError, LabelError, NoLabelsError
 from eyespot.files import PathLike, absolute
 from eyespot.io.dataset import Dataset
-from eyespot.io.documents import remembering_json
-from eyespot.io.labels import opencv_lists
+from eyespot.io.documents import read_json, remember_json, remembering_json
+from eyespot.io.labels import coco, opencv_lists
 from eyespot.io.labels.assemble import assemble
-from eyespot.io.labels.choice import without_results
+from eyespot.io.labels.choice import pictures_of, without_results
+from eyespot.io.labels.edits import EditedSet, Selection
 from eyespot.io.labels.layouts import find_sources
 from eyespot.io.labels.listing import Listing
 from eyespot.io.labels.orientation import with_corners
@@ -27,6 +29,7 @@ from eyespot.io.labels.sniffing import SUFFIXES, LabelFormat, sniff
 from eyespot.io.labels.sources import LabelSource
 from eyespot.io.labels.spellings import unify_spellings
 from eyespot.io.labels.splits import SPLIT_NAMES, choose
+from eyespot.io.labels.taught import is_taught, named_source
 from eyespot.io.notes import counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_picture, is_video
@@ -66,49 +69,88 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _listings(
-    sources: list[LabelSource], path: PathLike, split: str | None, purpose: str | None
-) -> tuple[list[Listing], list[str | None], set[str | None]]:
-    """The listings of the wanted splits, those splits, and all that there are."""
+def _select(
+    sources: list[LabelSource], path: Path, split: str | None, purpose: str | None, folders: Folders
+) -> tuple[Selection, set[str | None]]:
+    """The wanted splits, and all that there are."""
     # A file of no split may still sort its own pictures into splits.
     if all(source.split is None for source in sources):
-        listings = [part for source in sources for part in _by_split(source.listing)]
-        if any(listing.split == "train" for listing in listings):
-            listings = [replace(e, split="train") if e.corrects else e for e in listings]
-        available = {listing.split for listing in listings}
-        chosen = choose(available, split, purpose, path)
-        return [listing for listing in listings if listing.split in chosen], chosen, available
+        parts = [part for source in sources for part in _by_split(source.listing)]
+        for_taught = "train" if any(part.split == "train" for part in parts) else None
+        sources = [
+            LabelSource(for_taught if part.taught else part.split, partial(replace, part))
+            for part in parts
+        ]
     available = {source.split for source in sources}
     chosen = choose(available, split, purpose, path)
     wanted = [replace(s.listing, split=s.split) for s in sources if s.split in chosen]
-    return wanted, chosen, available
+    held_out = [source for source in sources if source.split not in (*chosen, None)]
+    own = [listing for listing in wanted if not listing.taught]
+    taught = [listing.origin for listing in wanted if listing.taught]
+    return Selection(path, chosen, own, taught, partial(_pictures, held_out, folders)), available
+
+
+def _pictures(sources: list[LabelSource], folders: Folders) -> set[str]:
+    """The names of the pictures that the sources label, taught files among them."""
+
+    def whole(source: LabelSource) -> Listing:
+        return coco.read(source.listing.origin) if source.listing.taught else source.listing
+
+    return pictures_of([LabelSource(each.split, partial(whole, each)) for each in sources], folders)
+
+
+def taught_source(path: Path) -> Path | None:
+    """The folder or label file that a file of `teach` was made from, or else that file itself.
+
+    None for any other path.
+    """
+    if not (path.suffix.lower() == ".json" and path.is_file()):
+        return None
+    document = None
+    with suppress(LabelError):  # The reader of its format says what is wrong.
+        remember_json(path, document := read_json(path))
+    source = coco.taught_from(document, path) or (named_source(path) if is_taught(path) else None)
+    return path if source and (is_video(source) or not source.exists()) else source
 
 
 @_collector_paused()
 @remembering_json()
+def read_edited(
+    path: Path, split: str | None, purpose: str | None, labels: Path | None = None
+) -> EditedSet:
+    """The labels at an absolute path, with their edits. `labels` is a further file of `teach`."""
+    if labels is None and (source := taught_source(path)):
+        path, labels, purpose = source, path, "train"
+    folders = Folders(path if path.is_dir() else None)
+    try:
+        sources = find_sources(path, folders, labels)
+    except NoLabelsError:
+        # The pictures may have been labelled through a folder above this one.
+        if (edited := EditedSet(Selection(path, [None], [], [], set), folders)).dataset:
+            return edited
+        raise
+    selection, available = _select(sources, path, split, purpose, folders)
+    if path.is_dir() and any(listing.scored for listing in selection.listings):
+        selection, available = _select(without_results(sources), path, split, purpose, folders)
+    unify_spellings(selection.listings)
+    edited = EditedSet(selection, folders)
+    if None in available and None not in selection.splits and "train" in selection.splits:
+        warn(f"Left out the labels in {path} that belong to no split.")
+    return edited
+
+
 def _read(path: PathLike, split: str | None, purpose: str | None) -> Dataset:
-    whole_path = absolute(path)
-    folders = Folders(whole_path if whole_path.is_dir() else None)
-    sources = find_sources(whole_path, folders)
-    listings, chosen, available = _listings(sources, path, split, purpose)
-    if whole_path.is_dir() and any(listing.scored for listing in listings):
-        listings, chosen, available = _listings(without_results(sources), path, split, purpose)
-    if not any(listing.entries for listing in listings):
+    edited = read_edited(absolute(path), split, purpose)
+    dataset = edited.dataset
+    if not (dataset or edited.has_entries):
         raise NoLabelsError(
-            f"{path} holds no labelled pictures{_of_split(chosen, ' in its {} split')}."
+            f"{path} holds no labelled pictures{_of_split([dataset.split], ' in its {} split')}."
         )
-    unify_spellings(listings)
-    dataset = assemble(listings, chosen[0] if len(chosen) == 1 else None, folders)
-    for listing in listings:
-        if listing.corrects and not listings[0].corrects:
-            _log.info(f"The labels in {listing.origin} replace the earlier ones of their pictures.")
     if dataset.unlabelled:
         warn(
             f"Left out {counted(dataset.unlabelled, 'picture')} without labels in {path}. "
             "Only a picture with an empty label counts as background."
         )
-    if None in available and None not in chosen and "train" in chosen:
-        warn(f"Left out the labels in {path} that belong to no split.")
     return dataset
 
 

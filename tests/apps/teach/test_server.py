@@ -5,6 +5,8 @@ import re
 import signal
 import socket
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -61,6 +63,7 @@ def test_nothing_is_served_without_the_token(client, path):
 )
 def test_other_pages_are_refused(client, headers):
     assert client.get("status", headers=headers).status_code == 403
+    assert client.get(client.base_url.copy_with(path="/nonce"), headers=headers).status_code == 403
     assert client.put("pictures/1", json=EDIT, headers=headers).status_code == 403
     assert client.get("pictures/1").json()["boxes"] == []
 
@@ -114,10 +117,16 @@ def test_killing_the_server_loses_nothing_and_leaves_no_worker(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_ctrl_c_ends_it_quietly(tmp_path, capfd):
-    write_scenes(tmp_path, 1)
-    with serving(tmp_path) as (process, address):
+def test_ctrl_c_ends_it_quietly_while_the_model_is_being_saved(tmp_path, capfd):
+    truth = write_scenes(tmp_path, 6)
+    samples = [eyespot.Sample(tmp_path / name, labels) for name, labels in truth.items()]
+    eyespot.write_coco(tmp_path / "own.json", samples)
+    with serving(tmp_path) as (process, address), ThreadPoolExecutor() as pool:
         httpx.get(f"{address}status", trust_env=False, timeout=60).raise_for_status()
+        saving = pool.submit(httpx.post, f"{address}model", trust_env=False, timeout=60)
+        time.sleep(0.5)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+        assert "Training was stopped" in saving.result().json()["detail"]
     assert "Traceback" not in capfd.readouterr().err
+    assert not list(tmp_path.glob("*.safetensors"))

@@ -118,13 +118,12 @@ def test_voc_files_outside_the_only_list_are_for_training(tmp_path):
 
 
 @pytest.mark.parametrize("layout", [official_coco, ultralytics, devkit, tables_beside_folders])
-@pytest.mark.parametrize("name", ["eyespot-labels.json", "train.csv.eyespot-labels.json"])
-def test_taught_labels_correct_the_training_split_alone(tmp_path, layout, name):
+def test_taught_labels_correct_the_training_split_alone(tmp_path, layout):
     root = tmp_path / "set"
     train, val = layout(root, "train"), layout(root, "val")
     labels = Detections([1, 2, 30, 40], class_name="cone")
     added = picture(train.with_name("new.jpg"))
-    write_coco(root / name, [Sample(train, labels), Sample(added, labels)])
+    write_coco(root / "eyespot-labels.json", [Sample(train, labels), Sample(added, labels)])
     assert [(each.path, each.labels) for each in as_samples(root)] == [
         (train, labels),
         (added, labels),

@@ -6,6 +6,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from eyespot.apps.teach.address import Address
+
 MAX_REQUEST_BYTES = 4_000_000
 _POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _HEADERS = [
@@ -23,19 +25,21 @@ class Guard:
     The token is not a cookie, because a browser sends those to every port of a host.
     """
 
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self._app, self._token = app, token
-        self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+    def __init__(self, app: ASGIApp, address: Address) -> None:
+        self._app, self._token = app, address.token
+        self._nonce = address.nonce
+        self._hosts = {f"{name}:{address.port}" for name in ("127.0.0.1", "localhost")}
 
-    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
+    def _own_reply(self, scope: Scope) -> PlainTextResponse | None:
+        """A refusal, or the nonce, which alone needs no token."""
         headers = Headers(scope=scope)
         host, length = headers.get("host"), headers.get("content-length", "0")
         offered = scope["path"][1:].partition("/")[0]
-        if (
-            host not in self._hosts
-            or headers.get("origin", f"http://{host}") != f"http://{host}"
-            or not secrets.compare_digest(offered.encode(errors="replace"), self._token.encode())
-        ):
+        ours = host in self._hosts and headers.get("origin", f"http://{host}") == f"http://{host}"
+        if ours and scope["path"] == "/nonce":
+            return PlainTextResponse(self._nonce)
+        known = secrets.compare_digest(offered.encode(errors="replace"), self._token.encode())
+        if not (ours and known):
             return PlainTextResponse("Open the address that `eyespot teach` printed.", 403)
         if "transfer-encoding" in headers or int(length) > MAX_REQUEST_BYTES:
             return PlainTextResponse("The request is too large.", 413)
@@ -47,5 +51,5 @@ class Guard:
                 message["headers"] = [*message.get("headers", ()), *_HEADERS]
             await send(message)
 
-        app = self._refusal(scope) or self._app
+        app = self._own_reply(scope) or self._app
         await app({**scope, "root_path": f"/{self._token}"}, receive, send_guarded)

@@ -1,46 +1,61 @@
-"""A detector as the loop uses it: in the album's classes."""
+"""A detector as the loop uses it: in the classes of the labels, as they are now."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from eyespot import api
+from eyespot.apps.teach.label_store import ClassList
 from eyespot.detections import Detections
 from eyespot.detector import Detector
-from eyespot.evaluation.classes import counterpart
+from eyespot.io.labels.spellings import counterpart
+from eyespot.io.labels.taught import changed_name
 from eyespot.io.sample import Sample
 
 
 @dataclass(frozen=True)
 class Model:
-    """`ids` gives the album's number for each of the detector's classes that it has."""
+    """`names` gives the labels' name for the detector's classes, after `since` class changes."""
 
     detector: Detector
-    ids: Mapping[str, int]
+    names: Mapping[str, str]
+    since: int
 
     @classmethod
-    def of(cls, detector: Detector, classes: Sequence[str]) -> Self:
-        """Classes are matched by name; a lone class on both sides is the same one."""
-        if len(detector.class_names) == len(classes) == 1:
-            return cls(detector, {detector.class_names[0]: 0})
-        pairs = ((name, counterpart(name, classes)) for name in detector.class_names)
-        return cls(detector, {name: classes.index(ours) for name, ours in pairs if ours})
+    def of(cls, detector: Detector, classes: ClassList) -> Self:
+        """Classes are matched by name, or by an earlier one; two lone classes are the same."""
+        names = {}
+        for name in detector.class_names:
+            ours = counterpart(name, classes.names) or changed_name(name, classes.changes)
+            if len(detector.class_names) == len(classes.names) == 1:
+                ours = classes.names[0]
+            if ours and ours in classes.names:
+                names[name] = ours
+        return cls(detector, names, len(classes.changes))
 
-    def find(self, sample: Sample, classes: Sequence[str]) -> Detections:
-        """Every detection, best first, in the album's classes."""
+    def ids(self, classes: ClassList) -> dict[str, int]:
+        """The labels' number for each of the detector's classes that they still have."""
+        changes = classes.changes[self.since :]
+        current = {name: changed_name(ours, changes) for name, ours in self.names.items()}
+        return {name: classes.names.index(ours) for name, ours in current.items() if ours}
+
+    def find(self, sample: Sample, classes: ClassList) -> Detections:
+        """Every detection, best first, in the labels' classes."""
+        known = self.ids(classes)
         found = self.detector.detect(sample.source, min_confidence=0)
-        found = found[np.isin(found.class_name, list(self.ids))]
-        ids = [self.ids[name] for name in found.class_name.tolist()]
-        return Detections(found.xyxy, found.confidence, ids, [classes[n] for n in ids])
+        found = found[np.isin(found.class_name, list(known))]
+        ids = [known[name] for name in found.class_name.tolist()]
+        return Detections(found.xyxy, found.confidence, ids, [classes.names[n] for n in ids])
 
-    def known(self, sample: Sample) -> Sample:
-        """The sample without the objects of classes that this model never learned."""
-        return sample.with_labels(
-            sample.labels[np.isin(sample.labels.class_id, list(self.ids.values()))]
-        )
+    def sure(self, found: Detections) -> Detections:
+        return found[found.confidence >= self.detector.threshold]
+
+    def knows(self, labels: Detections, classes: ClassList) -> np.ndarray:
+        """Which labels are of a class that this model has learned."""
+        return np.isin(labels.class_id, list(self.ids(classes).values()))
 
     @property
     def ap50(self) -> float | None:
@@ -50,8 +65,9 @@ class Model:
         return float(np.mean(tested)) if tested else None
 
 
-def train(samples: Sequence[Sample], classes: Sequence[str], effort: float, seed: int) -> Model:
+def train(data: Any, classes: ClassList, **options: Any) -> Model:
+    """`eyespot.train`, with its arguments."""
     with warnings.catch_warnings():
         # The model's notes say the same, and the page shows those.
         warnings.simplefilter("ignore")
-        return Model.of(api.train(samples, effort=effort, seed=seed), classes)
+        return Model.of(api.train(data, **options), classes)

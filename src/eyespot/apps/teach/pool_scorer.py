@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from eyespot._native.threads import parallel_stream
-from eyespot.apps.teach.label_store import LabelStore
+from eyespot.apps.teach.label_store import ClassList, LabelStore
 from eyespot.apps.teach.model import Model
 from eyespot.detections import Detections
 from eyespot.errors import InputError
@@ -19,9 +19,7 @@ Run = Callable[[Callable[[], Any]], Any]
 """Does a job, here or in another process, and gives its result."""
 
 
-def _slice(
-    model: Model, classes: Sequence[str], samples: Sequence[Sample]
-) -> list[Detections | None]:
+def _slice(model: Model, classes: ClassList, samples: Sequence[Sample]) -> list[Detections | None]:
     """The detections in as many of the first samples as a moment allows; None if unreadable."""
 
     def find(sample: Sample) -> Detections | None:
@@ -52,11 +50,11 @@ class PoolScorer:
         self.model, self.waiting, self._rate = model, list(pictures), rate
         self.worth: dict[int, float] = {}
 
-    def advance(self, album: LabelStore, run: Run) -> None:
+    def advance(self, store: LabelStore, run: Run) -> None:
         batch = self.waiting[:_SLICE_PICTURES]
-        samples, found = [album.pictures[index] for index in batch], []
+        samples, found = [store.pictures[index] for index in batch], []
         try:
-            found = run(partial(_slice, self.model, album.classes, samples))
+            found = run(partial(_slice, self.model, store.classes, samples))
             pairs = zip(batch, found, strict=False)
             rated = {index: self._rate(index, each) for index, each in pairs if each is not None}
             self.worth = {**self.worth, **rated}

@@ -8,120 +8,103 @@ import numpy as np
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from eyespot.apps.teach.active_learner import FEWEST_PICTURES, ActiveLearner
-from eyespot.apps.teach.display import SCREEN, ZOOMED, render
+from eyespot.apps.teach.bodies import Edge, LabelsBody, box_bodies, detections_of, rows, text, title
+from eyespot.apps.teach.display import SCREEN, THUMBNAIL, ZOOMED, render, render_crop
 from eyespot.apps.teach.label_file import ConflictError
-from eyespot.apps.teach.label_store import MAX_CLASSES, LabelStore
+from eyespot.apps.teach.label_store import LabelStore
 from eyespot.apps.teach.model import Model
-from eyespot.detections import Detections
+from eyespot.apps.teach.model_file import ModelFile
+from eyespot.apps.teach.overview import add_overview
 from eyespot.errors import EyespotError
-from eyespot.io.frames import FrameSample
 from eyespot.io.sample import Sample
 
-MAX_BOXES = 5000
 _PAGE = Path(__file__).parent / "page"
 # The system's own table of types is often wrong about scripts on Windows.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _TYPES[".svg"] = "image/svg+xml"
 
-Edge = Annotated[float, Field(ge=-1e6, le=1e6)]
-Edges = tuple[Edge, Edge, Edge, Edge]
 
+class ClassBody(BaseModel):
+    """A class, and the name that it gets or the class that gets its boxes."""
 
-class BoxBody(BaseModel):
-    xyxy: Edges
-    class_id: int = Field(ge=0, lt=MAX_CLASSES)
-    ignore: bool = False
-
-
-class Edit(BaseModel):
-    revision: int
-    boxes: list[BoxBody] = Field(max_length=MAX_BOXES)
-    rejected: list[Edges] = Field(max_length=MAX_BOXES)
-    done: bool
-
-
-class Naming(BaseModel):
     name: str
-    instead_of: str | None = None
-
-
-def _text(name: object) -> str:
-    """A file name that is not valid Unicode cannot go into JSON as it is."""
-    return str(name).encode(errors="replace").decode()
-
-
-def _title(sample: Sample, album: LabelStore) -> str:
-    file = sample.file or album.source
-    inside = file != album.source and file.is_relative_to(album.source)
-    name = file.relative_to(album.source).as_posix() if inside else file.name
-    return _text(f"{name}, frame {sample.frame}" if isinstance(sample, FrameSample) else name)
-
-
-def _rows(boxes: Detections, *columns: str) -> list[dict[str, Any]]:
-    values = zip(*(getattr(boxes, column).tolist() for column in columns), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in values]
+    to: str | None = None
 
 
 def _figures(model: Model | None) -> dict[str, Any] | None:
     if model is None or (record := model.detector.training) is None:
         return None
     objects = sum(each.held_back for each in record.figures)
-    notes = [_text(note) for note in record.notes]
+    notes = [text(note) for note in record.notes]
     held = {"pictures": record.held_back_pictures, "objects": objects}
     return {"ap50": model.ap50, **held, "notes": notes}
 
 
-def _status(coach: ActiveLearner) -> dict[str, Any]:
-    album = coach.album
-    ids = np.concatenate([[], *(sample.labels.class_id for sample in album.labelled.values())])
+def _status(learner: ActiveLearner) -> dict[str, Any]:
+    store = learner.store
+    with store.changed:
+        labelled, classes = store.labelled, store.classes.names
+    ids = np.concatenate([[], *(sample.labels.class_id for sample in labelled.values())])
     return {
-        "title": _text(album.source.name),
-        "labels": _text(album.file.path),
-        "pictures": len(album.pictures),
-        "finished": len(album.finished()),
+        "title": text(store.source.name),
+        "labels": text(store.file.path),
+        "pictures": len(store.pictures),
+        "finished": len(store.finished()),
         "fewest": FEWEST_PICTURES,
-        "classes": album.classes,
-        "boxes": np.bincount(ids.astype(int), minlength=len(album.classes)).tolist(),
-        "version": album.version,
-        "learned": coach.learned,
-        "training": coach.training,
-        "can_train": coach.can_train,
-        "given_proposes": coach.proposer is not coach.model,
-        "disputed": len(coach.disputed()),
-        "problem": _text(coach.problem),
-        "rounds": coach.rounds,
-        "figures": _figures(coach.model),
+        "classes": classes,
+        "renumbered": store.renumbered,
+        "boxes": np.bincount(ids.astype(int), minlength=len(classes)).tolist(),
+        "version": store.version,
+        "learned": learner.learned,
+        "training": learner.training,
+        "can_train": learner.can_train,
+        "given_proposes": learner.proposer is not learner.model,
+        "disputed": len(learner.disputed()),
+        "problem": text(learner.problem),
+        "rounds": learner.rounds,
+        "figures": _figures(learner.model),
     }
 
 
 def _refuse(_: Request, error: Exception) -> Response:
     status = 409 if isinstance(error, ConflictError) else 507 if isinstance(error, OSError) else 422
     malformed = isinstance(error, RequestValidationError)
-    detail = "The request is malformed, or over a limit." if malformed else _text(error)
+    detail = "The request is malformed, or over a limit." if malformed else text(error)
+    if isinstance(error, OSError) and error.filename:
+        detail = text(f"{error.filename}: {error.strerror}.")
     return JSONResponse({"detail": detail}, status)
 
 
-def _add_pictures(app: FastAPI, coach: ActiveLearner) -> None:
-    album = coach.album
+def _add_pictures(app: FastAPI, learner: ActiveLearner) -> None:
+    store = learner.store
 
     def sample_at(index: int) -> Sample:
-        if not 0 <= index < len(album.pictures):
+        if not 0 <= index < len(store.pictures):
             raise HTTPException(404, "There is no such picture.")
-        return album.labelled.get(index, album.pictures[index])
+        return store.sample(index)
 
     @app.get("/pictures/{index}")
     def picture(index: int) -> Response:
         size = sample_at(index).size
-        with album.changed:
-            sample, revision = sample_at(index), album.edited.get(index, 0)
-            done = index in album.labelled and not sample.partial
-        boxes = _rows(sample.labels, "xyxy", "class_id", "ignore")
-        labels = {"boxes": boxes, "rejected": sample.rejected.tolist(), "done": done}
-        about = {"index": index, "name": _title(sample, album), "size": size}
-        return JSONResponse({**about, **labels, "revision": revision})
+        with store.changed:
+            sample, revision = store.sample(index), store.revision(index)
+            state = {"done": store.is_finished(index), "settled": store.is_settled(index)}
+        labels = {"boxes": box_bodies(sample.labels), "rejected": sample.rejected.tolist()}
+        about = {"index": index, "name": title(store, index), "size": size}
+        return JSONResponse({**about, **labels, **state, "revision": revision})
+
+    @app.get("/pictures/{index}/thumbnail")
+    def thumbnail(index: int) -> Response:
+        return Response(render(sample_at(index), THUMBNAIL), media_type="image/jpeg")
+
+    @app.get("/pictures/{index}/crop")
+    def crop(
+        index: int, edge: Annotated[list[Edge], Query(min_length=4, max_length=4)]
+    ) -> Response:
+        return Response(render_crop(sample_at(index), edge), media_type="image/jpeg")
 
     @app.get("/pictures/{index}/image")
     def image(index: int, zoomed: bool = False) -> Response:
@@ -131,55 +114,74 @@ def _add_pictures(app: FastAPI, coach: ActiveLearner) -> None:
     @app.get("/pictures/{index}/proposals")
     def proposals(index: int) -> Response:
         sample_at(index)
-        learned = coach.learned
-        found, missed = coach.propose(index)
-        rows = _rows(found, "xyxy", "class_id", "confidence")
-        return JSONResponse({"proposals": rows, "missed": missed.tolist(), "learned": learned})
+        learned = learner.learned
+        found, missed = learner.propose(index)
+        boxes = rows(found, "xyxy", "class_id", "confidence")
+        return JSONResponse({"proposals": boxes, "missed": missed.tolist(), "learned": learned})
 
     @app.put("/pictures/{index}")
-    def label(index: int, edit: Edit) -> Response:
+    def label(index: int, body: LabelsBody) -> Response:
         sample_at(index)
-        edges, ids = [box.xyxy for box in edit.boxes], [box.class_id for box in edit.boxes]
-        boxes = Detections(edges, class_id=ids, ignore=[box.ignore for box in edit.boxes])
-        rejected = np.array(edit.rejected, np.float32).reshape(-1, 4)
-        revision = album.label(index, boxes, rejected, done=edit.done, revision=edit.revision)
+        if body.name not in (None, title(store, index)):
+            raise ConflictError("The pictures have changed since the page was opened.")
+        revision = store.label(
+            index,
+            detections_of(body.boxes),
+            np.array(body.rejected, np.float32).reshape(-1, 4),
+            done=body.done,
+            settled=body.settled,
+            revision=body.revision,
+        )
         return JSONResponse({"revision": revision})
 
 
-def build_app(coach: ActiveLearner, output: Path) -> FastAPI:
-    """The page and its calls. The model is saved at `output`."""
+def _add_classes(app: FastAPI, store: LabelStore) -> None:
+    @app.post("/classes")
+    def add(body: ClassBody) -> Response:
+        return JSONResponse({"class_id": store.add_class(body.name)})
+
+    @app.post("/classes/rename")
+    def rename(body: ClassBody) -> None:
+        store.rename_class(body.name, body.to or "")
+
+    @app.post("/classes/remove")
+    def remove(body: ClassBody) -> None:
+        store.remove_class(body.name, body.to)
+
+
+def build_app(learner: ActiveLearner, output: ModelFile, key: str) -> FastAPI:
+    """The page and its calls. With `key`, the page can work out a later run's token."""
     app = FastAPI(openapi_url=None)
     for kind in (EyespotError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
-    _add_pictures(app, coach)
+    _add_pictures(app, learner)
+    _add_classes(app, learner.store)
+    add_overview(app, learner)
     files, saving = {path.name: path for path in _PAGE.iterdir()}, threading.Lock()
 
     @app.get("/status")
     def status() -> Response:
-        return JSONResponse(_status(coach))
+        return JSONResponse({**_status(learner), "key": key})
 
     @app.post("/next")
     def upcoming(avoid: list[int], count: Annotated[int, Query(ge=1, le=10)] = 1) -> Response:
         """The best pictures to label next, and the reason for the first."""
-        if coach.comparing:
+        if learner.comparing:
             return JSONResponse({"indices": [], "why": "comparing"})
         chosen: dict[int, str] = {}
-        for index, why in coach.upcoming(set(avoid)):
+        for index, why in learner.upcoming(set(avoid)):
             chosen.setdefault(index, why)
             if len(chosen) == count:
                 break
         return JSONResponse({"indices": [*chosen], "why": next(iter(chosen.values()), "finished")})
 
-    @app.post("/classes")
-    def name_class(naming: Naming) -> Response:
-        return JSONResponse({"class_id": coach.album.name_class(naming.name, naming.instead_of)})
-
     @app.post("/model")
     def save_model() -> Response:
         with saving:
-            model = coach.finish()
-            model.detector.save(output, overwrite=True)  # The path was checked at the start.
-        return JSONResponse({"path": _text(output), "figures": _figures(model)})
+            output.next_path()  # Fail before the training, if that can be known.
+            model = learner.finish()
+            model.detector.save(path := output.next_path(), overwrite=True)
+        return JSONResponse({"path": text(path), "figures": _figures(model)})
 
     @app.get("/")
     @app.get("/{name}")

@@ -1,22 +1,19 @@
-"""From a folder, video or label file to an album."""
+"""From a folder, video or label file to a store of its labels."""
 
 import os
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from eyespot.apps.teach.frames import MOST_FRAMES, differing_frames
 from eyespot.apps.teach.label_file import LabelFile
-from eyespot.apps.teach.label_store import LabelStore, checked_name
-from eyespot.errors import InputError, LabelError, NoLabelsError
+from eyespot.apps.teach.label_store import ClassList, LabelStore, checked_name
+from eyespot.errors import InputError
 from eyespot.files import PathLike, expanded
-from eyespot.io.dataset import Dataset
-from eyespot.io.datasets import as_samples, read_dataset
+from eyespot.io.datasets import read_edited, taught_source
 from eyespot.io.frames import FrameSample
-from eyespot.io.labels.layouts import TAUGHT_NAME
+from eyespot.io.labels.edits import EditedSet
+from eyespot.io.labels.taught import TAUGHT_NAME, Edit, changed_names, in_classes
 from eyespot.io.notes import counted, warn
 from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures, is_picture, is_video
@@ -27,7 +24,7 @@ def beside(source: Path, name: str) -> Path:
     return source / name if source.is_dir() else source.with_name(f"{source.name}.{name}")
 
 
-def open_album(
+def open_store(
     source: PathLike,
     *,
     labels: PathLike | None = None,
@@ -36,7 +33,7 @@ def open_album(
     frames: int = MOST_FRAMES,
     outside: bool = False,
 ) -> LabelStore:
-    """The pictures at `source`, with the labels made here before or else those of the user.
+    """The pictures at `source`, with the labels that `eyespot train` would read.
 
     Args:
         labels: where to save; by default in or beside the source.
@@ -50,25 +47,68 @@ def open_album(
         raise InputError(f"There is no file or folder {source}.")
     if path.is_file() and is_picture(path):
         raise InputError(f"{source} is one picture. Name its folder.")
-    usual = path if path.name.endswith(TAUGHT_NAME) else beside(path, TAUGHT_NAME)
-    file = LabelFile(_writable(expanded(labels).resolve() if labels else usual))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Left out [\d,]+ pictures? without labels")
-        own = _own_labels(file)
-        copies = {row["id"] for row in file.earlier.get("images", ()) if row.get("copied")}
-        made_here = {sample.name for sample in own if sample.image_id not in copies}
-        known = _with_users_labels(own, made_here, path, file)
-        pictures = _pictures(path, known, frames)
+    usual = beside(path, TAUGHT_NAME)
+    if origin := taught_source(path):
+        path, usual = origin, path
+    place = _writable(expanded(labels).resolve() if labels else usual)
+    named_after_it = place in (path, beside(path, TAUGHT_NAME))
+    file = LabelFile(place, None if named_after_it else path)
+    known = _read(path, file)
+    names = _class_names(known, file, classes) or tuple(usual_classes)
+    samples = [each.with_labels(in_classes(each.labels, names)) for each in known.dataset]
+    pictures = _pictures(path, samples, known, frames)
     if path.is_dir() and not outside:
         pictures = _within(path, pictures)
     if not pictures:
-        raise InputError(f"{source} holds no pictures.")
-    names = tuple(dict.fromkeys([*known.class_names, *map(checked_name, classes)]) or usual_classes)
-    file.hold(known, names, made_here)
-    file.hold_unread({sample.image_id for sample in own}, names)
-    have = {sample.name for sample in known}
-    labelled = {index: sample for index, sample in enumerate(pictures) if sample.name in have}
-    return LabelStore(path, pictures, labelled, names, file)
+        held_out = " outside its validation and test splits" if known.other_pictures else ""
+        raise InputError(f"{source} holds no pictures{held_out}.")
+    edits = {sample.name: _edit_of(sample.name, known) for sample in samples}
+    _hold(file, known, edits, names)
+    indices = {index: each for index, each in enumerate(pictures) if each.name in edits}
+    by_index = {index: edits[sample.name] for index, sample in indices.items()}
+    class_list = ClassList(names, tuple(known.class_changes))
+    return LabelStore(path, pictures, indices, class_list, file, by_index)
+
+
+def _read(source: Path, file: LabelFile) -> EditedSet:
+    if source.is_file() and is_video(source):
+        source = file.path
+    return read_edited(source, None, "train", file.path)
+
+
+def _class_names(known: EditedSet, file: LabelFile, more: Sequence[str]) -> tuple[str, ...]:
+    """Those of an earlier run keep their places, and so their keys and colours."""
+    names = known.dataset.class_names
+    if earlier := file.earlier:
+        own = changed_names(earlier.listing.class_names, known.changes_since(earlier.saved))
+        used = {name for sample in known.dataset for name in sample.labels.class_name.tolist()}
+        names = (*own, *(name for name in names if name in used))
+    return tuple(dict.fromkeys([*names, *map(checked_name, more)]))
+
+
+def _edit_of(name: str, known: EditedSet) -> Edit:
+    """A picture's latest edit, as one of the user's labels that it has now."""
+    edit = (known.rows[name][-1].edit if name in known.rows else None) or Edit(0)
+    if name not in known.own:
+        return edit._replace(settled=bool(edit.settled))
+    boxes = known.own[name].labels.xyxy.astype(float).round(1).tolist()
+    # A picture that the first release saved over the user's labels had been checked.
+    return Edit(edit.time, known.origins[name], boxes, edit.settled is not False)
+
+
+def _hold(file: LabelFile, known: EditedSet, edits: dict[str, Edit], names: Sequence[str]) -> None:
+    """Give the file its own edits back, with copies of all other labels."""
+    ours = {
+        name: edits[name]
+        for name, rows in known.rows.items()
+        if rows[-1].file.path == file.path and rows[-1].edit
+    }
+    file.hold(known.dataset, ours, names, known.dataset.keypoint_names)
+    if earlier := file.earlier:
+        rows = (row for rows in known.rows.values() for row in rows)
+        read = {row.sample.image_id for row in rows if row.file.path == file.path}
+        wanted = {entry.image_id for entry in earlier.rows(copies=not known.own).entries}
+        file.hold_dormant({*(wanted - read)}, names, known.changes_since(earlier.saved))
 
 
 def _writable(path: Path) -> Path:
@@ -80,45 +120,15 @@ def _writable(path: Path) -> Path:
     return path
 
 
-def _own_labels(file: LabelFile) -> Dataset:
-    if file.earlier.get("images"):
-        return read_dataset(file.path)
-    return Dataset((), tuple(row["name"] for row in file.earlier.get("categories", ())))
-
-
-def _with_users_labels(own: Dataset, made_here: set[str], source: Path, file: LabelFile) -> Dataset:
-    """The user's own label files speak for every picture that was not changed here."""
-    if source == file.path or (source.is_file() and is_video(source)):
-        return own
-    try:
-        theirs = as_samples(source, "train")
-    except NoLabelsError:
-        return own
-    if not file.earlier:
-        return theirs
-    rest = {sample.name: sample for sample in theirs if sample.name not in made_here}
-    ours = replace(own, samples=tuple(sample for sample in own if sample.name not in rest))
-    return as_samples([ours, replace(theirs, samples=tuple(rest.values()), class_names=())])
-
-
-def _pictures(source: Path, known: Dataset, frames: int) -> list[Sample]:
+def _pictures(source: Path, labelled: list[Sample], known: EditedSet, frames: int) -> list[Sample]:
     if source.is_dir():
-        taken = {sample.name for sample in known} | _held_out(source)
+        taken = {sample.name for sample in labelled} | known.other_pictures
         fresh = [Sample(path) for path in find_pictures(source) if str(path) not in taken]
-        return sorted([*known, *fresh], key=lambda sample: str(sample.file))
+        return sorted([*labelled, *fresh], key=lambda sample: str(sample.file))
     if is_video(source):
-        own = [each for each in known if isinstance(each, FrameSample) and each.video == source]
+        own = [each for each in labelled if isinstance(each, FrameSample) and each.video == source]
         return list(differing_frames(source, frames, own))
-    return list(known)
-
-
-def _held_out(folder: Path) -> set[str]:
-    """A data set's validation and test pictures, which must stay out of training."""
-    names: set[str] = set()
-    for split in ("val", "test"):
-        with suppress(LabelError):
-            names.update(sample.name for sample in read_dataset(folder, split=split))
-    return names
+    return labelled
 
 
 def _within(folder: Path, pictures: list[Sample]) -> list[Sample]:

@@ -12,6 +12,10 @@ from eyespot._native.threads import set_threads, thread_count
 from eyespot.errors import EyespotError, TrainingError
 
 
+class WorkerStoppedError(TrainingError):
+    """The process ended in the middle of a job, which may well succeed another time."""
+
+
 def _serve(pipe: Connection, threads: int) -> None:
     serve_parent()
     if hasattr(os, "nice"):
@@ -51,7 +55,8 @@ class Worker:
                 result, problem = self._pipe.recv()
             except (EOFError, OSError):
                 self._process.join()
-                result, problem = None, "Training stopped unexpectedly. The labels are safe."
+                how = "was stopped" if self._closed else "stopped unexpectedly"
+                raise WorkerStoppedError(f"Training {how}. The labels are safe.") from None
         if problem:
             raise TrainingError(problem)
         return result

@@ -30,7 +30,7 @@ def assemble(listings: Sequence[Listing], split: str | None, folders: Folders) -
     notes, first = Notes(), listings[0]
     located = [locate(listing, folders, notes) for listing in listings]
     unlabelled = _count_unlabelled(listings, located, folders)
-    pairs = _readable(_each_once(_corrected(listings, located), listings), notes)
+    pairs = _readable(_each_once(list(chain(*located)), listings), notes)
     fitted = [(pair, fit) for pair, fit in zip(pairs, fit_labels(pairs, notes), strict=True) if fit]
     names = _names(
         [each.class_names for each in listings], {b.name for e, _ in pairs for b in e.boxes}
@@ -111,10 +111,9 @@ def _count_unlabelled(
 ) -> int:
     """Pictures without an entry beside those with one. A folder of all splits is not counted."""
     used: dict[str, set[str]] = {}
-    count, corrected = 0, any(listing.corrects for listing in listings)
+    count = 0
     for listing, pairs in zip(listings, located, strict=True):
-        # A listing's own count knows nothing of the pictures that corrections have labelled since.
-        own = None if corrected else listing.unlabelled
+        own = listing.unlabelled
         count += own or 0
         for _, sample in pairs if own is None else ():
             if sample.path:
@@ -126,18 +125,6 @@ def _count_unlabelled(
         if None in splits or split_of(*folder.parts[-2:], strict=True) in splits:
             count += sum(name not in names and is_picture(name) for name in folders.names(folder))
     return count
-
-
-def _corrected(listings: Sequence[Listing], located: Sequence[list[Pair]]) -> list[Pair]:
-    pairs: list[Pair] = []
-    newer: list[Pair] = []
-    for listing, own in zip(listings, located, strict=True):
-        (newer if listing.corrects else pairs).extend(own)
-    # A mere copy of the user's labels gives way to them: they may have been edited since.
-    theirs = {sample.name for _, sample in pairs} if newer else set()
-    newer = [pair for pair in newer if not (pair[0].copied and pair[1].name in theirs)]
-    replaced = {sample.name for _, sample in newer}
-    return [pair for pair in pairs if not newer or pair[1].name not in replaced] + newer
 
 
 def _each_once(pairs: list[Pair], listings: Sequence[Listing]) -> list[Pair]:

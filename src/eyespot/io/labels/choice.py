@@ -59,7 +59,7 @@ def without_results(sources: list[LabelSource]) -> list[LabelSource]:
         try:
             if source.listing.scored:
                 scored.append(source)
-            elif not source.listing.corrects:
+            else:
                 labelled |= any(entry.boxes for entry in source.listing.entries)
         except LabelError:
             labelled = True

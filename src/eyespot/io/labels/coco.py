@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from eyespot.errors import LabelError
+from eyespot.files import absolute
 from eyespot.io.documents import read_json
 from eyespot.io.labels.listing import (
     Box,
@@ -31,7 +32,12 @@ _SCORES_TRIED = 1000
 
 def read(path: Path) -> Listing:
     """Crowd regions become regions to ignore. An annotation without a box gives its outline's."""
-    document, file = read_json(path), str(path)
+    return listing_of(read_json(path), path)
+
+
+def listing_of(document: Any, path: Path) -> Listing:
+    """`read`, for a file that has been parsed."""
+    file = str(path)
     if not isinstance(document, dict) or "images" not in document:
         raise LabelError(f"{file} has no list of 'images', which {NAME} labels have.")
     categories = _by_id(document, "categories", file)
@@ -71,6 +77,13 @@ def read(path: Path) -> Listing:
         () if posed is None else _skeleton(categories[posed], f"{file}, category {posed}"),
         scored=are_confidences(row.get("score") for row in annotations[:_SCORES_TRIED]),
     )
+
+
+def taught_from(document: Any, path: Path) -> Path | None:
+    """What `eyespot teach --labels` had opened when it saved this document."""
+    record = document.get("teach") if isinstance(document, dict) else None
+    source = record.get("source") if isinstance(record, dict) else None
+    return absolute(path.parent / source) if isinstance(source, str) else None
 
 
 def _rows(document: dict, key: str, file: str) -> list[dict]:
@@ -118,7 +131,6 @@ def _entry(key: int | str, image: dict, videos: dict, place: str) -> Entry:
     size = stated_size(image.get("width"), image.get("height"))
     entry = Entry(place, picture, size=size, image_id=key)
     entry.partial = flag(image.get("partial"), "partial", place)
-    entry.copied = flag(image.get("copied"), "copied", place)
     if image.get("group") is not None:
         entry.group = str(image["group"])
     if image.get("rejected"):

@@ -62,11 +62,14 @@ def coco_document(
         "images": images,
         "annotations": [{"id": key, **row} for key, row in enumerate(annotations, 1)],
     }
-    listed = [{"id": key, "file_name": _relative(video, folder)} for video, key in videos.items()]
+    listed = [
+        {"id": key, "file_name": relative_path(video, folder)} for video, key in videos.items()
+    ]
     return {**document, "videos": listed} if listed else document
 
 
-def _relative(path: Path, folder: PathLike) -> str:
+def relative_path(path: Path, folder: PathLike) -> str:
+    """How a label file in `folder` names a path."""
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:  # On another drive.
@@ -77,12 +80,12 @@ def _image(sample: Sample, folder: Path, videos: dict[Path, int]) -> dict[str, A
     image: dict[str, Any]
     if isinstance(sample, FrameSample):
         image = {
-            "file_name": _relative(sample.video, folder),
+            "file_name": relative_path(sample.video, folder),
             "video_id": videos.setdefault(sample.video, len(videos) + 1),
             "frame_index": sample.frame,
         }
     elif sample.path:
-        image = {"file_name": _relative(sample.path, folder)}
+        image = {"file_name": relative_path(sample.path, folder)}
     else:
         raise InputError(f"COCO labels name picture files, and {sample.name} is not one.")
     image["width"], image["height"] = sample.size

@@ -16,30 +16,32 @@ from eyespot.io.labels.sources import (
     LabelSource,
     backgrounds,
     configured,
-    corrections,
     image_set,
     per_picture,
     picture_list,
+    taught_file,
 )
 from eyespot.io.labels.splits import split_of
+from eyespot.io.labels.taught import is_taught, named_source
 from eyespot.io.labels.tree import Tree
 from eyespot.io.notes import counted, warn
 from eyespot.io.sources import is_picture, is_video
 
-TAUGHT_NAME = "eyespot-labels.json"
-"""How the name of a file that `eyespot teach` saved ends."""
 FORMATS = (
     "COCO, Pascal VOC, YOLO, LabelMe, CVAT, Label Studio, VIA, CreateML, dlib imglab, CSV, "
     "OpenCV's lists, and crops"
 )
 
 
-def find_sources(path: Path, folders: Folders) -> list[LabelSource]:
-    """The labels at an absolute path."""
+def find_sources(path: Path, folders: Folders, labels: Path | None = None) -> list[LabelSource]:
+    """The labels at an absolute path. `labels` is a file of `teach` for them, wherever it lies."""
     if path.is_dir():
-        sources, names = _folder_sources(path, folders), [path.name]
-    elif path.is_file():
-        sources, names = _file_sources(path, folders), [path.parent.name]
+        sources, names = _folder_sources(path, folders, labels), [path.name]
+    elif path.is_file() or path == labels:
+        own = [] if path == labels else _file_sources(path, folders)
+        splits = [source.split for source in own] or [None]
+        split = "train" if "train" in splits else splits[0]
+        sources, names = own + _named(labels, split), [path.parent.name]
     else:
         raise LabelError(f"There is no file or folder {path}.")
     if any(source.split for source in sources):
@@ -89,18 +91,20 @@ def _file_sources(path: Path, folders: Folders) -> list[LabelSource]:
     raise LabelError(f"{path} holds no labels in a known format. These are read: {FORMATS}.")
 
 
-def _folder_sources(root: Path, folders: Folders) -> list[LabelSource]:
+def _folder_sources(root: Path, folders: Folders, labels: Path | None = None) -> list[LabelSource]:
     """Those of the format that explains the pictures best, and then `teach`'s."""
-    tree = Tree(root, folders, TAUGHT_NAME)
+    tree = Tree(root, folders, labels)
     readings = tree.readings()
     own = best_reading(readings, folders) if readings else []
     others = [kind.message(files[0]) for kind, files in tree.files.items() if type(kind) is Foreign]
     explained = len(pictures_of(own, folders)) if others else 0
-    if others and not (explained or tree.taught or tree.crops()):
+    if others and not (explained or labels or tree.taught or tree.crops()):
         raise NoLabelsError(others[0])
     if others and 2 * explained < len(tree.pictures):
         warn(others[0])
-    if sources := own + _taught(tree, own) or tree.crops():
+    own = own or tree.crops()
+    training = "train" if any(source.split == "train" for source in own) else None
+    if sources := own + _taught(tree, own) + _named(labels, training):
         return sources
     raise NoLabelsError(
         f"{root} holds {counted(len(tree.pictures), 'picture')} but no labels{_unknown(tree)}. "
@@ -121,10 +125,15 @@ def _taught(tree: Tree, own: list[LabelSource]) -> list[LabelSource]:
     """Each is for training, unless its path names another of the splits."""
     splits, sources = {source.split for source in own}, []
     for path in tree.taught:
-        *folders, name = path.parts[len(tree.root.parts) :]
-        opened = name[: -len(TAUGHT_NAME)].rstrip(".")
+        folders = path.parts[len(tree.root.parts) : -1]
+        source = named_source(path) if is_taught(path) else path.parent
+        opened = "" if source == path.parent else source.name
         split = split_of(*folders, "" if is_video(opened) else opened)
         if split is None or split not in splits:
             split = split_of(*folders, strict=True) or ("train" if "train" in splits else None)
-        sources.append(LabelSource(split, partial(corrections, path)))
+        sources.append(LabelSource(split, partial(taught_file, path)))
     return sources
+
+
+def _named(labels: Path | None, split: str | None) -> list[LabelSource]:
+    return [LabelSource(split, partial(taught_file, labels))] if labels else []

@@ -67,7 +67,6 @@ class Entry:
     spare: Sample | None = None
     unboxed: bool = False
     partial: bool = False
-    copied: bool = False
 
 
 FRACTIONS = (1.0, 1.0)
@@ -80,7 +79,7 @@ class Listing:
     Attributes:
         origin: that file or folder, from which the pictures are sought.
         unlabelled: how many of its pictures have no labels, if the format lists its pictures.
-        corrects: its entries take the place of other listings' for the same pictures.
+        taught: it stands for a file of `eyespot teach`, whose entries are read apart.
         scored: every box has a confidence, as a detector's results do.
         orphans: label files among the others that match no picture.
     """
@@ -94,7 +93,7 @@ class Listing:
     keypoint_names: Sequence[str] = ()
     skeleton: Sequence[tuple[int, int]] = ()
     unlabelled: int | None = None
-    corrects: bool = False
+    taught: bool = False
     scored: bool = False
     orphans: Sequence[Path] = ()
     split: str | None = None

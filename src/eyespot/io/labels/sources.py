@@ -1,7 +1,7 @@
 """Where a split's labels come from: one file, a list of pictures, or a folder of files."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -65,9 +65,9 @@ def backgrounds(info: Path, folders: Folders) -> list[Path]:
     ]
 
 
-def corrections(path: Path) -> Listing:
-    """Labels that `eyespot teach` saved."""
-    return replace(coco.read(path), corrects=True)
+def taught_file(path: Path) -> Listing:
+    """Stands for a file that `eyespot teach` saved, while the splits are chosen."""
+    return Listing(coco.NAME, path, [path], [], taught=True)
 
 
 def per_picture(kind: LabelFormat, files: list[Path], unlabelled: int | None = None) -> Listing:

@@ -25,15 +25,16 @@ from eyespot.io.labels.sources import (
     yolo_pictures,
 )
 from eyespot.io.labels.splits import split_of, splits_of
+from eyespot.io.labels.taught import is_taught
 from eyespot.io.sources import PICTURE_SUFFIXES, walk
 
 _JSON_SETS = (LabelFormat.COCO, LabelFormat.LABEL_STUDIO, LabelFormat.VIA, LabelFormat.CREATEML)
 
 
 class Tree:
-    """A folder's files, by kind. Those whose names end in `taught_name` are set apart."""
+    """A folder's files, by kind. Those of `eyespot teach`, as `labels` is, are set apart."""
 
-    def __init__(self, root: Path, folders: Folders, taught_name: str) -> None:
+    def __init__(self, root: Path, folders: Folders, labels: Path | None) -> None:
         self.root, self.folders = root, folders
         self.pictures: list[Path] = []
         self.files: dict[LabelFormat | Foreign | None, list[Path]] = defaultdict(list)
@@ -41,7 +42,7 @@ class Tree:
         for path in walk(root, SUFFIXES | PICTURE_SUFFIXES):
             if path.suffix.lower() in PICTURE_SUFFIXES:
                 self.pictures.append(path)
-            elif path.name.lower().endswith(taught_name):
+            elif is_taught(path) or path == labels:
                 self.taught.append(path)
             else:
                 self.files[sniff(path)].append(path)

@@ -1,69 +1,51 @@
 // Joins the parts: what each button and key does, and keeping the page in step with the server.
 
-import { $, call, counted, sleep } from "./common.js";
+import { drawBars } from "./bars.js";
+import { editClass, watchNewClasses } from "./classes.js";
+import { $, counted, overlap, sleep } from "./common.js";
+import { watchKeys } from "./keys.js";
+import { ask, block, complain, guarded, notice } from "./messages.js";
+import { Overview } from "./overview.js";
 import { drawClasses, drawStatus, fileName } from "./panel.js";
-import { canRedo, canUndo, events, redo, undo, unsaved } from "./picture.js";
+import { allSaved, canRedo, canUndo, events, redo, undo, unsaved } from "./picture.js";
 import { load, Route } from "./route.js";
+import { call, reconnect } from "./server.js";
 import { Stage } from "./stage.js";
 
-const REASONS = {
-  unsure: "Where the model is least sure", disagrees: "The model disagrees with the labels", unfinished: "Left unfinished",
-};
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-// Proposals that changed this many milliseconds ago have not been seen, so Enter does not take them.
+// A picture or proposals that came this many milliseconds ago have not been seen, so they cannot be finished.
 const UNSEEN = 400;
 // A user who moves on within this many milliseconds is skipping, and proposals wait until that ends.
 const SKIPPING = 300;
 
-const stage = new Stage(draw), route = new Route(complain);
-let status = null, reason = null, moving = false, savingModel = false, changedAt = -UNSEEN, noticeTimer;
-let arrivedAt = -SKIPPING, skipping = null;
-
-function complain(message) {
-  Object.assign($("alert"), { textContent: message, hidden: !message });
-}
-
-function notice(message, seconds = 4) {
-  Object.assign($("notice"), { textContent: message, hidden: !message });
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => ($("notice").hidden = true), 1000 * seconds);
-}
-
-const guarded = (action) => async (...given) => {
-  try {
-    await action(...given);
-  } catch (error) {
-    complain(error.message);
-  }
-};
+const stage = new Stage(draw), route = new Route((message) => passedOver.push(message));
+// What was wrong with the pictures that the route has passed over on its way to the next one.
+const passedOver = [];
+let status = null, reason = null, moving = false, savingModel = false, skipping = null;
+let changedAt = -Infinity, arrivedAt = -Infinity;
+// Why the server does not answer; and whether it has changed what the page holds.
+let offline = "", outdated = false;
 
 function draw() {
-  const { picture } = stage, proposed = picture?.proposals.length, boxed = picture?.boxes.length;
+  const { picture } = stage;
   stage.draw();
-  $("name").textContent = picture?.name ?? "";
-  const tag = REASONS[reason] ?? (picture?.done ? (boxed ? "Finished" : "Nothing here") : "");
-  Object.assign($("why"), { textContent: tag, hidden: !tag });
-  $("hint").textContent = !picture ? "" : proposed
-    ? (picture.done ? "Dashed ones have no label." : "Reject or correct wrong boxes.")
-    : boxed ? "Has every object its box?" : "Drag a box around each object.";
-  $("done-text").textContent = !proposed ? "Done" : picture.done ? "Keep these labels" : `Accept ${proposed} and go on`;
+  drawBars(stage, reason);
   const usable = {
-    done: boxed || proposed || picture?.done, nothing: picture, skip: picture,
-    back: route.canGoBack, undo: canUndo(), redo: canRedo(), save: status?.can_train && !savingModel,
+    done: picture?.boxes.length || picture?.proposals.length || picture?.reviewing, nothing: picture, skip: picture,
+    delete: stage.selected, back: route.canGoBack, undo: canUndo(), redo: canRedo(),
+    save: status?.can_train && !savingModel, "open-overview": status,
   };
   for (const [id, enabled] of Object.entries(usable)) $(id).disabled = !enabled;
 }
 
-const propose = guarded(async () => {
+const propose = guarded("proposals", async () => {
   if (skipping) return;
-  const { picture } = stage;
-  const shown = () => JSON.stringify(picture.proposals.map((box) => box.xyxy)), before = shown();
+  const { picture } = stage, before = new Set(picture.proposals.map((box) => `${box.xyxy}`));
   if (!(await picture.propose(() => stage.drag || stage.selected?.confidence))) return;
-  if (picture === stage.picture && before !== shown()) changedAt = performance.now();
+  if (picture === stage.picture && picture.proposals.some((box) => !before.has(`${box.xyxy}`))) changedAt = performance.now();
   draw();
 });
 
-async function go(find) {
+const go = guarded("picture", async (find) => {
   if (moving) return;
   moving = true;
   const hasty = performance.now() - arrivedAt < SKIPPING;
@@ -74,23 +56,25 @@ async function go(find) {
     reason = why;
     picture.learned = null;
     notice("");
+    complain("unreadable", passedOver.splice(0).at(-1));
     stage.show(picture, image);
     $("number").value = picture.index + 1;
     arrivedAt = performance.now();
     clearTimeout(skipping);
     skipping = hasty && setTimeout(() => ((skipping = null), propose()), SKIPPING);
-    propose().then(guarded(() => route.prepare()));
+    propose().then(guarded("step", () => route.prepare()));
   } finally {
     moving = false;
     draw();
   }
-}
+});
 
 // There is no next picture, or none yet.
 function rest(why) {
+  if (passedOver.length) complain("unreadable", passedOver.splice(0).at(-1));
   if (why === "comparing") return notice("Comparing the model with the labels…", 2);
   route.passed = new Set(stage.picture ? [stage.picture.index] : []);
-  notice("That was the last picture. Save the model, or go on to any that you skipped.", 8);
+  notice("No other picture needs a look. Save the model, or go on to any that you skipped.", 8);
 }
 
 function edit(change) {
@@ -101,10 +85,13 @@ function edit(change) {
   return true;
 }
 
+// The second half of a double click or a bouncing key would fall on the next picture.
+const isEcho = (event) => event.detail > 1 || performance.now() - arrivedAt < UNSEEN;
+
 function finish(change) {
   const edited = edit((picture) => {
     change(picture);
-    picture.done = true;
+    picture.finish();
   });
   return edited && actions.skip();
 }
@@ -121,31 +108,35 @@ function select(step) {
   draw();
 }
 
+// The class of the next box. No box that is there changes.
 function chooseClass(id) {
-  if (id >= stage.classes.length) return;
   stage.classId = id;
-  changeSelected(() => ({ class_id: id }));
+  stage.cancel();
   drawClassList();
 }
 
 function drawClassList() {
-  const rename = guarded(async (instead_of) => {
-    const name = prompt("The class's new name", instead_of);
-    if (name !== null) await call("classes", "POST", { name, instead_of }).then(refresh);
-  });
-  drawClasses(status, stage.classId, { choose: chooseClass, rename });
+  drawClasses(status, stage.classId, { choose: chooseClass, change: (id) => editClass(status, id, refresh) });
 }
 
+const overview = new Overview(async (index, xyxy) => {
+  await go(() => load(index));
+  stage.selected = (xyxy && stage.all.find((box) => overlap(box.xyxy, xyxy) > 0.99)) ?? null;
+  draw();
+});
+
 const actions = {
-  done() {
-    if (performance.now() - changedAt < UNSEEN) return notice("These proposals have only just appeared. Have a look first.");
-    // On a finished picture the labels stand, so what is still dashed is the model's mistake.
-    return finish(stage.picture.done ? rejectAll : acceptAll);
+  done(event) {
+    if (isEcho(event)) return;
+    if (performance.now() - changedAt < UNSEEN) return notice("These boxes have only just appeared. Have a look first.");
+    return finish(stage.picture.reviewing ? rejectAll : acceptAll);
   },
-  nothing: () => finish((picture) => {
-    rejectAll(picture);
-    picture.boxes = [];
-  }),
+  async nothing(event) {
+    const { length } = stage.picture.boxes, boxes = counted(length, "box");
+    if (isEcho(event) || (length && !(await ask(`This picture has ${boxes}. Is there really nothing in it?`, `Delete ${boxes}`)))) return;
+    return finish((picture) => stage.all.forEach((box) => picture.remove(box)));
+  },
+  delete: () => edit((picture, box) => picture.remove(box)),
   skip: () => go(() => route.forward()),
   back: () => go(() => route.back()),
   undo: () => moving || stage.drag || revisit(undo()),
@@ -153,17 +144,21 @@ const actions = {
   fit: () => stage.fit(),
   "zoom-in": () => stage.zoom(1.5),
   "zoom-out": () => stage.zoom(1 / 1.5),
+  "open-overview": () => overview.show(status.classes, stage.classId),
   help: () => $("keys").showModal(),
   async save() {
     savingModel = true;
+    complain("save");
     $("save").textContent = "Training on all labels…";
     draw();
     try {
-      await Promise.all([...unsaved].map((picture) => picture.saving));
+      await allSaved();
       const { path, figures } = await call("model", "POST");
-      const score = figures.ap50 === null ? "" : ` Its AP50 is ${figures.ap50.toFixed(2)}, on ${counted(figures.objects, "object")} held back.`;
+      const score = figures?.ap50 == null ? "" : ` Its AP50 is ${figures.ap50.toFixed(2)}, on ${counted(figures.objects, "object")} held back.`;
       Object.assign($("model-path"), { textContent: `Saved as ${path}.${score}`, hidden: false });
       notice(`Saved ${fileName(path)}`);
+    } catch (error) {
+      throw new Error(`The model was not saved. ${error.status ? error.message : "The server had stopped."}`);
     } finally {
       savingModel = false;
       $("save").textContent = "Save the model";
@@ -171,73 +166,65 @@ const actions = {
     }
   },
 };
+for (const [id, action] of Object.entries(actions)) $(id).onclick = guarded(id, action);
 
-const press = (id) => () => $(id).click();
-const remove = () => stage.selected && edit((picture, box) => picture.remove(box));
-const KEYS = {
-  enter: press("done"), n: press("nothing"), arrowright: press("skip"), arrowleft: press("back"),
-  "ctrl z": press("undo"), "ctrl shift z": press("redo"), "ctrl y": press("redo"), "ctrl s": press("save"),
-  0: press("fit"), "+": press("zoom-in"), "=": press("zoom-in"), "-": press("zoom-out"), "?": press("help"),
-  x: remove, delete: remove, backspace: remove, j: () => select(1), k: () => select(-1),
-  escape: () => stage.cancel(),
-  " ": () => (stage.panning = true),
-  i: () => changeSelected((box) => ({ ignore: !box.ignore })),
-  a: () => stage.picture?.proposals.length
-    && edit((picture, box) => (picture.proposals.includes(box) ? picture.accept(box) : acceptAll(picture))),
-};
-
-function keyAction({ key, ctrlKey, metaKey, shiftKey }) {
-  if (ctrlKey || metaKey) return KEYS[`ctrl ${shiftKey ? "shift " : ""}${key.toLowerCase()}`];
-  if (shiftKey && key in ARROWS) return () => changeSelected((box) => ({ xyxy: stage.shifted(box.xyxy, ARROWS[key]) }));
-  return /^[1-9]$/.test(key) ? () => chooseClass(key - 1) : KEYS[key.toLowerCase()];
-}
-
-onkeydown = (event) => {
-  const pressesButton = ["Enter", " "].includes(event.key) && event.target.closest("button, summary");
-  if (event.altKey || pressesButton || event.target.closest("input, dialog[open]")) return;
-  const action = keyAction(event);
-  if (!action) return;
-  event.preventDefault();
-  // A key that is held down must not label picture after picture.
-  if (!(event.repeat && ["enter", "n"].includes(event.key.toLowerCase()))) action();
-};
-onkeyup = onblur = () => (stage.panning = false);
-onbeforeunload = (event) => { if (unsaved.size) event.preventDefault(); };
-// A button that kept the focus after a click would take Enter for itself.
-onclick = (event) => { if (event.detail) event.target.closest("button, summary")?.blur(); };
-for (const [id, action] of Object.entries(actions)) $(id).onclick = guarded(action);
-$("alert").onclick = () => complain("");
-
-function onSubmit(id, action) {
-  $(id).onsubmit = guarded((event) => {
-    event.preventDefault();
-    document.activeElement.blur();
-    return action();
-  });
-}
-onSubmit("jump", () => go(() => load($("number").value - 1)));
-onSubmit("add-class", async () => {
-  // The first name takes the place of the stand-in, while that has no boxes.
-  const unnamed = status.classes.join() === "object" && !status.boxes[0];
-  const { class_id } = await call("classes", "POST", { name: $("class-name").value, instead_of: unnamed ? "object" : null });
-  $("class-name").value = "";
-  await refresh();
-  chooseClass(class_id);
+watchKeys({
+  letters: {
+    j: () => select(1),
+    k: () => select(-1),
+    escape: () => stage.cancel(),
+    i: () => changeSelected((box) => ({ ignore: !box.ignore })),
+    a: () => stage.picture?.proposals.length
+      && edit((picture, box) => (picture.proposals.includes(box) ? picture.accept(box) : acceptAll(picture))),
+  },
+  nudge: (steps) => changeSelected((box) => ({ xyxy: stage.shifted(box.xyxy, steps) })),
+  pan: (on) => (stage.panning = on),
+  number(id) {
+    if (id >= stage.classes.length) return;
+    stage.classId = id;
+    if (stage.selected?.class_id !== id && changeSelected(() => ({ class_id: id }))) notice(`The selected box is now ${stage.classes[id]}.`, 2);
+    drawClassList();
+  },
 });
+watchNewClasses((id) => refresh().then(() => chooseClass(id)));
+$("box-class").onchange = ({ target }) => {
+  target.blur();
+  changeSelected(() => ({ class_id: Number(target.value) }));
+};
+$("jump").onsubmit = (event) => {
+  event.preventDefault();
+  document.activeElement.blur();
+  go(() => load($("number").value - 1));
+};
+onbeforeunload = (event) => { if (unsaved.size) event.preventDefault(); };
 
+// Work that cannot be saved is not taken.
+function drawSaving() {
+  const failed = [...unsaved].find((picture) => picture.failure);
+  const waiting = failed ? ` Your last change to ${failed.name} is not saved yet: keep this page open, and it is tried again.` : "";
+  block((offline || failed?.failure || "") + waiting);
+}
 events.addEventListener("saving", () => {
   $("saved").textContent = unsaved.size ? "Saving…" : "Saved";
-  if (!unsaved.size && $("alert").textContent.endsWith("not saved yet.")) complain("");
+  if (unsaved.size) complain("refused");
+  drawSaving();
 });
-events.addEventListener("trouble", (event) => {
-  complain(event.detail);
+events.addEventListener("refused", (event) => {
   draw();
-  setTimeout(() => ($("saved").textContent = "Not saved"));
+  setTimeout(() => {
+    complain("refused", event.detail);
+    $("saved").textContent = "Not saved";
+  });
 });
 
 async function refresh() {
-  const before = status, differs = (...keys) => keys.some((key) => JSON.stringify(before?.[key]) !== JSON.stringify(status[key]));
-  status = await call("status");
+  const latest = await call("status"), before = status;
+  const differs = (...keys) => keys.some((key) => JSON.stringify(before?.[key]) !== JSON.stringify(latest[key]));
+  status = latest;
+  if (before && differs("renumbered")) {
+    stage.classId = Math.max(status.classes.indexOf(before.classes[stage.classId]), 0);
+    outdated = true;
+  }
   stage.classes = status.classes;
   if (differs(...Object.keys(status))) drawStatus(status);
   if (differs("classes", "boxes")) drawClassList();
@@ -245,7 +232,15 @@ async function refresh() {
 }
 
 async function keepInStep() {
+  if (offline && status) await reconnect(status.key);
   await refresh();
+  if (outdated && stage.picture && !moving) {
+    await allSaved();
+    route.forget();
+    await go(() => load(Math.min(stage.picture.index, status.pictures - 1), reason));
+    outdated = false;
+  }
+  offline = "";
   if (!stage.picture) {
     await go(async () => {
       const first = await route.forward();
@@ -259,6 +254,10 @@ async function keepInStep() {
 
 draw();
 for (;;) {
-  await keepInStep().catch((error) => unsaved.size || complain(error.message));
+  await guarded("step", () => keepInStep().catch((error) => {
+    if (error.status !== 0) throw error;
+    [offline, outdated] = [error.message, true];
+  }))();
+  drawSaving();
   await sleep(document.hidden ? 3000 : 250);
 }

@@ -1,26 +1,19 @@
 // The side panel: progress, classes, and how good the model is.
 
-import { $, colourOf, counted, element } from "./common.js";
+import { $, colourOf, counted, element, shape } from "./common.js";
 
 export const fileName = (path) => path.split(/[\\/]/).at(-1);
 
-export function drawClasses(status, current, { choose, rename }) {
+export function drawClasses(status, current, { choose, change }) {
   $("classes").replaceChildren(...status.classes.map((name, id) => {
     const key = element("b", {}, id < 9 ? String(id + 1) : "");
     const parts = [key, element("span", {}, name), element("small", {}, String(status.boxes[id] || ""))];
     const row = element("li", { className: id === current ? "current" : "" },
       element("button", { className: "choose", onclick: () => choose(id) }, ...parts),
-      element("button", { className: "rename", onclick: () => rename(name) }, "Rename"));
+      element("button", { className: "change", title: "Rename, merge or delete", onclick: () => change(id) }, "Edit"));
     row.style.setProperty("--colour", colourOf(id));
     return row;
   }));
-}
-
-function shape(tag, attributes, text = "") {
-  const made = document.createElementNS($("chart").namespaceURI, tag);
-  for (const [key, value] of Object.entries(attributes)) made.setAttribute(key, value);
-  made.textContent = text;
-  return made;
 }
 
 function drawChart(rounds) {

@@ -1,39 +1,40 @@
 // One picture's labels and proposals: the edits, their undoing, and their way to the server.
 
-import { call, sleep } from "./common.js";
+import { area, overlap, sharedArea, sleep } from "./common.js";
+import { call } from "./server.js";
 
-const SAME_OBJECT = 0.5;
+const SAME_OBJECT = 0.5, INSIDE = 0.8, RETRY = 1000;
 const known = new Map();
 let undone = [], done = [];
 
-// Tells of "saving" when `unsaved` changes, and of "trouble" with an Error as its detail.
+// Tells of "saving" when `unsaved` or a picture's `failure` changes, and of a "refused" change with a message.
 export const events = new EventTarget();
 export const unsaved = new Set();
 
 const tell = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
-export const area = ([left, top, right, bottom]) => Math.max(right - left, 0) * Math.max(bottom - top, 0);
-
-function overlap(a, b) {
-  const shared = area(a.map((edge, n) => (n < 2 ? Math.max : Math.min)(edge, b[n])));
-  return shared / (area(a) + area(b) - shared);
-}
 
 class Picture {
   proposals = [];
   missed = new Set();
   learned = null;
+  // It was finished when it came on screen, so its labels stand and proposals are disagreements.
+  reviewing = false;
+  // Why the last change could not be saved, while it is being tried again.
+  failure = null;
   saving = Promise.resolve();
   #edits = 0;
 
   // Boxes are never changed in place, so a copy of the lists is a full snapshot.
   #state() {
-    return { boxes: [...this.boxes], rejected: [...this.rejected], proposals: [...this.proposals], done: this.done };
+    const { boxes, rejected, proposals, missed, done, settled } = this;
+    return { boxes: [...boxes], rejected: [...rejected], proposals: [...proposals], missed, done, settled };
   }
 
   // Take the server's labels, unless ours are as new. Undoing past them would overwrite them.
   take(stored, force = false) {
-    if (!force && (unsaved.has(this) || stored.revision <= this.revision)) return;
-    Object.assign(this, stored, { proposals: [], learned: null });
+    const current = stored.name === this.name && stored.revision <= this.revision;
+    if (!force && (unsaved.has(this) || current)) return;
+    Object.assign(this, stored, { proposals: [], missed: new Set(), learned: null });
     [done, undone] = [done, undone].map((steps) => steps.filter((step) => step.picture !== this));
   }
 
@@ -63,26 +64,37 @@ class Picture {
     return replaced;
   }
 
+  // Proposals for this object or a part of it go. Those that are other objects come back with the next ones.
   add(xyxy, class_id) {
+    const covered = (box) => overlap(box, xyxy) >= SAME_OBJECT || sharedArea(box, xyxy) >= INSIDE * area(box);
     this.boxes.push({ xyxy, class_id, ignore: false });
-    this.proposals = this.proposals.filter((each) => overlap(each.xyxy, xyxy) < SAME_OBJECT);
+    this.proposals = this.proposals.filter((each) => !covered(each.xyxy));
+    this.learned = null;
     return this.boxes.at(-1);
   }
 
-  // A proposal that only names a box differently takes that box's place.
+  // A proposal that only names a box differently gives that box its class.
   accept(proposal) {
-    const renamed = (box) => this.missed.has(box) && overlap(box.xyxy, proposal.xyxy) >= SAME_OBJECT;
-    this.boxes = this.boxes.filter((box) => !renamed(box));
+    const { xyxy, class_id } = proposal;
+    const misnamed = (box) => this.missed.has(box) && overlap(box.xyxy, xyxy) >= SAME_OBJECT;
+    const box = this.boxes.find(misnamed);
     this.proposals = this.proposals.filter((each) => each !== proposal);
-    this.boxes.push({ xyxy: proposal.xyxy, class_id: proposal.class_id, ignore: false });
+    if (box) return this.change(box, { class_id });
+    this.boxes.push({ xyxy, class_id, ignore: false });
     return this.boxes.at(-1);
   }
 
+  // A deleted box counts as rejected too, or the model would propose it again.
   remove(box) {
-    if (this.proposals.includes(box)) this.rejected.push(box.xyxy);
-    else if (this.boxes.length === 1) this.done = false;
+    if (!box.ignore) this.rejected.push(box.xyxy);
     this.proposals = this.proposals.filter((each) => each !== box);
+    if (!this.boxes.includes(box)) return;
     this.boxes = this.boxes.filter((each) => each !== box);
+    this.done &&= this.boxes.length > 0; // Only the user says that a picture is empty.
+  }
+
+  finish() {
+    Object.assign(this, { done: true, settled: this.reviewing });
   }
 
   // Changing a proposal accepts it. If it was far off, its first place counts as rejected.
@@ -104,18 +116,23 @@ class Picture {
 
   async #send() {
     for (let sent = null; sent !== this.#edits; ) {
-      const edits = this.#edits, { boxes, rejected, done, revision } = this;
+      const edits = this.#edits, { name, boxes, rejected, done, settled, revision } = this, path = `pictures/${this.index}`;
       try {
-        ({ revision: this.revision } = await call(`pictures/${this.index}`, "PUT", { boxes, rejected, done, revision }));
+        ({ revision: this.revision } = await call(path, "PUT", { name, boxes, rejected, done, settled, revision }));
         sent = edits;
       } catch (error) {
-        const stored = [409, 422].includes(error.status) && (await call(`pictures/${this.index}`).catch(() => null));
-        if (stored) this.take(stored, true);
-        tell("trouble", `${error.message} Your last change to ${this.name} ${stored ? "was not saved; it now shows the saved labels." : "is not saved yet."}`);
-        if (stored) break;
-        await sleep(2000);
+        const stored = [409, 422].includes(error.status) && (await call(path).catch(() => null));
+        if (stored) {
+          this.take(stored, true);
+          tell("refused", `${error.message} Your last change to ${name} was not saved; it now shows the saved labels.`);
+          break;
+        }
+        this.failure = error.message;
+        tell("saving");
+        await sleep(RETRY);
       }
     }
+    this.failure = null;
     unsaved.delete(this);
     tell("saving");
   }
@@ -139,3 +156,5 @@ export const undo = () => travel(done, undone);
 export const redo = () => travel(undone, done);
 export const canUndo = () => done.length > 0;
 export const canRedo = () => undone.length > 0;
+
+export const allSaved = () => Promise.all([...unsaved].map((picture) => picture.saving));

@@ -1,11 +1,11 @@
 // Which picture comes next, fetched while the user is still busy with this one.
 
-import { call } from "./common.js";
 import { openPicture, unsaved } from "./picture.js";
+import { call, urlOf } from "./server.js";
 
 // A picture with its decoded image. If it cannot be shown, the Error has its `index`.
 export async function load(index, why = null) {
-  const image = Object.assign(new Image(), { src: `pictures/${index}/image`, alt: "" });
+  const image = Object.assign(new Image(), { src: urlOf(`pictures/${index}/image`), alt: "" });
   const fails = async () => { await call(`pictures/${index}/image`); };
   try {
     const [picture] = await Promise.all([openPicture(index), image.decode().catch(fails)]);
@@ -35,18 +35,33 @@ export class Route {
     return this.#at > 0;
   }
 
+  // What was fetched ahead no longer holds.
+  forget() {
+    this.#ready = null;
+    this.#loads = new Map();
+  }
+
   arrive(index) {
     if (this.#trail[this.#at] !== index) this.#trail.splice(++this.#at, Infinity, index);
     this.passed.add(index);
   }
 
   back() {
-    return load(this.#trail[--this.#at]);
+    return this.#step(-1);
+  }
+
+  async #step(by) {
+    const loaded = await load(this.#trail[this.#at + by]).catch((error) => {
+      if (error.status) this.#at += by; // Else an unreadable picture would bar the way.
+      throw error;
+    });
+    this.#at += by;
+    return loaded;
   }
 
   // The next picture; without one, just the reason `why`.
   async forward() {
-    if (this.#at < this.#trail.length - 1) return load(this.#trail[++this.#at]);
+    if (this.#at < this.#trail.length - 1) return this.#step(1);
     for (let attempt = 0; attempt < 2 && !this.#usable; attempt++) await this.prepare();
     return this.#ready;
   }

@@ -1,9 +1,10 @@
 // The picture and its boxes on screen: zooming, panning, drawing, moving and resizing.
 
-import { $, clamp, colourOf, element } from "./common.js";
-import { area } from "./picture.js";
+import { boxViews, put } from "./boxes.js";
+import { $, area, clamp } from "./common.js";
 
-const GRIP = 7, DRAG = 4, MARGIN = 14, CROWD = 25;
+// In pixels on screen. `OUTLINE` is how far outside a box its own line still counts as its edge.
+const GRIP = 7, OUTLINE = 1, DRAG = 4, MARGIN = 14;
 const CURSORS = { 0: "ew", 2: "ew", 1: "ns", 3: "ns", "0,1": "nwse", "2,3": "nwse", "2,1": "nesw", "0,3": "nesw" };
 
 export class Stage {
@@ -14,7 +15,7 @@ export class Stage {
   panning = false;
   drag = null;
   #image = null;
-  #width = 0;
+  #hovered = null;
   #view = { scale: 1, x: 0, y: 0, fitted: true };
   #root = $("stage");
 
@@ -25,6 +26,7 @@ export class Stage {
     this.#root.onpointermove = (event) => this.#move(event);
     this.#root.onpointerup = () => this.#release();
     this.#root.onpointercancel = () => this.cancel();
+    this.#root.onpointerleave = () => this.#hover(null);
     this.#root.oncontextmenu = (event) => event.preventDefault();
     this.#root.onwheel = (event) => {
       event.preventDefault();
@@ -35,6 +37,7 @@ export class Stage {
 
   show(picture, image) {
     Object.assign(this, { picture, selected: null, drag: null });
+    picture.reviewing = picture.done;
     $("picture").replaceChildren((this.#image = image));
     this.fit();
   }
@@ -84,17 +87,23 @@ export class Stage {
     return [event.clientX - left, event.clientY - top];
   }
 
+  #inPicture(place) {
+    const { scale, x, y } = this.#view;
+    return [(place[0] - x) / scale, (place[1] - y) / scale];
+  }
+
   #onScreen(xyxy) {
     const { scale, x, y } = this.#view;
     return xyxy.map((edge, n) => edge * scale + (n % 2 ? y : x));
   }
 
   // The box under the pointer (the selected one, else the smallest) and the edges in reach.
+  // Edges are held from inside, so that a box can be drawn right next to another.
   #hit(place) {
     const bySize = this.all.sort((a, b) => area(a.xyxy) - area(b.xyxy));
     const hits = bySize.flatMap((box) => {
       const edges = this.#onScreen(box.xyxy);
-      if (place.some((at, axis) => at < edges[axis] - GRIP || at > edges[axis + 2] + GRIP)) return [];
+      if (place.some((at, axis) => at < edges[axis] - OUTLINE || at > edges[axis + 2] + OUTLINE)) return [];
       const held = place.flatMap((at, axis) => {
         const inner = Math.min(GRIP, (edges[axis + 2] - edges[axis]) / 4);
         return at < edges[axis] + inner ? [axis] : at > edges[axis + 2] - inner ? [axis + 2] : [];
@@ -106,84 +115,67 @@ export class Stage {
 
   #press(event) {
     if (!this.picture || this.drag || event.target.closest("button")) return;
-    const start = this.#place(event), pans = this.panning || event.button !== 0;
+    const place = this.#place(event), pans = this.panning || event.button !== 0;
     this.#root.setPointerCapture(event.pointerId);
-    this.drag = pans ? { start, view: this.#view } : { start, ...(event.shiftKey ? {} : this.#hit(start)) };
+    // The start is kept in the picture's own pixels, where zooming cannot move it.
+    this.drag = { start: this.#inPicture(place), pans, ...(pans || event.shiftKey ? {} : this.#hit(place)) };
+  }
+
+  #hover(box) {
+    if (box === this.#hovered) return;
+    this.#hovered = box;
+    this.draw();
   }
 
   #move(event) {
-    const place = this.#place(event), drag = this.drag;
+    const place = this.#place(event), { drag } = this, { scale, x, y } = this.#view;
     if (!drag) {
       const hit = event.shiftKey ? null : this.#hit(place);
       const over = hit ? (hit.held.length ? `${CURSORS[hit.held]}-resize` : "move") : "";
       this.#root.style.cursor = this.panning ? "grab" : over;
+      if (!event.target.closest(".chip")) this.#hover(hit?.box ?? null);
       return;
     }
-    const steps = place.map((at, axis) => at - drag.start[axis]);
-    if (drag.view) {
-      this.#view = { scale: drag.view.scale, x: drag.view.x + steps[0], y: drag.view.y + steps[1] };
-    } else if (drag.xyxy || Math.hypot(...steps) > DRAG) {
-      drag.xyxy = this.#dragged(drag, steps.map((step) => step / this.#view.scale));
-    }
+    const steps = this.#inPicture(place).map((at, axis) => at - drag.start[axis]);
+    if (drag.pans) this.#view = { scale, x: x + steps[0] * scale, y: y + steps[1] * scale };
+    else if (drag.xyxy || Math.hypot(...steps) * scale > DRAG) drag.xyxy = this.#dragged(drag, steps);
     this.draw();
   }
 
   #dragged({ start, box, held }, steps) {
     if (box && !held.length) return this.shifted(box.xyxy, steps);
-    const { scale, x, y } = this.#view, corner = [(start[0] - x) / scale, (start[1] - y) / scale];
-    const [a, b, c, d] = (box?.xyxy ?? [...corner, ...corner]).map((edge, n) =>
+    const [a, b, c, d] = (box?.xyxy ?? [...start, ...start]).map((edge, n) =>
       clamp(edge + ((held ?? [2, 3]).includes(n) ? steps[n % 2] : 0), 0, this.picture.size[n % 2]));
     return [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];
   }
 
+  // A box that was drawn or clicked is selected. One that was moved is done with, so keys leave it alone.
   #release() {
     const { picture, drag } = this;
     this.drag = null;
-    if (!drag || drag.view) return;
+    if (!drag || drag.pans) return;
     const { box, xyxy } = drag, least = Math.max(DRAG / this.#view.scale, 1);
     const usable = xyxy && [0, 1].every((axis) => xyxy[axis + 2] - xyxy[axis] >= (box ? 1 : least));
-    this.selected = box ?? null;
-    if (usable && box) this.selected = picture.edit(() => picture.change(box, { xyxy }));
-    else if (usable) picture.edit(() => picture.add(xyxy, this.classId));
+    this.selected = xyxy ? null : (box ?? null);
+    if (usable && box) picture.edit(() => picture.change(box, { xyxy }));
+    else if (usable) this.selected = picture.edit(() => picture.add(xyxy, this.classId));
     this.changed();
   }
 
   draw() {
-    if (!this.picture) return;
-    const { drag } = this;
-    this.#width = this.#root.clientWidth;
+    const { picture, drag, classes } = this;
+    if (!picture) return;
     if (!this.all.includes(this.selected)) this.selected = null;
-    this.#put($("picture"), [0, 0, ...this.picture.size]);
+    put($("picture"), this.#onScreen([0, 0, ...picture.size]));
     $("picture").classList.toggle("close", this.#view.scale > 6);
-    const views = this.all.map((box) => this.#boxView(box, (box === drag?.box && drag.xyxy) || box.xyxy));
-    if (drag?.xyxy && !drag.box) views.push(this.#boxView({ class_id: this.classId }, drag.xyxy));
-    $("boxes").classList.toggle("crowded", views.length > CROWD);
-    $("boxes").replaceChildren(...views);
-  }
-
-  #put(view, xyxy) {
-    const [left, top, right, bottom] = this.#onScreen(xyxy);
-    const place = { left, top, width: right - left, height: bottom - top };
-    for (const [key, value] of Object.entries(place)) view.style[key] = `${value}px`;
-  }
-
-  #boxView(box, xyxy) {
-    const { picture } = this, proposal = picture.proposals.includes(box), selected = box === this.selected;
-    const button = (className, title, sign, change) => element("button", {
-      className, title, ariaLabel: title, tabIndex: -1,
-      onclick: () => { picture.edit(change); this.changed(); },
-    }, sign);
-    const remark = proposal ? ` ${Math.round(box.confidence * 100)}%`
-      : box.ignore ? ", ignored" : picture.missed.has(box) ? ", not found" : "";
-    const chip = element("div", { className: "chip" }, element("span", {}, (this.classes[box.class_id] ?? "") + remark));
-    if (proposal) chip.append(button("accept", "Accept", "✓", () => picture.accept(box)));
-    if (proposal || selected) chip.append(button("reject", proposal ? "Reject" : "Delete", "✕", () => picture.remove(box)));
-    const [left, top] = this.#onScreen(xyxy), cramped = { high: top < 28, far: left > this.#width - 190 };
-    const kinds = { box: true, proposal, selected, ignore: box.ignore, ...cramped };
-    const className = Object.keys(kinds).filter((kind) => kinds[kind]).join(" ");
-    const view = element("div", { className }, chip, ...(selected ? [0, 1, 2, 3].map(() => element("i")) : []));
-    view.style.setProperty("--colour", colourOf(box.class_id));
-    this.#put(view, xyxy);
-    return view;
+    const placed = this.all.map((box) => ({ box, edges: this.#onScreen((box === drag?.box && drag.xyxy) || box.xyxy) }));
+    if (drag?.xyxy && !drag.box) placed.push({ box: { class_id: this.classId }, edges: this.#onScreen(drag.xyxy) });
+    const edit = (change) => {
+      picture.edit(change);
+      this.changed();
+    };
+    const room = [0, 0, this.#root.clientWidth, this.#root.clientHeight];
+    const pointed = { selected: this.selected, hovered: drag?.xyxy ? null : this.#hovered };
+    $("boxes").replaceChildren(...boxViews(placed, { picture, classes, room, edit, ...pointed }));
   }
 }
