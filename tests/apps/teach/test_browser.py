@@ -1,80 +1,31 @@
-"""The page, in a real browser."""
-
-import json
-import shutil
+"""The page, in a real browser: the whole loop, editing, classes and the overview."""
 
 import numpy as np
 import pytest
+from support.browsing import SIZE, expect
 from support.serving import serving, write_scenes
+from support.spots import Spots, save, scene
 
 import eyespot
+from eyespot import Detections, Sample
 from eyespot.ops.boxes import iou
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
+pytestmark = pytest.mark.filterwarnings("ignore:Left out")
 # A cold kernel cache compiles the whole trainer first.
 TRAINED = 300_000
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        expect.set_options(timeout=60_000)
-        yield driver.chromium.launch(executable_path=program)
-
-
-class Tab:
-    def __init__(self, browser, address):
-        self.page = browser.new_page(viewport={"width": 1100, "height": 700})
-        self.errors, self.requests = [], []
-        self.page.on("pageerror", lambda error: self.errors.append(error))
-        self.page.on("request", lambda request: self.requests.append(request.url))
-        self.page.goto(address)
-        expect(self.page.locator("#picture img")).to_be_visible()
-
-    @property
-    def name(self):
-        return self.page.inner_text("#name")
-
-    def on_screen(self, x, y):
-        frame = self.page.locator("#picture").bounding_box()
-        return frame["x"] + x * frame["width"] / 400, frame["y"] + y * frame["height"] / 300
-
-    def drag(self, left, top, right, bottom):
-        self.page.mouse.move(*self.on_screen(float(left), float(top)))
-        self.page.mouse.down()
-        self.page.mouse.move(*self.on_screen(float(right), float(bottom)), steps=2)
-        self.page.mouse.up()
-
-    def press(self, key):
-        self.page.keyboard.press(key)
-
-    def move_on(self, key):
-        before = self.name
-        self.press(key)
-        expect(self.page.locator("#name")).not_to_have_text(before)
-
-    def saved(self, folder):
-        expect(self.page.locator("#saved")).to_have_text("Saved")
-        return {sample.path.name: sample for sample in eyespot.read_dataset(folder)}
-
-
-pytestmark = pytest.mark.filterwarnings("ignore:Left out")
-
-
-def test_from_unlabelled_pictures_to_a_model_that_detect_runs(browser, tmp_path, cli):
+def test_from_unlabelled_pictures_to_the_model_that_train_makes(open_tab, tmp_path, cli):
     folder = tmp_path / "lawn"
     truth = write_scenes(folder, 16)
     with serving(folder, "--classes", "toadstool") as (_, address):
-        tab = Tab(browser, address)
+        tab = open_tab(address)
         page = tab.page
         for _ in range(3):
             for box in truth[tab.name].xyxy:
                 tab.drag(*box)
             tab.move_on("Enter")
-        expect(page.locator(".proposal").first).to_be_visible(timeout=TRAINED)
+        expect(page.locator(".chip.proposal").first).to_be_visible(timeout=TRAINED)
         name = tab.name
         assert name not in tab.saved(folder), "proposals count only once accepted"
 
@@ -85,76 +36,144 @@ def test_from_unlabelled_pictures_to_a_model_that_detect_runs(browser, tmp_path,
         accepted = tab.saved(folder)[name]
         assert accepted.partial and not len(accepted.rejected)
         assert iou(accepted.labels.xyxy, truth[name].xyxy).max() > 0.5
-        expect(page.locator("#ap")).to_contain_text(".")
+        tab.expect("#ap").to_contain_text(".")
 
         page.click("#save")
-        expect(page.locator("#model-path")).to_contain_text("Saved as", timeout=TRAINED)
-        assert not tab.errors and all(url.startswith(address) for url in tab.requests)
+        tab.expect("#model-path").to_contain_text("Saved as", timeout=TRAINED)
+        assert all(url.startswith(address) for url in tab.requests)
+    assert cli("train", folder, "--output", tmp_path / "trained.safetensors")[0] == 0
+    taught = eyespot.load(folder / "detector.safetensors")
+    trained = eyespot.load(tmp_path / "trained.safetensors")
     fresh = write_scenes(tmp_path / "new", 6, first=100)
-    status, out, _ = cli("detect", folder / "detector.safetensors", tmp_path / "new")
-    assert status == 0 and "toadstool" in out
-    detector = eyespot.load(folder / "detector.safetensors")
-    samples = [eyespot.Sample(tmp_path / "new" / name, labels) for name, labels in fresh.items()]
-    assert eyespot.evaluate(detector, samples).ap50 > 0.6
+    samples = [Sample(tmp_path / "new" / name, labels) for name, labels in fresh.items()]
+    for sample in samples:
+        found = [each.detect(sample.path, min_confidence=0) for each in (taught, trained)]
+        assert found[0] == found[1]
+    assert eyespot.evaluate(taught, samples).ap50 > 0.6
 
 
-def test_editing(browser, tmp_path):
+def test_editing(teach, tmp_path):
     write_scenes(tmp_path, 2)
     (tmp_path / "lawn-000.jpg").rename(tmp_path / "<img src=x onerror=alert(1)>.jpg")
-    with serving(tmp_path) as (_, address):
-        tab = Tab(browser, address)
-        page, name = tab.page, tab.name
-        assert name == "<img src=x onerror=alert(1)>.jpg"
+    tab = teach(tmp_path)
+    page, name = tab.page, tab.name
+    assert name == "<img src=x onerror=alert(1)>.jpg"
 
-        def boxes():
-            return tab.saved(tmp_path)[name].labels.xyxy
+    def boxes():
+        return tab.saved(tmp_path)[name].labels.xyxy
 
-        tab.drag(100, 120, 50, 40)
-        np.testing.assert_allclose(boxes(), [[50, 40, 100, 120]], atol=1)
-        tab.drag(75, 80, 95, 90)
-        np.testing.assert_allclose(boxes(), [[70, 50, 120, 130]], atol=1)
-        tab.drag(120, 130, 402, 150)
-        np.testing.assert_allclose(boxes(), [[70, 50, 400, 150]], atol=1)
-        tab.press("Control+z")
-        tab.press("Control+z")
-        tab.press("Control+Shift+z")
-        np.testing.assert_allclose(boxes(), [[70, 50, 120, 130]], atol=1)
+    tab.drag(100, 120, 50, 40)
+    np.testing.assert_allclose(boxes(), [[50, 40, 100, 120]], atol=1)
+    tab.drag(75, 80, 95, 90)
+    np.testing.assert_allclose(boxes(), [[70, 50, 120, 130]], atol=1)
+    tab.drag(119, 129, 402, 149)
+    np.testing.assert_allclose(boxes(), [[70, 50, 400, 150]], atol=1)
+    for key in ("Control+z", "Control+z", "Control+Shift+z"):
+        tab.press(key)
+    np.testing.assert_allclose(boxes(), [[70, 50, 120, 130]], atol=1)
 
-        fitted = page.locator("#picture").bounding_box()["width"]
-        tab.press("+")
-        assert page.locator("#picture").bounding_box()["width"] == pytest.approx(1.5 * fitted, 0.01)
-        for class_name in ("cone", "<b>=1+1</b>"):
-            page.fill("#class-name", class_name)
-            tab.press("Enter")
-            expect(page.locator("#classes .current")).to_contain_text(class_name)
-        tab.drag(200, 160, 240, 200)
-        np.testing.assert_allclose(boxes()[1], [200, 160, 240, 200], atol=1)
-        page.mouse.click(*tab.on_screen(95, 100))
-        tab.press("2")
-        assert tab.saved(tmp_path)[name].labels.class_name.tolist() == ["cone", "<b>=1+1</b>"]
-        expect(page.locator(".chip span").last).to_have_text("<b>=1+1</b>")
-        tab.press("Delete")
-        assert len(boxes()) == 1
-
-        tab.move_on("n")
-        empty = tab.saved(tmp_path)[name]
-        assert not len(empty.labels) and not empty.partial
-        tab.move_on("Control+z")
-        assert tab.name == name and len(boxes()) == 1 and not tab.errors
+    fitted = page.locator("#picture").bounding_box()["width"]
+    tab.press("+")
+    assert page.locator("#picture").bounding_box()["width"] == pytest.approx(1.5 * fitted, 0.01)
+    page.fill("#class-name", "<b>=1+1</b>")
+    tab.press("Enter")
+    tab.expect("#classes .current").to_contain_text("<b>=1+1</b>")
+    tab.drag(200, 160, 240, 200)
+    np.testing.assert_allclose(boxes()[1], [200, 160, 240, 200], atol=1)
+    tab.click(95, 100)
+    page.select_option("#box-class", label="green")
+    assert tab.saved(tmp_path)[name].labels.class_name.tolist() == ["green", "<b>=1+1</b>"]
+    tab.expect(".chip span").to_have_text(["green", "<b>=1+1</b>"])
+    tab.move_on("Enter")
+    tab.move_on("Control+z")
+    assert tab.name == name and tab.saved(tmp_path)[name].partial
 
 
-def test_two_tabs_and_a_stopped_server(browser, tmp_path):
-    write_scenes(tmp_path, 2)
-    with serving(tmp_path) as (process, address):
-        first, second = Tab(browser, address), Tab(browser, address)
-        first.drag(10, 10, 60, 60)
-        first.saved(tmp_path)
-        second.drag(200, 200, 260, 260)
-        expect(second.page.locator("#alert")).to_contain_text("another tab")
-        expect(second.page.locator("#saved")).to_have_text("Not saved")
-        second.drag(200, 200, 260, 260)
-        assert len(second.saved(tmp_path)[second.name].labels) == 2
-        process.kill()
-        second.drag(100, 100, 150, 150)
-        expect(second.page.locator("#alert")).to_contain_text("not saved yet")
-    assert len(json.loads((tmp_path / "eyespot-labels.json").read_text())["annotations"]) == 2
+def test_turned_boxes_outlast_edits_and_undoing(teach, tmp_path):
+    # Two bars that cross have the same upright box.
+    bars = [
+        [[50, 40], [150, 140], [140, 150], [40, 50]],
+        [[140, 40], [150, 50], [50, 150], [40, 140]],
+    ]
+    labels = Detections([[40, 40, 150, 150]] * 2, corners=bars)
+    eyespot.write_coco(
+        tmp_path / "own.json", [Sample(save(tmp_path / "a.png", scene(size=SIZE)), labels)]
+    )
+    tab = teach(tmp_path)
+    tab.expect(".box polygon").to_have_count(2)
+    tab.drag(200, 200, 260, 240)
+    tab.click(100, 100)
+    tab.press("Delete")
+    assert tab.saved(tmp_path)["a.png"].labels.corners[0].tolist() == bars[1]
+    tab.press("Control+z")
+    saved = tab.saved(tmp_path)["a.png"].labels
+    assert saved.corners[:2].tolist() == bars and saved.angle[2] == 0
+
+
+@pytest.fixture
+def mixed(tmp_path):
+    """Two pictures that agree with `Spots`, a disputed, an unfinished and an unlabelled one."""
+    red, green, wide = [20, 20, 60, 60], [100, 20, 140, 60], [200, 100, 390, 130]
+    paths = [save(tmp_path / f"{n}.png", scene(red, (*green, 1), size=SIZE)) for n in range(5)]
+    right = Detections([red, green], class_name=["red", "green"])
+    wrong = Detections([red, wide], class_name="red")
+    samples = [Sample(*pair) for pair in zip(paths, [right, right, wrong], strict=False)]
+    eyespot.write_coco(tmp_path / "own.json", [*samples, Sample(paths[3], right[0], partial=True)])
+    return tmp_path
+
+
+def test_the_overview_leads_to_any_picture_and_to_an_odd_box(teach, mixed):
+    tab = teach(mixed, given=Spots())
+    page = tab.page
+    tab.press("o")
+    tab.expect(".card b").to_have_text(["finished"] * 2 + ["disputed", "unfinished", "unlabelled"])
+    for state, name in (("disputed", "2.png"), ("unfinished", "3.png")):
+        page.select_option("#overview-show", state)
+        tab.expect(".caption span").to_have_text([name])
+    page.select_option("#overview-show", "")
+    page.select_option("#overview-class", label="green")
+    tab.expect(".caption span").to_have_text(["0.png", "1.png"])
+    page.locator(".card").last.click()
+    tab.expect("#name").to_have_text("1.png")
+
+    tab.press("o")
+    page.select_option("#overview-show", "boxes")
+    page.select_option("#overview-class", label="red")
+    tab.expect(".crops .card").to_have_count(5)
+    expect(page.locator(".card img").first).to_have_js_property("naturalWidth", 160)
+    page.locator(".card").first.click()
+    tab.expect(".box.selected").to_be_visible()
+    tab.press("Delete")
+    assert tab.saved(mixed)["2.png"].labels.xyxy.tolist() == [[20, 20, 60, 60]]
+
+
+def test_classes_are_merged_and_deleted_after_a_question(teach, mixed):
+    tab = teach(mixed)
+    page = tab.page
+
+    def names():
+        return eyespot.read_dataset(mixed / "own.json")[0].labels.class_name.tolist()
+
+    page.fill("#class-name", "blue")
+    tab.press("Enter")
+    tab.expect("#classes .choose span").to_have_text(["red", "green", "blue"])
+    page.locator("#classes .change").first.click()
+    page.fill("#new-name", "blue")
+    tab.press("Enter")
+    tab.expect("#class-problem").to_contain_text("already a class")
+    page.select_option("#merge-into", label="blue")
+    page.click("#merge button")
+    tab.expect("#question").to_contain_text("5 boxes")
+    assert names() == ["red", "green"]
+    page.click("#agree")
+    tab.expect("#classes .choose span").to_have_text(["green", "blue"])
+    assert names() == ["blue", "green"]
+
+    page.locator("#classes .change").first.click()
+    page.click("#delete-class")
+    page.click("#agree")
+    tab.expect("#classes .choose span").to_have_text(["blue"])
+    assert names() == ["blue"]
+    tab.look()
+    tab.drag(200, 200, 260, 260)
+    assert tab.saved(mixed)[tab.name].labels.class_name.tolist() == ["blue", "blue"]

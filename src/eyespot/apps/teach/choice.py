@@ -12,8 +12,6 @@ from eyespot.io.sample import Sample
 from eyespot.ops.boxes import areas, paired_intersections
 from eyespot.ops.overlaps import best_overlaps, overlapping_pairs
 
-_NEAR_REJECTED = 0.3
-"""The IoU from which a detection is a rejected box again: each new model shifts its boxes."""
 _INSIDE = 0.8
 """The share of a box's area from which it lies inside another."""
 
@@ -61,7 +59,7 @@ def unboxed(found: Detections, labels: Detections, examples: Iterable[Detections
 def unanswered(found: Detections, sample: Sample) -> Detections:
     """The detections that match no box of their class, and that the user has not rejected."""
     extra = outcomes(assign(found, sample.labels, [SAME_OBJECT])[0]) == FALSE
-    return found[extra & (best_overlaps(found.xyxy, sample.rejected)[0] < _NEAR_REJECTED)]
+    return found[extra & (best_overlaps(found.xyxy, sample.rejected)[0] < SAME_OBJECT)]
 
 
 def missed(found: Detections, labels: Detections) -> np.ndarray:

@@ -182,7 +182,8 @@ watchKeys({
   number(id) {
     if (id >= stage.classes.length) return;
     stage.classId = id;
-    if (stage.selected?.class_id !== id && changeSelected(() => ({ class_id: id }))) notice(`The selected box is now ${stage.classes[id]}.`, 2);
+    const changes = stage.selected?.class_id !== id || stage.selected.confidence;
+    if (changes && changeSelected(() => ({ class_id: id }))) notice(`The selected box is now ${stage.classes[id]}.`, 2);
     drawClassList();
   },
 });
@@ -221,7 +222,9 @@ async function refresh() {
   const latest = await call("status"), before = status;
   const differs = (...keys) => keys.some((key) => JSON.stringify(before?.[key]) !== JSON.stringify(latest[key]));
   status = latest;
-  if (before && differs("renumbered")) {
+  // Exports often begin with a class that has no box.
+  if (!before) stage.classId = Math.max(status.boxes.findIndex(Boolean), 0);
+  else if (differs("renumbered")) {
     stage.classId = Math.max(status.classes.indexOf(before.classes[stage.classId]), 0);
     outdated = true;
   }

@@ -10,11 +10,11 @@ const REASONS = {
 function hint({ reviewing, proposals, boxes, missed }) {
   const lost = boxes.filter((box) => missed.has(box)).length;
   const marks = [
-    reviewing && proposals.length && `Dotted: ${proposals.length} found without a label.`,
-    lost && `Ringed in red: ${lost} not found.`,
+    reviewing && proposals.length && `${proposals.length} without a label`,
+    lost && `${lost} not found`,
   ].filter(Boolean);
-  if (marks.length) return marks.join(" ");
-  if (proposals.length) return "Reject or correct wrong boxes.";
+  if (marks.length) return `In red: ${marks.join(", ")}.`;
+  if (proposals.length) return "Reject or mend wrong ones.";
   return boxes.length ? "Has every object its box?" : "Drag a box around each object.";
 }
 
@@ -26,6 +26,7 @@ export function drawBars({ picture, selected, classes }, reason) {
   Object.assign($("hint"), { textContent: picture ? hint(picture) : "", hidden: Boolean(selected) });
   $("done-text").textContent = picture?.reviewing ? "Keep these labels" : proposed ? `Accept ${proposed} and go on` : "Done";
   $("selection").hidden = !selected;
+  $("delete-text").textContent = selected?.confidence ? "Reject" : "Delete";
   // An open list would close if it were filled again.
   if (selected && document.activeElement !== $("box-class")) {
     $("box-class").replaceChildren(...classOptions(classes));

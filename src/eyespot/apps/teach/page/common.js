@@ -1,10 +1,11 @@
 // The few helpers that every part of the page uses.
 
 const COLOURS = [
-  "#ffc233", "#4cc9ff", "#ff7ac8", "#7be382", "#b79bff", "#ff9552", "#4fe3d0", "#ff7a7a", "#d9e85c",
+  "#ffc233", "#4cc9ff", "#ff7ac8", "#7be382", "#b79bff", "#ff9552", "#4fe3d0", "#e8d5b5", "#d9e85c",
 ];
 
-export const colourOf = (classId) => COLOURS[classId % COLOURS.length];
+// Further hues go round by the golden angle, and leave out red, which marks disagreements.
+export const colourOf = (id) => COLOURS[id] ?? `hsl(${25 + 305 * ((id * 0.618) % 1)} 75% ${id % 2 ? 55 : 82}%)`;
 export const $ = (id) => document.getElementById(id);
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);

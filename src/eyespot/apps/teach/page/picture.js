@@ -84,10 +84,12 @@ class Picture {
     return this.boxes.at(-1);
   }
 
-  // A deleted box counts as rejected too, or the model would propose it again.
+  // A deleted box counts as rejected too, or the model would propose it again; but not while
+  // another proposal for that place waits for its answer.
   remove(box) {
-    if (!box.ignore) this.rejected.push(box.xyxy);
     this.proposals = this.proposals.filter((each) => each !== box);
+    const open = this.proposals.some((each) => overlap(each.xyxy, box.xyxy) >= SAME_OBJECT);
+    if (!box.ignore && !open) this.rejected.push(box.xyxy);
     if (!this.boxes.includes(box)) return;
     this.boxes = this.boxes.filter((each) => each !== box);
     this.done &&= this.boxes.length > 0; // Only the user says that a picture is empty.
