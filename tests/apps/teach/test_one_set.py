@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.limits import posix
 from support.spots import save, scene
 from support.teaching import boxes_in, label
 
@@ -152,6 +153,30 @@ def test_the_copies_stand_in_once_the_users_labels_are_gone(root):
     (root / "train.json").unlink()
     for path in (root, root / "train.json.eyespot-labels.json"):
         assert trained_on(path) == {0: [NEW], 1: [OLD], 2: [OLD]}
+
+
+@posix
+def test_links_lead_to_the_same_labels(root, tmp_path):
+    document = json.loads((root / "train.json").read_text())
+    for image in document["images"]:
+        image["file_name"] = str(root / image["file_name"])
+    (tmp_path / "cache/deep").mkdir(parents=True)
+    (stored := tmp_path / "cache/deep/blob.json").write_text(json.dumps(document))
+    (root / "train.json").unlink()
+    (root / "train.json").symlink_to(stored)
+    (tmp_path / "link").symlink_to(root)
+    label(open_store(tmp_path / "link/train.json"), 0, NEW)
+    for path in (root, root / "train.json", tmp_path / "link", tmp_path / "link/train.json"):
+        assert trained_on(path) == {0: [NEW], 1: [OLD], 2: [OLD]}
+
+
+def test_a_detectors_results_can_be_mended_into_labels(root):
+    document = json.loads((root / "train.json").read_text())
+    for box in document["annotations"]:
+        box["score"] = 0.7
+    (root / "found.json").write_text(json.dumps(document))
+    label(open_store(root / "found.json"), 0, NEW)
+    assert trained_on(root / "found.json") == {0: [NEW], 1: [OLD], 2: [OLD]}
 
 
 def test_a_damaged_record_is_named(root):

@@ -25,7 +25,7 @@ class Details(BaseModel):
     xyxy: Edges
     corners: tuple[Point, Point, Point, Point] | None = None
     keypoints: list[tuple[Edge, Edge, Edge]] | None = None
-    track_id: int | None = Field(None, ge=-1, le=10**9)
+    track_id: int | None = Field(default=None, ge=-1, le=10**9)
 
 
 class BoxBody(BaseModel):
@@ -106,7 +106,7 @@ def _followed(corners: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.
     old, new = sides(np.array([before, after], float))
     gain = new / np.maximum(old, 1e-6)
     moved = (corners - before[:2]) * gain + after[:2]
-    if np.isclose(*gain, rtol=1e-3):
+    if np.isclose(gain[0], gain[1], rtol=1e-3):
         return moved
     rectangle = smallest_rectangle(moved)
     return np.roll(rectangle, -int(np.hypot(*(rectangle - moved[0]).T).argmin()), 0)

@@ -42,7 +42,7 @@ def open_store(
         frames: how many to take from a video, at most.
         outside: also show pictures that a link or a label file brings in from outside the folder.
     """
-    path = expanded(source).resolve()
+    path = _real_place(expanded(source))
     if not path.exists():
         raise InputError(f"There is no file or folder {source}.")
     if path.is_file() and is_picture(path):
@@ -68,6 +68,13 @@ def open_store(
     by_index = {index: edits[sample.name] for index, sample in indices.items()}
     class_list = ClassList(names, tuple(known.class_changes))
     return LabelStore(path, pictures, indices, class_list, file, by_index)
+
+
+def _real_place(path: Path) -> Path:
+    """A link to a label file is not followed: `eyespot train` looks for edits beside the link."""
+    real = path.resolve()
+    followed = not path.is_file() or is_video(path) or beside(real, TAUGHT_NAME).exists()
+    return real if followed else path.parent.resolve() / path.name
 
 
 def _read(source: Path, file: LabelFile) -> EditedSet:

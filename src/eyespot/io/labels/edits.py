@@ -8,7 +8,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -98,12 +98,12 @@ class EditedSet:
         self._unread: list[str] = []
         self._keypoint_names: dict[Path, tuple[str, ...]] = {}
         self.dataset = self._users
-        if not any(listing.scored for listing in listings):
-            near = files_near(selection.path, {each.origin for each in listings}, folders)
-            paths = dict.fromkeys([*selection.taught, *near])
-            files = [TaughtFile(path) for path in paths if path.is_file()]
-            if files := [file for file in files if self._take(file)]:
-                self.dataset = self._laid_over(files)
+        self._real = cache(Path.resolve)
+        near = files_near(selection.path, {each.origin for each in listings}, folders)
+        paths = dict.fromkeys([*selection.taught, *near])
+        files = [TaughtFile(path) for path in paths if path.is_file()]
+        if files := [file for file in files if self._take(file)]:
+            self.dataset = self._laid_over(files)
 
     @cached_property
     def own(self) -> dict[str, Sample]:
@@ -128,7 +128,7 @@ class EditedSet:
         inside = file.path in self._selection.taught
         # Copies count only once the labels that they were copied from are gone.
         listing = file.rows(copies=inside and not self.own)
-        wanted = [entry for entry in listing.entries if self._may_count(file, entry, inside)]
+        wanted = [found for each in listing.entries if (found := self._placed(file, each, inside))]
         taken = False
         for sample in self._samples(replace(listing, entries=wanted)):
             row = TaughtRow(file, sample)
@@ -137,18 +137,24 @@ class EditedSet:
                 taken = True
         return taken or inside or self._shares_classes(file)
 
-    def _may_count(self, file: TaughtFile, entry: Entry, inside: bool) -> bool:
-        """Only a picture that would be missed is sought elsewhere than at its written path."""
+    def _placed(self, file: TaughtFile, entry: Entry, inside: bool) -> Entry | None:
+        """The entry with this set's path for its picture; None if it cannot be one of the set."""
+        if own := self._own_file(file.place_of(entry.picture)):
+            return replace(entry, picture=own)
         edit = file.edits.get(entry.image_id)
         if inside and not (self.own and edit and edit.mends):
-            return True
+            return entry  # It would be missed, so it is sought like any picture.
         path = Path(os.path.normpath(file.path.parent / entry.picture))
-        near = inside or self._covers(path) or path in self._files
-        return near and os.path.isfile(path)  # noqa: PTH113
+        return entry if self._covers(path) and os.path.isfile(path) else None  # noqa: PTH113
+
+    def _own_file(self, path: Path) -> Path | None:
+        """The set's own path to a picture, whatever links to folders lead to it."""
+        return self._own_files.get((self._real(path.parent), path.name))
 
     @cached_property
-    def _files(self) -> set[Path | None]:
-        return {sample.file for sample in self._users}
+    def _own_files(self) -> dict[tuple[Path, str], Path]:
+        files = filter(None, (sample.file for sample in self._users))
+        return {(self._real(file.parent), file.name): file for file in files}
 
     def _samples(self, listing: Listing) -> Sequence[Sample]:
         if not listing.entries:
@@ -169,8 +175,11 @@ class EditedSet:
         if edit is None:
             return False
         if edit.mends is None:
-            return inside or origin.is_relative_to(row.file.source) or self._knows(row.file)
-        if edit.mends == origin:
+            related = origin.is_relative_to(row.file.source) or self._knows(row.file)
+            # A detector's results are mended only by teaching them.
+            results = any(listing.scored for listing in self._selection.listings)
+            return inside or (related and not results)
+        if self._real(edit.mends) == self._real(origin):
             return True
         if edit.replaces is None:
             return origin.is_dir() or edit.mends.suffix.lower() in _CONFIGURATIONS
@@ -209,8 +218,7 @@ class EditedSet:
         whole_set = file.source.is_dir() or file.source.suffix.lower() in _CONFIGURATIONS
         if not (whole_set or path.is_dir() or file.source == path):
             return False
-        written = (file.path.parent / entry.picture for entry in file.listing.entries)
-        return any(Path(os.path.normpath(each)) in self._files for each in written)
+        return any(self._own_file(file.place_of(each.picture)) for each in file.listing.entries)
 
     def changes_since(self, time: int) -> list[ClassChange]:
         return [change for change in self.class_changes if change.time > time]

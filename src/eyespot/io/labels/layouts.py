@@ -38,10 +38,10 @@ def find_sources(path: Path, folders: Folders, labels: Path | None = None) -> li
     if path.is_dir():
         sources, names = _folder_sources(path, folders, labels), [path.name]
     elif path.is_file() or path == labels:
-        own = [] if path == labels else _file_sources(path, folders)
-        splits = [source.split for source in own] or [None]
+        sources = [] if path == labels else _file_sources(path, folders)
+        splits = [source.split for source in sources] or [None]
         split = "train" if "train" in splits else splits[0]
-        sources, names = own + _named(labels, split), [path.parent.name]
+        sources, names = sources + _named(labels, split), [path.parent.name]
     else:
         raise LabelError(f"There is no file or folder {path}.")
     if any(source.split for source in sources):

@@ -98,6 +98,7 @@ class TaughtFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.document = path, read_json(path)
+        self._folder = path.parent.resolve()
         self.listing = coco.listing_of(self.document, path)
         stated = coco.taught_from(self.document, path)
         self.source = stated or (named_source(path) if is_taught(path) else path)
@@ -131,10 +132,14 @@ class TaughtFile:
         mends, replaces = record["mends"], record["replaces"]
         return Edit(
             int(record["time"]),
-            Path(os.path.normpath(self.path.parent / mends)) if mends else None,
+            self.place_of(mends) if mends else None,
             None if replaces is None else np.array(replaces, float).reshape(-1, 4).tolist(),
             record["settled"],
         )
+
+    def place_of(self, written: str | Path) -> Path:
+        """Where a path in this file leads. `teach` writes them from the folder's real place."""
+        return Path(os.path.normpath(self._folder / written))
 
     def time_of(self, image_id: object) -> int:
         """When a picture was edited. A copy is older than any edit."""
