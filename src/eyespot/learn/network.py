@@ -39,18 +39,12 @@ class _Program(NamedTuple):
 
 
 @inline
-def _quad(source: In[u8], at: int) -> Vector:
-    word = simd.lane(simd.reinterpret(load(source, at, 4), i32), 0)
-    return simd.reinterpret(simd.splat(word, LANES32), u8)
-
-
-@inline
 def _add_four(sums: Vector, source: In[u8], starts: Vector, at: int, weights: Vector) -> Vector:
     return (
-        add_quads(sums[0], _quad(source, starts[0] + at), weights),
-        add_quads(sums[1], _quad(source, starts[1] + at), weights),
-        add_quads(sums[2], _quad(source, starts[2] + at), weights),
-        add_quads(sums[3], _quad(source, starts[3] + at), weights),
+        add_quads(sums[0], simd.load_repeated(source, starts[0] + at, LANES8), weights),
+        add_quads(sums[1], simd.load_repeated(source, starts[1] + at, LANES8), weights),
+        add_quads(sums[2], simd.load_repeated(source, starts[2] + at, LANES8), weights),
+        add_quads(sums[3], simd.load_repeated(source, starts[3] + at, LANES8), weights),
     )
 
 

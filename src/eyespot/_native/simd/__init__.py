@@ -12,6 +12,7 @@ unless NUMBA_BOUNDSCHECK=1, so callers pad their buffers for the last, partly us
 from typing import Any
 
 from eyespot._native.simd.arithmetic import (
+    add_many_quads,
     add_quads,
     add_saturated,
     average,
@@ -24,15 +25,18 @@ from eyespot._native.simd.arithmetic import (
     rint,
     sqrt,
     subtract_saturated,
+    to_seven_bits,
     where,
 )
 from eyespot._native.simd.lanes import interleave, join, permute, permute_bytes, shuffle, take
 from eyespot._native.simd.making import convert, iota, reinterpret, splat
 from eyespot._native.simd.memory import (
+    atomic_add,
     gather,
     gather_pairs,
     item,
     load,
+    load_repeated,
     put,
     store,
     transpose_tiles,

@@ -9,6 +9,7 @@ from numba.core import cgutils, config
 from eyespot._native.simd.vector_type import (
     INDEX,
     Vec,
+    broadcast,
     constant,
     operation,
     pick,
@@ -81,6 +82,31 @@ def put(_: Any, array: Any, index: Any, value: Any) -> Any:
         context.pack_value(builder, array.dtype, element, address)
 
     return types.void(array, types.intp, value), emit
+
+
+@operation
+def load_repeated(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Four bytes from `index`, repeated to fill that many lanes."""
+    vec = Vec(array.dtype, constant(lanes))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], 4)
+        word = builder.load(builder.bitcast(address, INDEX.as_pointer()), align=1)
+        words = broadcast(context, builder, word, types.int32, Vec(types.int32, vec.lanes // 4))
+        return builder.bitcast(words, context.get_value_type(vec))
+
+    return vec(array, types.intp, lanes), emit
+
+
+@operation
+def atomic_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
+    """Add to an i64 that threads share, and give its value before. It orders all memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], 1)
+        return builder.atomic_rmw("add", address, args[2], "seq_cst")
+
+    return types.int64(array, types.intp, types.int64), emit
 
 
 @operation

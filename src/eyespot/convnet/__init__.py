@@ -1,0 +1,1 @@
+"""Fully convolutional networks, run in bytes on pictures of any size."""
