@@ -7,6 +7,7 @@ from support.spots import Spots
 
 from eyespot import set_threads
 from eyespot.cli.main import run
+from eyespot.methods.network.backbone import kept_weights
 
 DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
@@ -56,3 +57,21 @@ def detect(cli, here):
         return [json.loads(line) for line in out.splitlines()]
 
     return call
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_downloads(tmp_path_factory):
+    """Default training finds no pretrained weights, and so trains `channels`, which is quick."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EYESPOT_BACKBONE", str(tmp_path_factory.mktemp("no-backbone")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def published_weights():
+    """The real backbone's file, for the rest of the module. It is never downloaded by a test."""
+    if not kept_weights().is_file():
+        pytest.skip("the backbone is not here; run `eyespot models fetch backbone`")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EYESPOT_BACKBONE", str(kept_weights()))
+        yield kept_weights()

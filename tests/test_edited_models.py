@@ -72,6 +72,7 @@ def test_an_edited_model_is_refused_or_runs(path, tmp_path):
         [],
     )
     kind = type(storage.load(path, storage.Stored))
+    use(storage.load(path, kind), image)  # Unedited, it must not refuse.
     for seed in range(ROUNDS):
         header, tensors = storage._read(path)
         edit(header["model"], tensors, np.random.default_rng(seed))

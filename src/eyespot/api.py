@@ -1,7 +1,7 @@
 """The functions at the top of the package: they choose a method and hand over to it."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from pathlib import Path, PurePath
 from types import NoneType, UnionType
@@ -17,8 +17,9 @@ from eyespot.files import PathLike
 from eyespot.methods import BY_NAME, CLASSIFIER_METHODS, DETECTOR_METHODS, Method
 
 if TYPE_CHECKING:
-    from eyespot.training.request import Data
+    from eyespot.training.request import Data, TrainRequest
 
+_CANDIDATES = ("channels", "network")
 _SCALARS: dict[Any, Any] = {int: Integral, float: Real, bool: (int, np.bool_), NoneType: NoneType}
 
 
@@ -49,10 +50,35 @@ def _settings(kind: Any, method: str, options: dict[str, Any]) -> Any:
     return kind(**{**options, **{key: load(options[key]) for key in paths}})
 
 
+def _trainer(
+    method: str | None, options: dict[str, Any], verify: bool
+) -> Callable[["TrainRequest"], Detector]:
+    """With no method named, an option that only one of the two candidates has selects it."""
+    if method is None:
+        kinds = {name: BY_NAME[name].detector_trainer().Settings for name in _CANDIDATES}
+        able = [
+            name
+            for name, kind in kinds.items()
+            if options.keys() <= {field.name for field in dataclasses.fields(kind)}
+        ]
+        if len(able) == len(kinds):
+            from eyespot.choosing.method import train_best
+
+            both = [_settings(kind, name, options) for name, kind in kinds.items()]
+            return lambda request: train_best(request, *both)
+        method = (able or _CANDIDATES)[0]
+    chosen = _method(method, DETECTOR_METHODS)
+    module = chosen.detector_trainer()
+    settings = _settings(module.Settings, method, options)
+    if verify and "verify" not in chosen.accepts:
+        raise InputError(f"The method {method!r} has no verifier; 'channels' has.")
+    return lambda request: module.train(request, settings)
+
+
 def train(
     data: "Data",
     *,
-    method: str = "channels",
+    method: str | None = None,
     classes: Sequence[str] | None = None,
     single_class: bool = False,
     negatives: "Data | None" = None,
@@ -68,7 +94,8 @@ def train(
 
     Args:
         data: one or more paths of data sets, or a sequence of `Sample`.
-        method: one of `eyespot.methods.DETECTOR_METHODS`.
+        method: one of `eyespot.methods.DETECTOR_METHODS`. By default `channels` or `network`,
+            whichever does better on held-back pictures.
         classes: the classes to learn; the others become background.
         single_class: treat all classes as one.
         negatives: pictures, folders or lists of pictures without any object.
@@ -79,24 +106,22 @@ def train(
         miss_cost, false_alarm_cost: set the threshold to that of least expected loss.
         options: the fields of the method's `Settings`.
     """
+    from eyespot.choosing.unlabelled import without_unlabelled
     from eyespot.learn.risk import least_risk_threshold
     from eyespot.training.request import TrainRequest
 
-    chosen = _method(method, DETECTOR_METHODS)
-    module = chosen.detector_trainer()
-    settings = _settings(module.Settings, method, options)
-    if verify and "verify" not in chosen.accepts:
-        raise InputError(f"The method {method!r} has no verifier; 'channels' has.")
+    learn = _trainer(method or ("channels" if verify or weak else None), options, verify)
     miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
     threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
-    request = TrainRequest(data, classes, single_class, negatives, mine_from, verify, seed)
+    screen = None if weak else without_unlabelled
+    request = TrainRequest(data, classes, single_class, negatives, mine_from, verify, seed, screen)
     detector: Detector
     if weak:
         from eyespot.methods.weak.train import train_weakly
 
-        detector = train_weakly(lambda boxed: module.train(boxed, settings), request)
+        detector = train_weakly(learn, request)
     else:
-        detector = module.train(request, settings)
+        detector = learn(request)
     if miss_cost is None and false_alarm_cost is None:
         return detector
     return dataclasses.replace(detector, threshold=threshold)

@@ -21,6 +21,7 @@ def combine(*models: Detector) -> "CombinedDetector":
         method="combined",
         class_names=tuple(name for model in models for name in model.class_names),
         threshold=min(model.threshold for model in models),
+        needs_colour=any(model.needs_colour for model in models),
         models=models,
     )
 

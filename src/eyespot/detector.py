@@ -16,7 +16,7 @@ from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
 from eyespot.io.sketches import SKETCH_LENGTH
 from eyespot.learn.risk import least_risk_threshold
-from eyespot.ops.grey import to_grey
+from eyespot.ops.grey import is_grey, to_grey
 from eyespot.storage import Model, Stored, require, require_array
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ class SearchOptions:
             raise InputError(f"min_size ({self.min_size}) is above max_size ({self.max_size}).")
         if self.angles is not None and not (self.angles and all(map(math.isfinite, self.angles))):
             raise InputError("angles must hold one or more numbers of degrees.")
+
+    def shrunk(self, factor: float) -> Self:
+        """The same search, in a picture that is smaller by this factor."""
+        low, high = (size and size / factor for size in (self.min_size, self.max_size))
+        return replace(self, min_size=low, max_size=high)
 
     def allows(self, sizes: np.ndarray) -> np.ndarray:
         """A mask of the sizes that lie within the limits given."""
@@ -82,12 +87,14 @@ class Detector(Model):
         method: its name in the table of `eyespot.methods`.
         class_names: what `class_id` counts through.
         threshold: the default `min_confidence`.
+        needs_colour: its held-back pictures showed that it fails in grey, so it refuses that.
         training: what it learned from, if it was trained here.
     """
 
     method: str
     class_names: tuple[str, ...]
     threshold: float = 0.5
+    needs_colour: bool = False
     training: TrainingRecord | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -196,6 +203,7 @@ class Detector(Model):
             size = image_size(image)
             return self._find_in_file(Path(image), *size, search), size
         pixels = self._pixels(image, bgr, bit_depth)
+        self.check_colour(pixels, image)
         if region is None:
             return self.find(pixels, search), pixels.shape[1::-1]
         return self._find_in_region(pixels, region, search), pixels.shape[1::-1]
@@ -220,6 +228,15 @@ class Detector(Model):
         previous = sample.previous.source if self.sees_motion and sample.previous else None
         return self.detect_moving(sample.source, previous, **options)
 
+    def check_colour(self, pixels: np.ndarray, image: ImageLike) -> None:
+        """Refuse a grey picture, by its name, if the model `needs_colour`."""
+        if self.needs_colour and is_grey(pixels):
+            name = image if isinstance(image, str | os.PathLike) else "The picture"
+            raise InputError(
+                f"{name} is grey, and this model finds its objects by their colour. Train on grey "
+                "pictures, or with --set colour=false."
+            )
+
     def _pixels(self, image: ImageLike, bgr: bool, bit_depth: int | None) -> np.ndarray:
         if bgr and not self.sees_colour and isinstance(image, np.ndarray):
             # This spares a copy in RGB order.
@@ -238,12 +255,12 @@ class Detector(Model):
     ) -> Detections:
         scale, spelt_out = self.reduction((width, height), search)
         pixels = read_pixels(path, scale)
+        self.check_colour(pixels, path)
         if pixels.shape[:2] == (height, width):
             return self.find(pixels, search)
         # Decoders shrink by powers of two, and round the size up.
         factor = 2.0 ** round(math.log2(max(width, height) / max(pixels.shape[:2])))
-        low, high = (size and size / factor for size in (spelt_out.min_size, spelt_out.max_size))
-        return self.find(pixels, SearchOptions(low, high, search.angles)).moved(scale=factor)
+        return self.find(pixels, spelt_out.shrunk(factor)).moved(scale=factor)
 
     def _find_in_region(self, pixels: np.ndarray, region: Any, search: SearchOptions) -> Detections:
         edges = np.asarray(region, float).ravel()

@@ -55,7 +55,7 @@ def command(
     print("2. A new detector, from 40 generated pictures of toadstools and daisies")
     scenes = [make_scene(seed, classes=2) for seed in range(70)]
     started = time.perf_counter()
-    detector = eyespot.train(scenes[:40])
+    detector = eyespot.train(scenes[:40], method="channels")
     print(f"   Trained in {time.perf_counter() - started:.1f} s, with any first compilation.")
     print(f"   A picture takes {_best_time(detector, scenes[-1].image):.1f} ms.\n")
     print(tables.as_text(tables.of_detector(eyespot.evaluate(detector, scenes[40:]))))

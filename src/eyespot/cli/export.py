@@ -1,4 +1,4 @@
-"""`eyespot export`: write a model for OpenCV."""
+"""`eyespot export`: write a model for ONNX Runtime or OpenCV."""
 
 import sys
 from pathlib import Path
@@ -12,27 +12,33 @@ from eyespot.errors import InputError
 from eyespot.files import refuse_inputs
 from eyespot.methods.cascade.files import export_cascade
 from eyespot.methods.cascade.model import CascadeDetector
+from eyespot.methods.network.export import export_onnx
+from eyespot.methods.network.model import NetworkDetector
 
 
 def command(
-    model: Annotated[str, typer.Argument(help="A model trained with haar, lbp or hog.")],
-    output: Annotated[Path, typer.Argument(help="The XML file to write.")],
+    model: Annotated[str, typer.Argument(help="face, or a model of network, haar, lbp or hog.")],
+    output: Annotated[Path, typer.Argument(help="The .onnx or .xml file to write.")],
     class_name: Annotated[
         str | None, typer.Option("--class", help="Which class, if a cascade model has several.")
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a file that OpenCV's CascadeClassifier or HOGDescriptor loads."""
+    """Write a network as ONNX, or a cascade or HOG model for OpenCV."""
     refuse_inputs([output], [model])
     detector = api.load(model)
     if isinstance(detector, CascadeDetector):
         advice = export_cascade(detector, output, class_name, overwrite=overwrite)
+    elif isinstance(detector, NetworkDetector):
+        export_onnx(detector, output, overwrite=overwrite)
+        advice = "Its input `image` is RGB bytes of shape (height, width, 3)."
     elif detector.method == "hog":
         from eyespot.opencv.hog_export import export_hog
 
         advice = export_hog(detector, output, overwrite=overwrite)
     else:
         raise InputError(
-            f"OpenCV cannot run a {detector.method!r} model. Train with --method haar, lbp or hog."
+            f"A {detector.method!r} model cannot be exported. Train with --method network for "
+            "ONNX, or with haar, lbp or hog for OpenCV."
         )
     print(f"Wrote {output}. {advice}", file=sys.stderr)

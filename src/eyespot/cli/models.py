@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from eyespot.methods.cascade import stock
+from eyespot.methods.network import backbone
 from eyespot.models import DETECTORS
 
 command = typer.Typer(no_args_is_help=True)
@@ -15,6 +16,8 @@ def list_models() -> None:
     """Print each name that loads, and where the model is."""
     places = dict.fromkeys(DETECTORS, "built in")
     places |= {name: str(stock.find(name) or "not downloaded yet") for name in stock.checksums()}
+    kept = backbone.kept_weights()
+    places["backbone"] = f"{kept if kept.is_file() else 'not downloaded yet'} (for training)"
     for name, place in places.items():
         print(f"{name:{max(map(len, places))}}  {place}")
 
@@ -23,6 +26,6 @@ def list_models() -> None:
 def fetch(
     names: Annotated[list[str] | None, typer.Argument(help="All of them by default.")] = None,
 ) -> None:
-    """Download the stock cascades that this machine lacks, and print their paths."""
-    for name in names or stock.checksums():
-        print(stock.fetch(name))
+    """Download the pretrained `backbone` and the stock cascades, and print their paths."""
+    for name in names or ["backbone", *stock.checksums()]:
+        print(backbone.find_weights() if name == "backbone" else stock.fetch(name))

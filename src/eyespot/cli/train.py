@@ -52,7 +52,7 @@ def command(
         typer.Option(
             help=f"Detectors: {', '.join(DETECTOR_METHODS)}. "
             f"Classifiers: {', '.join(CLASSIFIER_METHODS)}.",
-            show_default="channels",
+            show_default="channels or network, chosen on held-back pictures",
         ),
     ] = None,
     classes: Annotated[str | None, typer.Option(help="Learn only these, as a,b.")] = None,
@@ -120,7 +120,7 @@ def command(
         with cluster.connect(scheduler), journal_in(progress, resume=resume):
             model = api.train(
                 data if len(data) > 1 else data[0],
-                method=method or "channels",
+                method=method,
                 mine_from=mine_from,
                 **of_detectors,
                 **costs,

@@ -8,7 +8,7 @@ import numpy as np
 
 from eyespot.storage import Stored, require
 
-_KNEE = 6.0
+KNEE = 6.0
 # On scores scaled to unit spread: the prior's mean and two deviations for slope and offset.
 _PRIOR, _VAGUE, _INFORMED = np.array([[3.0, 0.0], [4.0, 6.0], [0.7, 1.0]])
 
@@ -26,7 +26,7 @@ class Calibration(Stored, kind="calibration"):
 
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         # The tails are flattened, so that high scores keep their order instead of rounding to 1.
-        odds = _KNEE * np.arcsinh((scores - self.midpoint) * (self.slope / _KNEE))
+        odds = KNEE * np.arcsinh((scores - self.midpoint) * (self.slope / KNEE))
         return 1 / (1 + np.exp(-odds))
 
     @classmethod

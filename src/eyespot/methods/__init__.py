@@ -88,6 +88,16 @@ METHODS = (
         },
     ),
     Method(
+        "network",
+        "network",
+        kinds={
+            "backbone": "backbone-ranges",
+            "model": "network-detector",
+            "refiner": "network-refiner",
+            "scales": "network-scales",
+        },
+    ),
+    Method(
         "haar",
         "cascade",
         detector="haar",
@@ -185,6 +195,8 @@ SHARED_KINDS = {
     "apps.search.entries": "search-entries",
     "apps.search.store": "search-cells",
     "combined": "combined-detector",
+    "convnet.layers": "convnet-input convolution",
+    "convnet.network": "convnet",
     "detector": "class-figures training-record",
     "features.background": "background",
     "features.channels": "channels",

@@ -10,6 +10,8 @@ from eyespot._native.simd import Vector, convert, item, join, load, put, reinter
 from eyespot._native.threads import in_strips
 
 _RED, _GREEN, _BLUE = 9798, 19235, 3735
+_NO_COLOUR, _SHADES = 2, 32
+"""How far the channels of a grey photo may differ, and how many shades it has at least."""
 
 
 @inline
@@ -75,3 +77,15 @@ def to_planes(pixels: np.ndarray) -> np.ndarray:
     planes = np.empty((3, *pixels.shape[:2]), u8)
     in_strips(partial(_separate, pixels.ravel(), planes.ravel()), planes[0].size, planes[0].size)
     return planes
+
+
+def is_grey(pixels: np.ndarray) -> bool:
+    """Whether it has one channel, or is a grey photo in three. A blank picture is neither."""
+    if pixels.ndim == 2:
+        return bool(pixels.min() < pixels.max())
+
+    def colourless(part: np.ndarray) -> bool:
+        return bool(np.abs(part[..., ::2].astype(np.int16) - part[..., 1:2]).max() <= _NO_COLOUR)
+
+    some = pixels[:: max(len(pixels) // 32, 1), :: max(pixels.shape[1] // 32, 1)]
+    return colourless(some) and len(np.unique(some)) > _SHADES and colourless(pixels)

@@ -59,8 +59,9 @@ class Tile(NamedTuple):
         def back(points: np.ndarray) -> np.ndarray:
             return (points[..., None, :2] * matrix[:, :2]).sum(-1) + matrix[:, 2]
 
-        corners = back(corners_of(found.xyxy))
-        changed = {"xyxy": bounds_of(corners), "corners": corners, "angle": self.angle}
+        corners = back(corners_of(found.xyxy) if found.corners is None else found.corners)
+        angle = self.angle if found.angle is None else (found.angle + self.angle + 90) % 180 - 90
+        changed = {"xyxy": bounds_of(corners), "corners": corners, "angle": angle}
         if found.keypoints is not None:
             visible = found.keypoints[..., 2:]
             changed["keypoints"] = np.concatenate([back(found.keypoints), visible], -1)
@@ -77,31 +78,39 @@ def _turned_size(width: int, height: int, angle: float) -> tuple[int, int]:
     return round(width * cos + height * sin), round(width * sin + height * cos)
 
 
+def whole_picture(width: int, height: int, angle: float, low: float, high: float) -> Tile:
+    return Tile((0, 0, *_turned_size(width, height, angle)), _EVERYWHERE, low, high, angle)
+
+
+def cut_tiles(whole: Tile, side: float, margin: float, grid: int) -> Iterator[Tile]:
+    """Tiles whose cores have at most about that side. Their corners are multiples of `grid`."""
+    width, height = whole.box[2:]
+    margin = math.ceil(margin / grid) * grid
+    across, down = (math.ceil(n / math.ceil(n / side) / grid) * grid for n in (width, height))
+    for y in range(0, height, down):
+        for x in range(0, width, across):
+            far = min(x + across + margin, width), min(y + down + margin, height)
+            box = max(x - margin, 0), max(y - margin, 0), *far
+            yield whole._replace(box=box, core=(x, y, x + across, y + down))
+
+
 def plan_tiles(
     width: int, height: int, angle: float, low: float, high: float, native: float, reach: float
 ) -> Iterator[Tile]:
-    """Views that together cover the picture, for objects from `low` to `high`.
+    """Tiles that together cover the picture, for objects from `low` to `high`.
 
     `native` is the size of object that fills a window at scale 1, and `reach` how far a window
     extends from its centre, over that size.
     """
-    width, height = _turned_size(width, height, angle)
+    whole = whole_picture(width, height, angle, low, high)
+    width, height = whole.box[2:]
     band = min(max(_MARGIN_PIXELS / (1.25 * reach * native), _BANDS[0]), _BANDS[1])
     while low < high and width * height * (native / low) ** 2 > 1.5 * _TILE_PIXELS**2:
         top = min(low * band, high)
         grid = 2 ** max(math.ceil(math.log2(top / native)), 0)
-        margin = math.ceil(1.25 * reach * top / grid) * grid
-        counts = [math.ceil(side * native / low / _TILE_PIXELS) for side in (width, height)]
-        across, down = (
-            math.ceil(side / count / grid) * grid
-            for side, count in zip((width, height), counts, strict=True)
-        )
-        for y in range(0, height, down):
-            for x in range(0, width, across):
-                far = min(x + across + margin, width), min(y + down + margin, height)
-                box = max(x - margin, 0), max(y - margin, 0), *far
-                yield Tile(box, (x, y, x + across, y + down), low, top, angle)
+        side, margin = _TILE_PIXELS * low / native, 1.25 * reach * top
+        yield from cut_tiles(whole._replace(low=low, high=top), side, margin, grid)
         if top == high:
             return
         low = top
-    yield Tile((0, 0, width, height), _EVERYWHERE, low, high, angle)
+    yield whole._replace(low=low)

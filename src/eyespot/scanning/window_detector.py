@@ -9,11 +9,11 @@ import numpy as np
 
 from eyespot._native.threads import parallel_map, thread_count
 from eyespot.detections import Detections
-from eyespot.detector import Detector, SearchOptions
-from eyespot.errors import InputError
+from eyespot.detector import SearchOptions
 from eyespot.features.base import Features
 from eyespot.learn.calibration import Calibration
 from eyespot.ops.octaves import Octaves
+from eyespot.scanning.calibrated import CalibratedDetector, refuse_excess
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner, Suppression
 from eyespot.scanning.scorer import ANY_CLASS, Hits, Scorer
@@ -21,21 +21,17 @@ from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.tiles import Tile, plan_tiles
 from eyespot.storage import require
 
-MAX_SCANNED_PIXELS = 8e9
-"""In the finest level of one picture, over all angles."""
-
 Limits = list[tuple[float, float]]
 """The smallest and largest size to look for, for each scorer."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class WindowDetector(Detector, kind="window-detector"):
+class WindowDetector(CalibratedDetector, kind="window-detector"):
     """Slides each scorer over every position and scale.
 
     Attributes:
         sizes: the default sizes of each scorer, or one range for all.
         overhang: the share of an object that may lie beyond an edge of the picture.
-        angles: the default of `detect`'s `angles`.
     """
 
     features: Features
@@ -43,10 +39,8 @@ class WindowDetector(Detector, kind="window-detector"):
     sizes: tuple[SizeRange, ...]
     levels_per_octave: int = 8
     overhang: float = 0.2
-    angles: tuple[float, ...] | None = None
     refiners: tuple[Refiner, ...] = ()
     suppression: Suppression = field(default_factory=Suppression)
-    calibration: Calibration = field(default_factory=Calibration)
 
     size_slack: ClassVar[float] = 1.2
     """A box's size is only an estimate, so one this far outside the range still counts."""
@@ -103,6 +97,9 @@ class WindowDetector(Detector, kind="window-detector"):
         if any(scorer.reads_other_levels for scorer in self.scorers):
             scale *= 2
         return scale, SearchOptions(low, high, search.angles)
+
+    def planes(self, pixels: np.ndarray) -> np.ndarray:
+        return self.features.planes(pixels)
 
     def pyramid(self, planes: np.ndarray) -> Pyramid:
         return Pyramid(self.features.source(planes), self.levels_per_octave, self._pad)
@@ -168,14 +165,9 @@ class WindowDetector(Detector, kind="window-detector"):
     ) -> None:
         """Refuse a search that would not end in any useful time."""
         low, native = min(low for low, _ in limits), max(self._native_sizes)
-        if width * height * len(angles or [0]) * (native / low) ** 2 > MAX_SCANNED_PIXELS:
-            raise InputError(
-                f"Objects of {low:.3g} pixels in a picture of {width}x{height} need too many "
-                "windows. Raise min_size, or give fewer angles or a region."
-            )
+        refuse_excess(width, height, low, native / low, angles)
 
     def search(self, planes: np.ndarray, search: SearchOptions) -> Detections:
-        """`find` in `features.planes`, with the raw scores in place of confidences."""
         picture, angles = Octaves(planes), search.angles or self.angles
         width, height = picture.width, picture.height
         limits, native = self.limits(width, height, search), max(self._native_sizes)
@@ -199,10 +191,3 @@ class WindowDetector(Detector, kind="window-detector"):
         if len(groups) > 1 and len(found):
             found = self.suppression.merge(found)
         return found.replace(class_name=np.array(self.class_names)[found.class_id])
-
-    def calibrated(self, found: Detections) -> Detections:
-        """The result of `search`, with confidences."""
-        return found.replace(confidence=self.calibration.confidence(found.confidence))
-
-    def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
-        return self.calibrated(self.search(self.features.planes(pixels), search))

@@ -83,12 +83,34 @@ def searched(
         if folder:
             waiting.append(result)
             if time.monotonic() - saved > _SAVE_SECONDS:
-                with suppress(OSError):  # A full disk costs only the chance to resume.
-                    _Page(tuple(map(_packed, waiting))).save(
-                        _path(folder, key(), done), overwrite=True
-                    )
+                _write(folder, key(), done, waiting)
                 done, waiting, saved = done + len(waiting), [], time.monotonic()
         yield result
+
+
+class SavedRounds:
+    """The state of a training after its last saved round, if a journal is kept.
+
+    `choices` are all that decides the training, besides the pictures.
+    """
+
+    def __init__(self, choices: object, pictures: Sequence[TrainingImage]) -> None:
+        self._folder, self._saved = _folder.get(), time.monotonic()
+        self._key = cache(lambda: _digest(SavedRounds, choices, pictures))
+
+    def read(self) -> list[np.ndarray] | None:
+        page = self._folder and self._folder.is_dir() and _read(self._folder, self._key(), 0)
+        return _unpacked(page.results[0]) if page else None
+
+    def write(self, arrays: Sequence[Any]) -> None:
+        if self._folder and time.monotonic() - self._saved > _SAVE_SECONDS:
+            _write(self._folder, self._key(), 0, [arrays])
+            self._saved = time.monotonic()
+
+
+def _write(folder: Path, key: str, first: int, results: Sequence[Sequence[Any]]) -> None:
+    with suppress(OSError):  # A full disk costs only the chance to resume.
+        _Page(tuple(map(_packed, results))).save(_path(folder, key, first), overwrite=True)
 
 
 def _path(folder: Path, key: str, first: int) -> Path:

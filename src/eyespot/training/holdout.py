@@ -1,129 +1,86 @@
 """Validation: hold pictures back from a fit, to calibrate a detector and say how good it is."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from eyespot._native.threads import parallel_map, serial_libraries
+from eyespot._native.threads import parallel_map
 from eyespot.detections import Detections
 from eyespot.detector import ClassMetrics, SearchOptions, TrainingRecord
-from eyespot.evaluation.curves import Curve
-from eyespot.evaluation.matching import IGNORED, TRUE, match
+from eyespot.evaluation.curves import Curve, average_precision
+from eyespot.evaluation.matching import IGNORED, TRUE, assign, outcomes
 from eyespot.learn.calibration import Calibration
-from eyespot.ops.overlaps import best_overlaps
-from eyespot.ops.suppress import top_k
+from eyespot.ops.grey import is_grey, to_grey
+from eyespot.scanning.calibrated import CalibratedDetector
 from eyespot.scanning.window_detector import WindowDetector
+from eyespot.training.split import validation_split
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
-_SHARE = 0.25
-_MOST_PICTURES = 300
-_ALIKE, _SAME = 0.9, 0.98
 _FEW_OBJECTS = 15
-_AT_ONCE = 64
+_GREY_PICTURES = 24
+_NEEDS_COLOUR = 0.4
+"""A model needs colour if, in grey, it keeps less than this share of its AP50."""
+_OVERLAPS = np.linspace(0.5, 0.95, 10)
+_GENERATED = (
+    "The scenes were generated, so there are no figures: they would say nothing of real photos. "
+    "Label a few photos, and run `eyespot evaluate` on them."
+)
 
-D = TypeVar("D", bound=WindowDetector)
+D = TypeVar("D", bound=CalibratedDetector)
 log = logging.getLogger("eyespot")
 
 
-def _near_duplicates(a: TrainingImage, b: TrainingImage, likeness: float) -> bool:
-    """A fixed camera makes all pictures alike, so the objects must agree too."""
-    if not (len(a.objects) and len(b.objects)):
-        return likeness > _SAME and len(a.objects) == len(b.objects)
-    boxes = [p.objects.xyxy * p.factor / np.tile(p.sample.size, 2) for p in (a, b)]
-    return all(best_overlaps(*pair)[0].mean() > 0.5 for pair in (boxes, boxes[::-1]))
+def search_picture(
+    detector: CalibratedDetector, picture: TrainingImage, *, grey: bool = False
+) -> Detections:
+    """The detections with their raw scores, best first."""
+    search = SearchOptions()
+    if picture.factor > 1:
+        search = detector.reduction(picture.sample.size, search)[1].shrunk(picture.factor)
+    if grey or not isinstance(detector, WindowDetector):
+        planes = detector.planes(to_grey(picture.pixels) if grey else picture.pixels)
+    else:
+        planes = picture.planes(detector.features)
+    return detector.search(planes, search).best_first().clipped(*picture.pixels.shape[1::-1])
 
 
-def _likenesses(data: TrainingSet) -> Iterator[np.ndarray]:
-    """Each picture's likeness to all before it."""
-    thumbnails = np.stack([picture.thumbnail for picture in data])
-    for start in range(0, len(data), _AT_ONCE):
-        block = thumbnails[start : start + _AT_ONCE] @ thumbnails[: start + _AT_ONCE].T
-        yield from (likeness[:row] for row, likeness in enumerate(block, start))
-
-
-def find_groups(data: TrainingSet) -> np.ndarray:
-    """A number for each picture, shared by near-duplicates and by samples of one `group`."""
-    later, named = list(range(len(data))), dict[str, int]()
-
-    def last_of(row: int) -> int:
-        while later[row] != row:
-            later[row] = later[later[row]]
-            row = later[row]
-        return row
-
-    with serial_libraries():
-        for row, (picture, likeness) in enumerate(zip(data, _likenesses(data), strict=True)):
-            close = np.flatnonzero(likeness > _ALIKE)
-            close = close[top_k(likeness[close], 4)]
-            linked = [i for i in close.tolist() if _near_duplicates(picture, data[i], likeness[i])]
-            if picture.sample.group is not None:
-                linked.append(named.setdefault(picture.sample.group, row))
-            for other in linked:
-                later[last_of(other)] = row
-    return np.array([last_of(row) for row in range(len(data))])
-
-
-def _choose_groups(data: TrainingSet, groups: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Which pictures to hold back: a share of those with and without objects, in whole groups."""
-    labelled, rng = counts.any(1), np.random.default_rng(data.seed)
-    numbers, member = np.unique(groups, return_inverse=True)
-    # The columns count pictures without objects, with them and with background, then each class.
-    sums = np.zeros((len(numbers), 3 + counts.shape[1]), int)
-    np.add.at(sums, member, np.c_[~labelled, labelled, [p.background for p in data], counts])
-    total, share = sums.sum(0), min(_SHARE, _MOST_PICTURES / len(data))
-    held, taken = np.zeros(len(numbers), bool), np.zeros_like(total)
-    for group in rng.permutation(len(numbers)):
-        kind, trial = int(sums[group, 1] > 0), taken + sums[group]
-        enough = taken[kind] / total[kind] >= share or trial[kind] / total[kind] > 0.5
-        starved = (2 * trial[3:] > total[3:]).any() or (sums[group, 2] and trial[2] == total[2])
-        if not (enough or starved):
-            held[group], taken = True, trial
-    return held[member]
-
-
-def validation_split(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, ...]]:
-    """The part to fit, the part held back (which may be empty), and any doubts about the split."""
-    counts = np.array(
-        [np.bincount(p.objects.class_id, minlength=len(data.class_names)) for p in data]
-    )
-    groups = find_groups(data)
-    notes: tuple[str, ...] = ()
-    run = np.flatnonzero(groups == np.bincount(groups, counts.sum(1)).argmax())
-    if counts[run].sum() > (1 - _SHARE / 2) * counts.sum() and counts[run].any(1).sum() > 1:
-        groups[run[min(round(len(run) * (1 - _SHARE)), len(run) - 1) :]] = -1
-        notes = (
-            "Nearly all pictures are near-duplicates or one shot, so the last of them were held "
-            "back. The figures say little about other scenes.",
-        )
-    held = _choose_groups(data, groups, counts)
-    held &= [not picture.sample.partial for picture in data]  # They would hide false alarms.
-    chosen = {picture for picture, out in zip(data, held, strict=True) if out}
-    if not counts[held].any():
-        chosen = set()
-    return data.where(lambda p: p not in chosen), data.where(lambda p: p in chosen), notes
-
-
-def judge(detector: WindowDetector, data: TrainingSet) -> tuple[Detections, np.ndarray]:
-    """All detections with raw scores, and each one's outcome from `match`."""
+def _judge_at(
+    detector: CalibratedDetector, data: TrainingSet, *, grey: bool = False
+) -> list[tuple[Detections, np.ndarray]]:
+    """Each picture's detections, and their outcomes at each of `_OVERLAPS`."""
 
     def work(picture: TrainingImage) -> tuple[Detections, np.ndarray]:
-        limits = picture.limits(detector.sizes)
-        search = (
-            SearchOptions()
-            if picture.factor == 1
-            else SearchOptions(min(limits)[0], max(h for _, h in limits))
-        )
-        found = detector.search(picture.planes(detector.features), search).best_first()
-        found = found.clipped(*picture.pixels.shape[1::-1])
-        outcome = match(found, picture.labels)
+        found = search_picture(detector, picture, grey=grey)
+        outcome = outcomes(assign(found, picture.labels, _OVERLAPS))
         # Where labels are incomplete, an unmatched detection may well be right.
         return found, outcome if picture.background else np.where(outcome == TRUE, TRUE, IGNORED)
 
-    found, outcomes = zip(*parallel_map(work, data), strict=True)
-    return Detections.concatenate(found), np.concatenate(outcomes)
+    return parallel_map(work, data)
+
+
+def _joined(judged: list[tuple[Detections, np.ndarray]]) -> tuple[Detections, np.ndarray]:
+    found = Detections.concatenate([own for own, _ in judged])
+    return found, np.hstack([np.zeros((len(_OVERLAPS), 0), np.int8), *(own for _, own in judged)])
+
+
+def judge(detector: CalibratedDetector, data: TrainingSet) -> tuple[Detections, np.ndarray]:
+    """All detections with raw scores, and whether each is TRUE, FALSE or IGNORED."""
+    found, outcome = _joined(_judge_at(detector, data))
+    return found, outcome[0]
+
+
+def _mean_precision(data: TrainingSet, found: Detections, outcome: np.ndarray) -> float:
+    """The average precision, as a mean over the classes that the pictures hold."""
+    numbers, counts = np.unique(data.objects.class_id, return_counts=True)
+    masks = (found.class_id == number for number in numbers)
+    each = [
+        average_precision(found.confidence[own], outcome[own], count)
+        for own, count in zip(masks, counts.tolist(), strict=True)
+    ]
+    return float(np.mean(each)) if each else 0.0
 
 
 def _figures(
@@ -171,34 +128,97 @@ def untested_record(data: TrainingSet, reason: str) -> TrainingRecord:
     return TrainingRecord(_fingerprints(data), 0, figures, (*data.notes, reason), _sketches(data))
 
 
-def train_calibrated(
-    data: TrainingSet, fit: Callable[[TrainingSet, D | None], D], *, refit: bool = True
-) -> D:
-    """Fit on most pictures, calibrate and score on the others, then (with `refit`) fit on all.
+class Trial(Generic[D]):
+    """A fit on most pictures, and how it fares on the others.
 
     `fit(pictures, earlier)` is given the first model the second time, to go on from. Any
     calibration that it sets is the prior.
+
+    Attributes:
+        ap50, ap: on the `held` pictures, as means over the classes; 0 if there are none.
     """
-    part, held, notes = validation_split(data)
-    log.info("Learning %d objects in %d pictures.", len(data.objects), len(data))
-    detector = fit(part, None)
-    calibration = detector.calibration
-    found, outcome = Detections(), np.zeros(0, np.int8)
-    if len(held):
-        log.info("Testing on the %d pictures held back.", len(held))
-        found, outcome = judge(detector, held)
-        counted = outcome != IGNORED
-        prior = None if calibration == Calibration() else calibration
-        calibration = Calibration.fit(found.confidence[counted], outcome[counted] == TRUE, prior)
-    if len(held) and refit:
-        log.info("Learning from them too.")
-        detector = fit(data, detector)
-    found = found.replace(confidence=calibration.confidence(found.confidence))
-    record = TrainingRecord(
-        _fingerprints(data),
-        len(held),
-        _figures(data, held, found, outcome, detector.threshold),
-        (*data.notes, *notes, *_reliability_notes(held)),
-        _sketches(data),
-    )
-    return replace(detector, calibration=calibration, training=record)
+
+    def __init__(self, data: TrainingSet, fit: Callable[[TrainingSet, D | None], D]) -> None:
+        self._data, self._fit = data, fit
+        part, self.held, self._notes = validation_split(data)
+        log.info("Learning %d objects in %d pictures.", len(data.objects), len(data))
+        self.detector = fit(part, None)
+        if len(self.held):
+            log.info("Testing on the %d pictures held back.", len(self.held))
+        self._judged = _judge_at(self.detector, self.held)
+        self._found, every = _joined(self._judged)
+        self._outcome = every[0]
+        precisions = [_mean_precision(self.held, self._found, own) for own in every]
+        self.ap50, self.ap = precisions[0], float(np.mean(precisions))
+
+    def ap50_from(self, size: float) -> float:
+        """What `ap50` would be without the detections under that size."""
+        kept = np.concatenate(
+            [
+                found.size * own.factor >= size
+                for own, (found, _) in zip(self.held, self._judged, strict=True)
+            ]
+        )
+        return _mean_precision(self.held, self._found[kept], self._outcome[kept])
+
+    def _calibration(self) -> Calibration:
+        given, counted = self.detector.calibration, self._outcome != IGNORED
+        if not len(self.held):
+            return given
+        prior = None if given == Calibration() else given
+        return Calibration.fit(
+            self._found.confidence[counted], self._outcome[counted] == TRUE, prior
+        )
+
+    def _needs_colour(self) -> bool:
+        detector = self.detector
+        moving = isinstance(detector, WindowDetector) and detector.features.moving
+        if moving or not detector.sees_colour or any(is_grey(own.pixels) for own in self.held):
+            return False
+        rows = [row for row, own in enumerate(self.held) if len(own.objects)][:_GREY_PICTURES]
+        some = replace(self.held, pictures=tuple(self.held[row] for row in rows))
+        colour, grey = (
+            _mean_precision(some, found, outcome[0])
+            for found, outcome in map(
+                _joined, ([self._judged[row] for row in rows], _judge_at(detector, some, grey=True))
+            )
+        )
+        return grey < _NEEDS_COLOUR * colour
+
+    def finish(self, *, refit: bool = True, balance: bool = False) -> D:
+        """The calibrated detector, which with `refit` has learned from all pictures.
+
+        With `balance` its threshold is that of the best expected F1, which is half of that F1
+        (Lipton et al. 2014).
+        """
+        data, held, detector = self._data, self.held, self.detector
+        calibration, needs_colour = self._calibration(), self._needs_colour()
+        if len(held) and refit:
+            log.info("Learning from them too.")
+            detector = self._fit(data, detector)
+        found = self._found.replace(confidence=calibration.confidence(self._found.confidence))
+        threshold = detector.threshold
+        if balance and len(held):
+            best = Curve.of(found.confidence, self._outcome, len(held.objects)).f1.max(initial=0)
+            threshold = round(max(best / 2, 0.2), 2)
+        record = TrainingRecord(
+            _fingerprints(data),
+            len(held),
+            _figures(data, held, found, self._outcome, threshold),
+            (*data.notes, *self._notes, *_reliability_notes(held)),
+            _sketches(data),
+        )
+        return replace(
+            detector,
+            calibration=calibration,
+            threshold=threshold,
+            needs_colour=needs_colour,
+            training=untested_record(data, _GENERATED) if data.generated else record,
+        )
+
+
+def train_calibrated(
+    data: TrainingSet, fit: Callable[[TrainingSet, D | None], D], *, refit: bool = True
+) -> D:
+    """Fit on most pictures, calibrate and score on the others, then (with `refit`) fit on all."""
+    return Trial(data, fit).finish(refit=refit)

@@ -2,7 +2,7 @@
 
 A change is harmless if trees that have seen half of the objects, changed and unchanged, cannot
 tell the two apart on the other half. Mirroring helps even where they can, as when the light comes
-from one side, unless it turns one class into another.
+from one side, unless it turns one class into another or its objects are far from symmetric.
 """
 
 from typing import NamedTuple
@@ -24,6 +24,8 @@ _CHANGES = ((1, 0), (-1, 0), (1, 180), (1, 90))
 _GRID = BoxGrid(8, 8, 1.2)
 _MOST_OBJECTS, _FEWEST_OBJECTS = 120, 6
 _TOLD_MIRRORED, _TOLD_TURNED = 0.9, 0.7
+_LOPSIDED = 0.55
+"""Between what chess pawns, signs and plates give, and what drawn arrows do."""
 
 
 def _told_apart(plain: np.ndarray, changed: np.ndarray, rng: np.random.Generator) -> float:
@@ -42,7 +44,15 @@ class Symmetry(NamedTuple):
     turns: int
     """The `ObjectAugmenter.turns` that all classes allow."""
     one_handed: tuple[int, ...]
-    """The classes whose mirror image looks like another class."""
+    """The classes that all face one way, or whose mirror image looks like another class."""
+
+
+def is_lopsided(mirrored: np.ndarray, sideways: np.ndarray) -> bool:
+    """From how each of a class's objects changes: whether mirroring moves their mean nearly as
+    far as a quarter turn does. Light from one side moves it only a little.
+    """
+    far = [np.linalg.norm(changes.mean(0)) for changes in (mirrored, sideways)]
+    return bool(far[0] > _LOPSIDED * far[1])
 
 
 def _confusable(
@@ -63,7 +73,9 @@ def _confusable(
 def find_symmetry(data: TrainingSet, features: Channels, rng: np.random.Generator) -> Symmetry:
     counts = np.bincount(data.objects.class_id, minlength=len(data.class_names))
     most = max(min(_MOST_OBJECTS, 20 * _MOST_OBJECTS // len(counts)), _FEWEST_OBJECTS)
-    augmenter = ObjectAugmenter(7, Augmentation(0, 0, 0, 0, 0, 0, mirror=False))
+    augmenter = ObjectAugmenter(
+        7, Augmentation(shift=0, scale=0, aspect=0, degrees=0, light=0, mirror=False)
+    )
 
     def work(picture: TrainingImage, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         objects = picture.objects
@@ -91,6 +103,13 @@ def find_symmetry(data: TrainingSet, features: Channels, rng: np.random.Generato
     told = np.array(parallel_map(judge, enumerate(rng.spawn(len(counts)))))
     upturned, sideways = told[:, 1:].max(0) < _TOLD_TURNED
     symmetric = told[:, 0] < _TOLD_MIRRORED
-    one_handed = ~symmetric & _confusable(views[:, 0], views[:, 1], classes, len(counts))
+    changes = [
+        views[classes == n] - views[classes == n, :1].astype(float) for n in range(len(counts))
+    ]
+    lopsided = [
+        len(own) >= _FEWEST_OBJECTS and is_lopsided(own[:, 1], own[:, 3]) for own in changes
+    ]
+    confusable = _confusable(views[:, 0], views[:, 1], classes, len(counts))
+    one_handed = ~symmetric & (confusable | lopsided)
     turns = 4 if upturned and sideways else 2 if upturned else 1
     return Symmetry(symmetric, turns, tuple(np.flatnonzero(one_handed).tolist()))

@@ -74,7 +74,10 @@ class TrainingImage:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet(Sequence[TrainingImage]):
-    """A sequence of `TrainingImage`; `notes` say what was left out."""
+    """A sequence of `TrainingImage`; `notes` say what was left out.
+
+    It is `generated` if it holds scenes that were made from one picture of an object.
+    """
 
     pictures: tuple[TrainingImage, ...]
     class_names: tuple[str, ...]
@@ -82,6 +85,7 @@ class TrainingSet(Sequence[TrainingImage]):
     notes: tuple[str, ...] = ()
     keypoint_names: tuple[str, ...] = ()
     skeleton: tuple[tuple[int, int], ...] = ()
+    generated: bool = False
 
     def __len__(self) -> int:
         return len(self.pictures)
@@ -121,14 +125,20 @@ class TrainingSet(Sequence[TrainingImage]):
         return parallel_stream(task, range(len(self)))
 
 
-def _factors(samples: Sequence[Sample], labels: list[Detections], detail: float) -> list[int]:
-    """Powers of two that leave the smallest objects, in pixels or relative, `detail` wide."""
+def _factors(
+    samples: Sequence[Sample], labels: list[Detections], detail: float, least_size: float
+) -> list[int]:
+    """Powers of two that leave the smallest objects, in pixels or relative, `detail` wide.
+
+    No picture is reduced to less than `least_size`.
+    """
     roots = np.array([math.sqrt(math.prod(sample.size)) for sample in samples])
     smallest = np.array([each.size[~each.ignore].min(initial=np.inf) for each in labels])
     # Background keeps its detail even where the objects come as tight crops.
     own = np.where(np.isfinite(smallest), smallest, smallest.min())
     expected = np.minimum((smallest / roots).min() * roots, own)
-    return [2 ** max(math.floor(math.log2(size / detail)), 0) for size in expected]
+    room = np.minimum(expected / detail, roots / least_size)
+    return [2 ** max(math.floor(math.log2(each)), 0) for each in room]
 
 
 def _is_background(sample: Sample, labels: Detections, mine_labelled: bool) -> bool:
@@ -153,11 +163,12 @@ def build_training_set(
     single_class: bool = False,
     mine_labelled: bool = True,
     detail: float = 64,
+    least_size: float = 1,
     seed: int = 0,
 ) -> TrainingSet:
     samples = [*data, *negatives]
     labels, names, notes = usable_labels(samples, *choose_classes(samples, classes, single_class))
-    cache, factors = PictureCache(), _factors(samples, labels, detail)
+    cache, factors = PictureCache(), _factors(samples, labels, detail, least_size)
     pictures = [
         TrainingImage(
             sample,

@@ -5,7 +5,7 @@ import pytest
 
 from eyespot import Sample
 from eyespot.io.synthetic.scenes import make_scene
-from eyespot.training.holdout import validation_split
+from eyespot.training.split import validation_split
 from eyespot.training.training_set import build_training_set
 
 

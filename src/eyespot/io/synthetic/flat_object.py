@@ -22,6 +22,10 @@ _DISTANCE = 3.0
 """From the camera to the object, in the object's longer sides."""
 
 
+class GeneratedScene(Sample):
+    """A sample whose like no camera will see, so that scores on it mean little."""
+
+
 def flat_object_samples(
     picture: ImageLike,
     backgrounds: Data | None = None,
@@ -60,7 +64,7 @@ def flat_object_samples(
         box = _paste(canvas, cutout, tilt, turn, light, rng)
         pixels = np.asarray(canvas.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.9))))
         noise = rng.standard_normal((_SCENE, _SCENE, 1), np.float32) * np.float32(rng.uniform(0, 4))
-        return Sample(
+        return GeneratedScene(
             (pixels + noise).clip(0, 255).astype(np.uint8), Detections(box, class_name=name)
         )
 

@@ -11,9 +11,10 @@ from eyespot.methods.cascade.model import CascadeDetector, votes_needed
 from eyespot.methods.cascade.settings import Settings
 from eyespot.methods.cascade.stage_training import Search
 from eyespot.ops.boxes import sides
-from eyespot.training.holdout import train_calibrated, untested_record, validation_split
+from eyespot.training.holdout import train_calibrated, untested_record
 from eyespot.training.mining import has_background
 from eyespot.training.request import TrainRequest
+from eyespot.training.split import validation_split
 from eyespot.training.training_set import TrainingSet
 
 _WORTH_REFITTING = 1200

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eyespot._native import simd
-from eyespot._native.jit import In, In2, Out, Out2, f32, i32, i64, kernel, u8
+from eyespot._native.jit import In, In2, Out2, f32, i32, i64, kernel, u8
 from eyespot._native.simd import convert, item, load, store
 from eyespot._native.threads import parallel_map, serial_libraries
+from eyespot.learn.adam import adam_step
 from eyespot.learn.network import CELL, Network
 
 _BATCH = 128
@@ -35,18 +35,6 @@ def _standardise(
             values = convert(convert(load(rows, item(chosen, n) * width + x, CELL), i32), f32)
             values = (values - load(mean, x, CELL)) * load(gain, x, CELL)
             store(batch, n * width + x, values * item(keep, (n * width + x) // CELL))
-
-
-@kernel
-def _adam(values: Out[f32], slopes: In[f32], moments: Out2[f32], rate: f32, decay: f32) -> None:
-    for x in range(0, len(values), CELL):
-        slope = load(slopes, x, CELL)
-        # The tiny terms keep the moments of idle weights from sinking into slow denormals.
-        first = load(moments, x, CELL) * 0.9 + slope * 0.1 + 1e-20
-        second = load(moments, len(values) + x, CELL) * 0.99 + slope * slope * 0.01 + 1e-18
-        store(moments, x, first)
-        store(moments, len(values) + x, second)
-        store(values, x, load(values, x, CELL) * (1 - decay) - first * rate / simd.sqrt(second))
 
 
 class _Weights(NamedTuple):
@@ -122,15 +110,8 @@ class Perceptron:
             np.matmul(hidden.T, outer, out=slopes.outer)
             slopes.inner_bias[:], slopes.outer_bias[:] = inner.sum(0), outer.sum(0)
             pace = min((step + 1) / 20, 1) * (1 - step / steps)
-            unbiased = pace * (1 - 0.99 ** (step + 1)) ** 0.5
             for part, state, rate, decay in zip(parts, moments, _RATES, (_DECAY, 0), strict=True):
-                _adam(
-                    own.flat[part],
-                    slopes.flat[part],
-                    state,
-                    f32(rate * unbiased),
-                    f32(decay * pace),
-                )
+                adam_step(own.flat[part], slopes.flat[part], state, step, rate * pace, decay * pace)
 
     def _network(self, sample: np.ndarray) -> Network:
         """The network in bytes. Typical rows show how large its activations get."""

@@ -72,6 +72,10 @@ class ScanTrainer:
         self.negatives: list[np.ndarray] = []
         self.cluttered: list[np.ndarray] = []
 
+    def bound_enlarging(self, smallest: float) -> None:
+        """Look for nothing under this size by default."""
+        self.sizes = tuple(replace(own, floor=max(own.floor, smallest)) for own in self.sizes)
+
     def start(self, data: TrainingSet, rng: np.random.Generator) -> BackgroundPaste:
         """Draw the first negatives, which also serve as clutter."""
         varied, count = self.lighting.vary(data, rng), self.schedule.negatives
@@ -114,7 +118,7 @@ class ScanTrainer:
 
         def refit(number: int, negatives: list[np.ndarray]) -> WindowDetector:
             if earlier and not number:
-                return earlier
+                return replace(earlier, sizes=self.sizes)
             tasks = zip(range(len(negatives)), negatives, rng.spawn(len(negatives)), strict=True)
             return WindowDetector(
                 method="channels",

@@ -9,9 +9,9 @@ _LARGEST_SCALE = 30
 
 @dataclass(frozen=True)
 class Schedule:
-    """`augmenter` copies of objects serve the scan and the second look; `steps` are batches."""
+    """Augmented `copies` of objects serve the scan and the refiner; `steps` are batches."""
 
-    augmenter: int
+    copies: int
     negatives: int
     scan_trees: tuple[int, ...]
     scan_depth: int
@@ -21,13 +21,16 @@ class Schedule:
     trees: int
     depth: int
     sample: int
-    naming_poses: int
-    naming_steps: int
+    class_copies: int
+    class_steps: int
     verifier_steps: int
 
     @classmethod
     def for_objects(cls, count: int, classes: int, effort: float) -> Self:
-        """More objects bear a larger model, up to a limit that bounds time and memory."""
+        """More objects bear a larger model, up to a limit that bounds time and memory.
+
+        The bases and powers were chosen by cross-validation on the user tasks' training splits.
+        """
         scale = min(max(count / _ORDINARY_OBJECTS, 1), _LARGEST_SCALE) * effort
 
         def grown(base: float, power: float, multiple: int = 8) -> int:
@@ -35,7 +38,7 @@ class Schedule:
 
         naming = min(classes, 40) ** 0.5
         return cls(
-            augmenter=grown(2000, 0.6),
+            copies=grown(2000, 0.6),
             negatives=grown(2500, 0.5),
             scan_trees=(16, 32, grown(64, 0.2), grown(128, 0.2)),
             scan_depth=2 if scale < 4 else 3,
@@ -45,7 +48,7 @@ class Schedule:
             trees=grown(512, 0.25),
             depth=2 if scale < 3 else 3 if scale < 10 else 4,
             sample=grown(1024, 0.3),
-            naming_poses=grown(600 * naming, 0.4),
-            naming_steps=grown(120 * naming, 0.4),
+            class_copies=grown(600 * naming, 0.4),
+            class_steps=grown(120 * naming, 0.4),
             verifier_steps=grown(400, 0.7),
         )

@@ -1,6 +1,6 @@
 """Boosted trees over colour and gradient channels, as a soft cascade (Dollár et al. 2014).
 
-A coarse scan proposes places. A second look then fits each box, ranks it and names it, and with
+A coarse scan proposes places. A box refiner then fits each box, ranks it and names it, and with
 `verify` a small convolutional network looks once more.
 """
 
@@ -17,12 +17,15 @@ from eyespot.methods.channels.schedule import Schedule
 from eyespot.methods.channels.trainer import ChannelsTrainer
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.augment import Augmentation
-from eyespot.training.holdout import train_calibrated
+from eyespot.training.holdout import Trial
 from eyespot.training.object_augmenter import ObjectAugmenter
 from eyespot.training.request import TrainRequest
 from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingSet
 from eyespot.training.windows import choose_windows
+
+_GIVEN_UP, _MARGIN, _NEGLIGIBLE = (0.05, 0.1, 0.2, 0.3), 0.8, 0.01
+"""The smallest size searched is the margin times one of these quantiles of the objects' sizes."""
 
 log = logging.getLogger("eyespot")
 
@@ -72,17 +75,44 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
 def learn(
     data: TrainingSet, features: Channels, settings: Settings, *, verify: bool = False
 ) -> WindowDetector:
-    return train_calibrated(data, prepare(data, features, settings, verify=verify).fit)
+    return try_out(data, features, settings, verify=verify).finish()
+
+
+def try_out(
+    data: TrainingSet, features: Channels, settings: Settings, *, verify: bool = False
+) -> Trial[WindowDetector]:
+    """Objects smaller than the window are found in an enlarged picture, whose cost grows with the
+    square. So a few tiny ones are given up, as far as that costs nothing on the held-back pictures.
+    """
+    trainer = prepare(data, features, settings, verify=verify)
+    if settings.min_size:
+        return Trial(data, trainer.fit)
+    first, *others = np.minimum(
+        _MARGIN * np.quantile(data.objects.size, _GIVEN_UP), settings.window
+    )
+    trainer.scan.bound_enlarging(float(first))
+    trial = Trial(data, trainer.fit)
+    for size in others if len(trial.held) else ():
+        if trial.ap50_from(size) >= trial.ap50 - _NEGLIGIBLE:
+            trainer.scan.bound_enlarging(float(size))
+    return trial
 
 
 def prepare(
     data: TrainingSet, features: Channels, settings: Settings, *, verify: bool
 ) -> ChannelsTrainer:
-    """Choose the poses, windows and budget that suit the data."""
+    """Choose the augmentation, windows and schedule that suit the data."""
     rng = np.random.default_rng(data.seed)
     symmetry, free = find_symmetry(data, features, rng), settings.mirror is None
     augmentation = Augmentation(
-        0, 0, 0.15, settings.tilt, 0.25, 0.05, settings.mirror is not False, settings.wear
+        shift=0,
+        scale=0,
+        aspect=0.15,
+        degrees=settings.tilt,
+        light=0.25,
+        tint=0.05,
+        mirror=settings.mirror is not False,
+        wear=settings.wear,
     )
     one_handed = symmetry.one_handed if free else ()
     augmenter = ObjectAugmenter(

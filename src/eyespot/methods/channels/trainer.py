@@ -25,10 +25,10 @@ from eyespot.training.training_set import TrainingImage, TrainingSet
 from eyespot.training.windows import choose_suppression
 
 _USUAL = Calibration(0.7, 3.5)
-_LESSONS_PER_POSE = 4
+_EXAMPLES_PER_COPY = 4
 _GRID_OVER_WINDOW, _SPAN = 1.7, 1.4
 _RATE, _TEAMS = 0.25, 2
-_NAMING_SIZE = 12
+_CLASS_HEAD_SIZE = 12
 
 log = logging.getLogger("eyespot")
 
@@ -53,7 +53,7 @@ class ChannelsTrainer:
         self.grid = BoxGrid.fitting(aspect, _GRID_OVER_WINDOW * augmenter.size, _SPAN)
         # Rare classes are shown more often than their share, but not as often as common ones.
         shares = np.sqrt(np.bincount(data.objects.class_id))
-        self.copies = self.schedule.augmenter / shares.sum() / shares
+        self.copies = self.schedule.copies / shares.sum() / shares
         self.verifier = (
             VerifierTrainer(scan, augmenter, aspect, rng.spawn(1)[0]) if verify else None
         )
@@ -61,11 +61,11 @@ class ChannelsTrainer:
         if len(data.class_names) > 1:
             finer = replace(
                 augmenter,
-                size=_NAMING_SIZE,
+                size=_CLASS_HEAD_SIZE,
                 augmentation=replace(augmenter.augmentation, aspect=0.1),
             )
             self.class_head = ClassHeadTrainer(
-                data, scan.features, finer, aspect, self.schedule.naming_poses
+                data, scan.features, finer, aspect, self.schedule.class_copies
             )
         self.seen: set[TrainingImage] = set()
         self.box_examples: list[BoxExamples] = []
@@ -80,7 +80,7 @@ class ChannelsTrainer:
         self._add_objects(fresh, self.paste)
         detector = self.scan.fit(data, earlier, self.rng)
         log.info("Learning to fit and rank the boxes.")
-        look = self._fit_second_look(data, detector, self.paste)
+        look = self._fit_refiner(data, detector, self.paste)
         detector = replace(detector, refiners=(look,), suppression=self.suppression)
         later: list[Refiner] = []
         plain = replace(self.suppression, vote=1.0)
@@ -91,7 +91,7 @@ class ChannelsTrainer:
             log.info("Learning to tell the classes apart.")
             paste = replace(self.paste, covered=0.5, depth=0.35)
             class_head = self.class_head.fit(
-                fresh, paste, self.schedule.naming_steps, _USUAL, self.rng
+                fresh, paste, self.schedule.class_steps, _USUAL, self.rng
             )
             later += [plain if later else self.suppression, class_head]
             plain = replace(self.within_classes, vote=1.0)
@@ -102,7 +102,7 @@ class ChannelsTrainer:
         def work(picture: TrainingImage, rng: np.random.Generator) -> list:
             copies, found = self.copies[picture.objects.class_id], []
             for augmented in self.augmenter.cut(picture, self.scan.features, copies, rng):
-                box_examples = near_objects(augmented, self.grid, _LESSONS_PER_POSE, 1.3, rng)
+                box_examples = near_objects(augmented, self.grid, _EXAMPLES_PER_COPY, 1.3, rng)
                 box_examples.paste(self.grid, paste, rng)
                 found.append((box_examples, self.scan.describe(augmented, paste, rng)))
             return found
@@ -113,7 +113,7 @@ class ChannelsTrainer:
                 for pool, batch in zip(self.scan.positives, windows, strict=True):
                     pool.append(batch)
 
-    def _fit_second_look(
+    def _fit_refiner(
         self, data: TrainingSet, detector: WindowDetector, paste: BackgroundPaste
     ) -> BoxRefiner:
         """The network's own moves make new mistakes, so it learns from those in a second pass."""

@@ -35,7 +35,7 @@ class VerifierTrainer:
         self.network = Convolutional(
             self.crop.shape, _LAYERS, _HIDDEN, OUTPUTS, int(rng.integers(2**31))
         )
-        self.count = min(4 * scan.schedule.augmenter, _MOST_BYTES // math.prod(self.crop.shape))
+        self.count = min(4 * scan.schedule.copies, _MOST_BYTES // math.prod(self.crop.shape))
 
     def fit(self, data: TrainingSet, detector: WindowDetector) -> Verifier:
         box_examples = BoxExamples.join(self._objects(data) + self._survivors(data, detector))

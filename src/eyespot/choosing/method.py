@@ -1,0 +1,86 @@
+"""The default method: `channels` or `network`, whichever does better on held-back pictures.
+
+A small `channels` model shows in a few seconds whether the objects are of the steady kind that
+it suits. Only then is a whole one tried, and then the network needs less effort too.
+"""
+
+import logging
+import warnings
+from dataclasses import replace
+
+from eyespot.detector import Detector
+from eyespot.errors import EyespotWarning, ModelError
+from eyespot.features.channels import Channels
+from eyespot.methods.channels import train as channels
+from eyespot.methods.network import train as network
+from eyespot.methods.network.backbone import find_weights
+from eyespot.training.holdout import Trial
+from eyespot.training.request import TrainRequest
+from eyespot.training.training_set import TrainingSet
+
+_PROBE_EFFORT, _PROBE_SMALLEST = 0.15, 20
+_STEADY, _STEADY_EFFORT = 0.85, 0.55
+"""From this AP50 of the small model the objects are steady, and the network gets this effort."""
+_FLAWLESS = 0.99, 0.8
+"""An AP50 and an AP that the network is not expected to beat."""
+_LEVEL = 0.01
+
+log = logging.getLogger("eyespot")
+
+
+def _scores(trial: Trial) -> str:
+    return f"AP50 {trial.ap50:.2f} and AP {trial.ap:.2f}"
+
+
+def _with_note(detector: Detector, note: str) -> Detector:
+    assert detector.training
+    notes = (*detector.training.notes, note)
+    return replace(detector, training=replace(detector.training, notes=notes))
+
+
+def probe(data: TrainingSet, settings: channels.Settings) -> Trial:
+    """A small `channels` model, which hardly enlarges the pictures."""
+    small = 0.7 * float(data.objects.size.min())
+    least = settings.min_size or min(max(small, _PROBE_SMALLEST), data.objects.size.max())
+    effort = max(_PROBE_EFFORT * min(settings.effort, 1), 0.05)
+    least = min(least, settings.max_size or least)
+    return channels.try_out(data, Channels(), replace(settings, effort=effort, min_size=least))
+
+
+def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Settings) -> Detector:
+    try:
+        weights = find_weights()
+    except ModelError as error:
+        note = (
+            "Trained 'channels' without trying 'network', which is far more accurate on objects "
+            f"that bend or vary, such as animals. {error}"
+        )
+        warnings.warn(note, EyespotWarning, stacklevel=4)
+        return _with_note(channels.train(request, fast), note)
+    data = request.training_set(detail=network.DETAIL, least_size=network.LEAST_PICTURE)
+    log.info("Trying 'channels'.")
+    first = probe(data, fast)
+    if not len(first.held):
+        detector = Trial(data, network.prepare(data, rich, weights).fit).finish()
+        return _with_note(detector, "Chose 'network': it needs fewer pictures than 'channels'.")
+    if steady := first.ap50 >= _STEADY:
+        first = channels.try_out(data, Channels(), fast)
+        if first.ap50 >= _FLAWLESS[0] and first.ap >= _FLAWLESS[1]:
+            note = f"Chose 'channels', the faster: it has {_scores(first)} on held-back pictures."
+            return _with_note(first.finish(), note)
+        rich = replace(rich, effort=max(rich.effort * _STEADY_EFFORT, 0.05))
+    log.info("Trying 'network'.")
+    second = Trial(data, network.prepare(data, rich, weights).fit)
+    if first.ap50 >= second.ap50 - _LEVEL and first.ap >= second.ap - _LEVEL:
+        note = (
+            f"Chose 'channels', the faster: on held-back pictures it has {_scores(first)}, and "
+            f"'network' {_scores(second)}."
+        )
+        whole = first if steady else channels.try_out(data, Channels(), fast)
+        return _with_note(whole.finish(), note)
+    rival = "'channels'" if steady else "a small 'channels' model"
+    note = (
+        f"Chose 'network': on held-back pictures it has {_scores(second)}, and {rival} "
+        f"{_scores(first)}."
+    )
+    return _with_note(second.finish(balance=True), note)

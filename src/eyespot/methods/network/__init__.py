@@ -1,0 +1,1 @@
+"""A sliding window on the frozen features of a small ImageNet network."""

@@ -1,0 +1,91 @@
+"""The frozen ImageNet network: getting its published weights, and rounding them to bytes."""
+
+import hashlib
+import logging
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load
+
+from eyespot import storage
+from eyespot._native.cache import cache_folder
+from eyespot.convnet.floats import FloatLayer
+from eyespot.convnet.network import Convnet
+from eyespot.convnet.quantise import Coding, quantise
+from eyespot.errors import ModelError
+from eyespot.files import PathLike, expanded, replacing
+from eyespot.methods.network.mobilenet import DEVIATION, MEAN, read_layers
+from eyespot.models import built_in
+
+REPOSITORY, FILE = "timm/mobilenetv2_100.ra_in1k", "model.safetensors"
+SHA256 = "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e"
+CREDIT = (
+    "Holds MobileNetV2 (Sandler et al. 2018) as trained on ImageNet by Ross Wightman, rounded to "
+    f"bytes: https://huggingface.co/{REPOSITORY}, under the Apache License 2.0."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges(storage.Stored, kind="backbone-ranges"):
+    """For each of the backbone's layers, (3, channels) the fields of a `Coding`; no weights."""
+
+    codings: tuple[np.ndarray, ...]
+
+
+def kept_weights() -> Path:
+    return cache_folder().with_name("backbones") / f"{REPOSITORY.split('/')[1]}.safetensors"
+
+
+def _is_published(path: Path) -> bool:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == SHA256
+
+
+def _download() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("eyespot").info(f"Downloading {REPOSITORY} (14 MB), once.")
+    try:
+        return Path(hf_hub_download(REPOSITORY, FILE))
+    except Exception as error:  # Its errors derive from those of whichever HTTP library it uses.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise ModelError(
+            f"The pretrained weights could not be downloaded ({cause.rstrip('.')}). Run `eyespot "
+            f"models fetch backbone` when online, or put {FILE} of "
+            f"https://huggingface.co/{REPOSITORY} in a folder, and name that in EYESPOT_BACKBONE."
+        ) from error
+
+
+def find_weights(folder: PathLike | None = None) -> Path:
+    """The checked file in `folder` or in EYESPOT_BACKBONE; otherwise it is downloaded once."""
+    if named := folder or os.environ.get("EYESPOT_BACKBONE"):
+        path = expanded(named) / FILE if expanded(named).is_dir() else expanded(named)
+        if not path.is_file():
+            raise ModelError(f"There is no {path}, which should hold the weights of {REPOSITORY}.")
+    elif kept_weights().is_file() and _is_published(kept_weights()):
+        return kept_weights()
+    else:
+        path = _download()
+    if not _is_published(path):
+        raise ModelError(f"{path} is not the published file of {REPOSITORY}: its checksum differs.")
+    if not named:
+        with suppress(OSError), replacing(kept_weights()) as scratch:
+            scratch.write_bytes(path.read_bytes())
+    return path
+
+
+def published_layers(weights: Path) -> tuple[list[FloatLayer], list[int]]:
+    return read_layers(load(weights.read_bytes()))
+
+
+@cache
+def load_backbone(weights: Path) -> Convnet:
+    """In bytes. It gives maps of strides 4, 8, 16, 16 and 32."""
+    layers, outputs = published_layers(weights)
+    ranges = storage.load(built_in("backbone-ranges"), Ranges)
+    codings = (Coding(*own.astype(float)) for own in ranges.codings)
+    return quantise(layers, [Coding.of_picture(MEAN, DEVIATION), *codings], outputs)
