@@ -41,16 +41,16 @@ def score(labels, found, *, reshape=False, aspect=None):
     return ruler().figures(truth, rows)
 
 
-def timed(call):
-    """The call's result and its wall-clock seconds."""
-    start = time.perf_counter()
+def timed(call, clock=time.perf_counter):
+    """The call's result and its seconds, by default on the wall clock."""
+    start = clock()
     result = call()
-    return result, time.perf_counter() - start
+    return result, clock() - start
 
 
-def race(*calls, repeats=5):
+def race(*calls, repeats=5, clock=time.perf_counter):
     """Each call's best time in seconds. They take turns, so noise falls on all alike."""
-    return np.min([[timed(call)[1] for call in calls] for _ in range(repeats)], axis=0)
+    return np.min([[timed(call, clock)[1] for call in calls] for _ in range(repeats)], axis=0)
 
 
 @cache
@@ -64,7 +64,7 @@ def trained(name, data, **options):
     model, note = (kept_models() / f"{name}.{suffix}" for suffix in ("safetensors", "txt"))
     if not note.exists():
         start = time.process_time()
-        eyespot.train(data, **options).save(model)
+        eyespot.train(data, **{"method": "channels", **options}).save(model)
         note.write_text(f"{time.process_time() - start:.0f}")
     return eyespot.load(model), note.read_text()
 
@@ -72,6 +72,13 @@ def trained(name, data, **options):
 def chosen_methods(usual):
     """`EYESPOT_BENCHMARK_METHODS=hog,lbp` keeps a table of methods to those rows."""
     return os.environ.get("EYESPOT_BENCHMARK_METHODS", usual).split(",")
+
+
+def with_mean(names, rows):
+    means = np.mean(rows, 0)
+    return [
+        [name, *map(float, row)] for name, row in zip([*names, "mean"], [*rows, means], strict=True)
+    ]
 
 
 def print_table(title, header, rows):

@@ -60,7 +60,9 @@ def finish(detector, template):
 
 def train(samples):
     template = hog_people.train(samples)
-    quick = eyespot.train(samples, mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50})
+    quick = eyespot.train(
+        samples, method="channels", mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50}
+    )
     marked = with_doubts_ignored(samples, [template, quick])
     # Many cameras that watch people have no colour.
     grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]

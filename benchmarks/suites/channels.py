@@ -1,11 +1,11 @@
-"""The default trainer: the user tasks beside dlib, many classes and threads."""
+"""`channels`: the user tasks beside dlib, many classes and threads."""
 
 from functools import cache, partial
 
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, kept_models, print_table, race, score, timed, trained
+from benchmarks.common import DATA, kept_models, print_table, race, score, timed, trained, with_mean
 from benchmarks.untuned import Feature
 from benchmarks.user_tasks import Dlib, Task, tasks
 from eyespot.evaluation.matching import TRUE, match
@@ -14,7 +14,7 @@ from eyespot.io.synthetic.scenes import make_scene
 
 @cache
 def warm_up():
-    eyespot.train([make_scene(seed, classes=2) for seed in range(6)], effort=0.1)
+    eyespot.train([make_scene(seed, classes=2) for seed in range(6)], method="channels", effort=0.1)
 
 
 def each(detect, images, **options):
@@ -33,18 +33,11 @@ def accuracy(detector, samples):
     return figures["ap50"], figures["ap"], 2 * true / sum(map(len, kept + labels))
 
 
-def with_mean(names, rows):
-    means = np.mean(rows, 0)
-    return [
-        [name, *map(float, row)] for name, row in zip([*names, "mean"], [*rows, means], strict=True)
-    ]
-
-
 def user_tasks():
     warm_up()
     rows = []
     for task in tasks():
-        test, (ours, seconds) = task.samples("test"), timed(task.train)
+        test, (ours, seconds) = task.samples("test"), timed(partial(task.train, method="channels"))
         peer, images = Dlib(task.samples("train")), [sample.image for sample in test]
         prepared = each(peer.prepared, images)
         theirs = score([sample.labels for sample in test], each(peer.detect, prepared))
@@ -67,7 +60,16 @@ def user_tasks():
 def seeds():
     """How much of the mean is chance."""
     rows = [
-        [seed, *np.mean([accuracy(t.train(seed=seed), t.samples("test")) for t in tasks()], 0)]
+        [
+            seed,
+            *np.mean(
+                [
+                    accuracy(t.train(method="channels", seed=seed), t.samples("test"))
+                    for t in tasks()
+                ],
+                0,
+            ),
+        ]
         for seed in range(3)
     ]
     print_table("The user tasks' means by seed", ("seed", "AP50", "AP", "F1"), rows)
@@ -87,8 +89,11 @@ def verifier():
 def chess():
     warm_up()
     folder = DATA / "user-sets" / "chess-pieces"
-    every, seconds = timed(partial(eyespot.train, folder / "train.json"))
-    one, test = Task(folder.name, "white-pawn").train(), eyespot.read_dataset(folder / "test.json")
+    every, seconds = timed(partial(eyespot.train, folder / "train.json", method="channels"))
+    one, test = (
+        Task(folder.name, "white-pawn").train(method="channels"),
+        eyespot.read_dataset(folder / "test.json"),
+    )
     images = [sample.image for sample in test]
     found = each(every.detect, images, min_confidence=0)
     figures = [
@@ -116,7 +121,9 @@ def threads():
     photo = eyespot.read_dataset(DATA / "fddb" / "train.json")[0].image
     large = np.tile(photo, (10, 14, 1))[:3000, :4000].copy()
     calls = {"`face` on 12 megapixels": partial(eyespot.load("face").detect, large)}
-    calls["training on the nine tasks"] = lambda: [task.train() for task in tasks()]
+    calls["training on the nine tasks"] = lambda: [
+        task.train(method="channels") for task in tasks()
+    ]
     rows = []
     for name, call in calls.items():
         repeats = 2 if name.startswith("training") else 5

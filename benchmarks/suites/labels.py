@@ -238,7 +238,9 @@ def _input_row(root, model, name, size, pictures, count, side):
 def inputs():
     """What `evaluate` adds to the detection that it cannot avoid, from a COCO file."""
     rng = np.random.default_rng(0)
-    model = eyespot.train([eyespot.Sample(*_scene(rng, SIZE, 3, 40 + 4 * n)) for n in range(12)])
+    model = eyespot.train(
+        [eyespot.Sample(*_scene(rng, SIZE, 3, 40 + 4 * n)) for n in range(12)], method="channels"
+    )
     cases = [
         ("64x64", (64, 64), 200, 1, 40),
         ("640x480", SIZE, 100, 3, 60),

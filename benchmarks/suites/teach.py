@@ -37,7 +37,7 @@ def scripted_user():
         with tempfile.TemporaryDirectory() as folder:
             learner, work = user.teach(train, Path(folder), boxes // 3)
             taught = _ap50(learner.finish().detector, test)
-        full = _ap50(eyespot.train(train), test)
+        full = _ap50(eyespot.train(train, method="channels"), test)
         counts = [work[kind] for kind in ("drawn", "corrected", "rejected")]
         pictures = f"{len(learner.store.labelled)} of {len(train)}"
         rows.append([task.name, pictures, boxes, *counts, taught, full, taught / full])
@@ -63,12 +63,12 @@ def weak():
             continue
         start = time.process_time()
         found = eyespot.find_boxes([eyespot.Sample(path) for path in truth], without)
-        detector = eyespot.train(found, negatives=without)
+        detector = eyespot.train(found, method="channels", negatives=without)
         seconds = time.process_time() - start
         pairs = [(each.labels.xyxy[~each.labels.ignore], truth[each.path]) for each in found]
         right = np.concatenate([iou(*pair).max(1) >= 0.5 for pair in pairs]).mean()
         on = np.concatenate([_holds(true, centres(ours)) for ours, true in pairs]).mean()
-        figures = _ap50(detector, test), _ap50(eyespot.train(train), test)
+        figures = _ap50(detector, test), _ap50(eyespot.train(train, method="channels"), test)
         rows.append(
             [task.name, f"{len(truth)} + {len(without)}", on, right, *figures, round(seconds)]
         )

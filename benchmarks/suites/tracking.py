@@ -51,7 +51,7 @@ def link(detections):
 def pedestrians():
     samples = list(eyespot.read_dataset(DATA / "pedestrian-video" / "pets2009-s2l1.json"))
     first, second = samples[:398], samples[398:]
-    stream = eyespot.train(first).stream(history=True)
+    stream = eyespot.train(first, method="channels").stream(history=True)
     searched = list(stream.search(sample.image for sample in second))
     live, found = [stream.link(*each) for each in searched], [each for each, _ in searched]
     whole = by_frame([track.smoothed() for track in stream.tracks(min_hits=3)], len(second))

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFilter
 from support.walkers import average_precision
 
 import eyespot
+from eyespot.ops.boxes import iou
 
 
 @pytest.mark.parametrize("channels", [slice(None), 1])
@@ -24,3 +26,16 @@ def test_it_finds_nobody_in_noise_or_in_a_blank():
         np.zeros((1, 1), np.uint8),
     ):
         assert not len(person.detect(picture))
+
+
+def test_it_finds_a_drawn_walker():
+    picture = Image.new("RGB", (240, 300), (170, 175, 165))
+    pen = ImageDraw.Draw(picture)
+    for foot, hand in ((100, 92), (138, 148)):
+        pen.line([(120, 150), ((120 + foot) / 2, 200), (foot, 246)], (35, 40, 70), 17)
+        pen.line([((120 + 2 * hand) / 3, 92), (hand, 160)], (110, 45, 40), 11)
+    pen.rounded_rectangle((99, 82, 141, 165), 12, (120, 50, 45))
+    pen.ellipse((108, 50, 132, 80), (60, 45, 40))
+    pen.ellipse((111, 60, 129, 82), (200, 155, 130))
+    found = eyespot.load("person").detect(picture.filter(ImageFilter.GaussianBlur(1.5)))
+    assert len(found) == 1 and iou(found.xyxy, np.array([[84, 50, 156, 248]])).item() > 0.6

@@ -157,3 +157,11 @@ def test_a_cluster_writes_the_same_index(photos, tmp_path):
 
 def test_the_saved_index_still_answers():
     assert names(eyespot.SearchIndex(SAVED).query(texture(1, 100, 100), count=1)) == ["1"]
+
+
+def test_a_long_list_holds_all_of_thirty_copies(index, photos):
+    for number in range(30):
+        write(photos / f"copy{number}.png", texture(50))
+    index.update(photos)
+    confirmed = [own for own in index.query(texture(50), count=50) if own.score >= 0.5]
+    assert sorted(names(confirmed)) == sorted(f"copy{number}" for number in range(30))

@@ -19,7 +19,7 @@ SAVED = RELEASED / "channels"
 
 @pytest.fixture(scope="module")
 def detector():
-    return eyespot.train(SEEN, effort=0.4)
+    return eyespot.train(SEEN, method="channels", effort=0.4)
 
 
 def all_found(found, labels, overlap=0.6):
@@ -46,7 +46,9 @@ def test_the_seed_alone_decides_the_model(tmp_path):
     files = []
     for threads, seed in ((1, 0), (3, 0), (3, 1)):
         eyespot.set_threads(threads)
-        eyespot.train(SEEN[:8], effort=0.1, seed=seed).save(tmp_path / "m.safetensors")
+        eyespot.train(SEEN[:8], method="channels", effort=0.1, seed=seed).save(
+            tmp_path / "m.safetensors"
+        )
         files.append((tmp_path / "m.safetensors").read_bytes())
     assert files[0] == files[1] != files[2]
 
@@ -59,7 +61,7 @@ def test_a_much_larger_copy_is_searched_at_its_own_scale(detector, tmp_path):
 
 def test_large_photos_teach_small_frames():
     large = [Sample(s.image.repeat(6, 0).repeat(6, 1), s.labels.moved(scale=6)) for s in SEEN[:14]]
-    detector = eyespot.train(large, effort=0.3)
+    detector = eyespot.train(large, method="channels", effort=0.3)
     assert np.mean([all_found(detector.detect(s.image), s.labels) for s in UNSEEN]) > 0.7
 
 
@@ -119,7 +121,7 @@ def test_threads_processes_and_files_agree(detector, tmp_path):
 
 
 def test_five_pictures_give_a_model_and_a_warning():
-    detector = eyespot.train(SEEN[:5], single_class=True, effort=0.3)
+    detector = eyespot.train(SEEN[:5], method="channels", single_class=True, effort=0.3)
     assert "rough" in " ".join(detector.training.notes)
     assert eyespot.evaluate(detector, UNSEEN, single_class=True).ap50 > 0.6
 
@@ -156,7 +158,9 @@ def arrows(seed):
 
 @pytest.mark.parametrize("classes", [None, ["left"]])
 def test_mirror_images_stay_apart(classes):
-    detector = eyespot.train([arrows(seed) for seed in range(16)], classes=classes, effort=0.4)
+    detector = eyespot.train(
+        [arrows(seed) for seed in range(16)], method="channels", classes=classes, effort=0.4
+    )
     for sample in map(arrows, range(20, 25)):
         assert all_found(detector.detect(sample.image), sample.labels[: len(detector.class_names)])
 
@@ -189,3 +193,20 @@ def test_a_version_1_file_gives_what_it_always_gave():
     assert found.xyxy == pytest.approx(saved["xyxy"], abs=0.01)
     assert found.confidence == pytest.approx(saved["confidence"], abs=1e-4)
     assert found.class_id.tolist() == saved["class_id"].tolist()
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_turned_search_of_a_strip_scans_no_square_of_its_length(detector, monkeypatch, upright):
+    scenes = [make_scene(seed, size=(240, 90), classes=2) for seed in range(60, 72)]
+    strip = np.hstack([scene.image for scene in scenes])
+    truth = np.vstack([s.labels.xyxy + [240 * n, 0] * 2 for n, s in enumerate(scenes)])
+    if upright:
+        strip, truth = np.rot90(strip, -1), truth[:, [3, 0, 1, 2]] * [-1, 1, -1, 1] + [90, 0, 90, 0]
+    searched, search = [], type(detector).search
+    monkeypatch.setattr(
+        type(detector), "search", lambda *own: searched.append(own[1].shape) or search(*own)
+    )
+    found = detector.detect(strip, angles=[5 + 90 * upright], min_size=12, max_size=40)
+    assert np.max(searched) < 10 * 90
+    hits = (iou(found.xyxy, truth) > 0.4).sum(0)
+    assert hits.max() == 1 and hits.mean() > 0.5

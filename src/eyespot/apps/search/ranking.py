@@ -69,7 +69,9 @@ class Ranker:
         """By the votes of matching features, after the pictures that geometry confirms."""
         grey, catalogue = to_grey(pixels), self.entries.catalogue
         scene = study(grey, min(math.sqrt(QUERY_AREA / grey.size), 2.0), _BLOBS)
-        votes = cast_votes(self._index.search(scene.codes, _NEIGHBOURS), catalogue)
+        # Each copy of the query takes one of a feature's neighbours.
+        neighbours = max(_NEIGHBOURS, min(count, len(catalogue)) * 6 // 5)
+        votes = cast_votes(self._index.search(scene.codes, neighbours), catalogue)
         tallies = np.bincount(votes.views, votes.weights, len(catalogue))
         scores, places = 0.5 * tallies / (tallies.sum() + 1), {}
         frame = view_corners(np.array(grey.shape[::-1]))

@@ -14,7 +14,7 @@ from eyespot.methods.cascade.multiscale import accepted_boxes, plan_levels
 from eyespot.methods.cascade.scorer import CascadeScorer, GreyLevels
 from eyespot.ops.boxes import around, centres, sides
 from eyespot.ops.octaves import Octaves
-from eyespot.scanning.tiles import plan_tiles
+from eyespot.scanning.tiles import whole_picture
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.storage import require
 
@@ -85,7 +85,7 @@ class CascadeDetector(WindowDetector, kind="cascade-detector"):
         self.refuse_excess(width, height, limits, angles)
         groups = []
         for angle in angles or [0]:
-            (view,) = plan_tiles(width, height, angle, 1, 1, 1, 1)  # One size needs no tiles.
+            view = whole_picture(width, height, angle, low=0, high=math.inf)
             grey = view.cut(picture, 0)[0]
             for scorer, (low, high) in zip(self.scorers, limits, strict=True):
                 found = [self._groups(scorer, grey, low, high)]

@@ -6,6 +6,7 @@ from eyespot.errors import TrainingError
 from eyespot.methods.chamfer.model import ChamferDetector, Settings
 from eyespot.methods.chamfer.outline import Outlines
 from eyespot.methods.chamfer.templates import Templates
+from eyespot.training.false_alarms import above_false_alarms
 from eyespot.training.object_pictures import find_objects, number_names, study_each
 from eyespot.training.request import TrainRequest
 
@@ -22,10 +23,11 @@ def train(request: TrainRequest, settings: Settings) -> ChamferDetector:
     )
     logging.getLogger("eyespot").info("Clustering the templates of %d outlines.", len(traced))
     outlines = Outlines.join([outline for _, outline in traced])
-    return ChamferDetector(
+    detector = ChamferDetector(
         method="chamfer",
         class_names=class_names,
         templates=Templates.build(outlines, settings.oriented),
         objects=objects,
         settings=settings,
     )
+    return above_false_alarms(detector, request.negatives)

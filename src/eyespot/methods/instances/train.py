@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from eyespot.errors import InputError, import_extra
 from eyespot.methods.instances.index import Cells
 from eyespot.methods.instances.model import FEWEST_FEATURES, InstanceDetector, enrol
+from eyespot.training.false_alarms import above_false_alarms
 from eyespot.training.object_pictures import find_objects, number_names
 from eyespot.training.request import TrainRequest
 
@@ -24,7 +25,7 @@ def train(request: TrainRequest, settings: Settings) -> InstanceDetector:
     import_extra("faiss", "search")
     names, catalogue = enrol(find_objects(request.data, request.classes), settings.blobs)
     class_names, objects = number_names(["object"] * len(names) if request.single_class else names)
-    return InstanceDetector(
+    detector = InstanceDetector(
         method="instances",
         class_names=class_names,
         catalogue=catalogue,
@@ -32,3 +33,4 @@ def train(request: TrainRequest, settings: Settings) -> InstanceDetector:
         objects=objects,
         blobs=settings.blobs,
     )
+    return above_false_alarms(detector, request.negatives)
