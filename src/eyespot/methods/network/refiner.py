@@ -24,9 +24,9 @@ SHAPE_CHANNELS, SHAPE_UNITS = 16, 24
 """The channels that tell a box's sides, and their steps for each octave."""
 MOVE_UNIT = 0.2
 """An output of 1 moves an edge by this share of the box's side."""
-STEPS = 0.5, 1.0
+STEPS = 1.0, 0.8
 """The share of the move that each look makes. The score is that of the last."""
-WEIGHT = 0.65
+WEIGHT = 0.5
 """The refiner's share in the geometric mean of its score and the scan's."""
 _SURE, _WEAK = -1.5, 16
 """Candidates above these log odds are refined, and so many others per 416x320 pixels."""

@@ -131,7 +131,7 @@ def prepare(data: TrainingSet, settings: Settings, weights: Path) -> NetworkTrai
         class_names=data.class_names,
         backbone=backbone,
         scales=scales,
-        suppression=replace(suppression, overlap=max(suppression.overlap, 0.5), sharpness=1.5),
+        suppression=replace(suppression, overlap=max(suppression.overlap, 0.5), inside=1, sharpness=1.5),
         calibration=_USUAL,
         credit=CREDIT,
     )
