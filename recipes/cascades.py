@@ -21,10 +21,10 @@ DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "share
 LEFT_PROFILE, LEFT, FRONTAL, RIGHT, RIGHT_PROFILE = range(1, 6)
 
 
-def faces(augmenter, count=None):
+def faces(poses, count=None):
     """Grey crops with those poses in a fixed random order: picture, box, landmarks and pose."""
     table = dict(np.load(DATA / "faces-train" / "faces.npz"))
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(table["pose"], augmenter)))
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(table["pose"], poses)))
     for row in rows[:count]:
         start, end = table["offsets"][row : row + 2]
         x, y, width, height = table["bbox"][row].tolist()
@@ -48,7 +48,7 @@ def faceless():
 
 def train_face(**options):
     samples = [positive_only(picture, box, "face") for picture, box, *_ in faces([FRONTAL], 5000)]
-    settings = {"mirror": True, "degrees": 10.0}
+    settings = {"mirror": True, "tilt": 10.0}
     return eyespot.train(samples + faceless(), method="haar", **settings | options)
 
 
@@ -60,7 +60,7 @@ def train_profile(**options):
             picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
             box = picture.width - box[2], box[1], picture.width - box[0], box[3]
         samples.append(positive_only(picture, box, "profile"))
-    settings = {"degrees": 10.0, "false_rate": 1e-5}
+    settings = {"tilt": 10.0, "false_rate": 1e-5}
     return eyespot.train(samples + faceless(), method="haar", mirrored=True, **settings | options)
 
 
@@ -71,7 +71,7 @@ def train_eye(**options):
         eyes, reach = landmarks[:2] - box[:2], 0.16 * (box[2] - box[0])
         labels = Detections(np.c_[eyes - reach, eyes + reach], class_name="eye")
         samples.append(Sample(np.asarray(picture.crop(box)), labels))
-    settings = {"width": 16, "height": 16, "mirror": True, "hit_rate": 0.99, "false_rate": 1e-3}
+    settings = {"window": (16, 16), "mirror": True, "hit_rate": 0.99, "false_rate": 1e-3}
     return eyespot.train(samples, method="haar", overhang=0.0, **settings | options)
 
 

@@ -3,7 +3,7 @@
 INRIA leaves many people unlabelled, so its pictures of people are usually no source of negatives.
 They hold the hardest ones, though: legs, torsos, and gaps in a crowd. Two first models therefore
 mark the likeliest unlabelled people to be ignored, and the last one learns from all the rest.
-The first of them, a HOG template, also gives a second opinion of its candidates.
+The first of them, a HOG template, also rescores its candidates.
 """
 
 import logging
@@ -25,7 +25,7 @@ from recipes import hog_people
 
 MODEL = "src/eyespot/models/person.safetensors"
 # The training pictures are reduced, so fine detail shows only where mining enlarges them.
-UPRIGHT = {"window": 40, "mirror": True, "turns": 1, "tilt": 3, "min_size": 26}
+UPRIGHT = {"size": 40, "mirror": True, "turns": 1, "tilt": 3, "min_size": 26}
 
 
 def unlabelled(detector, samples):
@@ -42,19 +42,19 @@ def unlabelled(detector, samples):
     return [own[own.confidence >= floor] for own in found]
 
 
-def with_doubts_ignored(samples, detectors):
+def with_unlabelled_ignored(samples, detectors):
     people = [sample for sample in samples if len(sample.labels)]
     marked = [sample for sample in samples if not len(sample.labels)]
     for sample, *found in zip(people, *(unlabelled(d, people) for d in detectors), strict=True):
-        doubts = [own.replace(ignore=True, confidence=1.0) for own in found]
-        marked.append(sample.with_labels(Detections.concatenate([sample.labels, *doubts])))
+        ignored = [own.replace(ignore=True, confidence=1.0) for own in found]
+        marked.append(sample.with_labels(Detections.concatenate([sample.labels, *ignored])))
     return marked
 
 
 def finish(detector, template):
     neutral = template.calibration.midpoint
-    opinion = HogRescorer(template.features, template.scorers[0], 4.0, neutral, floor=0.0)
-    refiners, sizes = (*detector.refiners, opinion), (SizeRange(56, 1e6, floor=56),)
+    rescorer = HogRescorer(template.features, template.scorers[0], 4.0, neutral, floor=0.0)
+    refiners, sizes = (*detector.refiners, rescorer), (SizeRange(56, 1e6, floor=56),)
     return replace(detector, refiners=refiners, sizes=sizes, levels_per_octave=8)
 
 
@@ -63,10 +63,10 @@ def train(samples):
     quick = eyespot.train(
         samples, method="channels", mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50}
     )
-    marked = with_doubts_ignored(samples, [template, quick])
+    marked = with_unlabelled_ignored(samples, [template, quick])
     # Many cameras that watch people have no colour.
     grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]
-    data = TrainRequest(marked + grey).training_set(detail=2.5 * UPRIGHT["window"])
+    data = TrainRequest(marked + grey).training_set(detail=2.5 * UPRIGHT["size"])
     trainer = channels.prepare(data, Channels(), channels.Settings(**UPRIGHT), verify=True)
     unfinished = [None]
 

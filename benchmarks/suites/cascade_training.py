@@ -86,7 +86,7 @@ def traincascade():
         runs = {}
         if (seconds := run_peer(folder)) is not None:
             runs["opencv_traincascade"] = eyespot.load(folder / "out" / "cascade.xml"), seconds
-        options = {"positive_count": 2000, "negative_count": 2000, "false_rate": 1e-3}
+        options = {"examples": 2000, "hard_negatives": 2000, "false_rate": 1e-3}
         options["hit_rate"] = 0.995  # The peer's default.
         for method in ("haar", "lbp"):
             detector, seconds = cpu_timed(

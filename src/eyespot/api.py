@@ -2,14 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
 from pathlib import Path, PurePath
-from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from eyespot import models, storage
+from eyespot._fields import misfit
 from eyespot.classifier import Classifier
 from eyespot.detector import Detector
 from eyespot.errors import InputError, ModelError
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from eyespot.training.request import Data, TrainRequest
 
 _CANDIDATES = ("channels", "network")
-_SCALARS: dict[Any, Any] = {int: Integral, float: Real, bool: (int, np.bool_), NoneType: NoneType}
 
 
 def _method(name: str, known: Sequence[str]) -> Method:
@@ -29,25 +27,18 @@ def _method(name: str, known: Sequence[str]) -> Method:
     return BY_NAME[name]
 
 
-def _fits(value: Any, annotation: Any) -> bool:
-    """Whether a value suits a number, truth value or None. Other types are not judged."""
-    kinds = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
-    return any(isinstance(value, _SCALARS.get(kind, object)) for kind in kinds)
-
-
 def _settings(kind: Any, method: str, options: dict[str, Any]) -> Any:
     names = [field.name for field in dataclasses.fields(kind)]
     if unknown := sorted(options.keys() - set(names)):
         known = ", ".join(names) or "none"
         raise InputError(f"The method {method!r} has no option {unknown[0]!r}. It has: {known}.")
-    for field in dataclasses.fields(kind):
-        if field.name in options and not _fits(options[field.name], field.type):
-            wanted = getattr(field.type, "__name__", field.type)
-            raise InputError(f"{field.name} must be {wanted}, not {options[field.name]!r}.")
     paths = [
         key for key in ("detector", "proposer") if isinstance(options.get(key), str | PurePath)
     ]
-    return kind(**{**options, **{key: load(options[key]) for key in paths}})
+    options = options | {key: load(options[key]) for key in paths}
+    if problem := misfit(kind, options):
+        raise InputError(f"{problem}.")
+    return kind(**options)
 
 
 def _trainer(

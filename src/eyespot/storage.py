@@ -10,21 +10,20 @@ import json
 import reprlib
 import zlib
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, ClassVar, TypeVar, get_args, get_origin
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as serialise
 
 from eyespot import _kinds
+from eyespot._fields import misfit
 from eyespot.errors import EyespotError, ModelError
 from eyespot.files import FileKind, PathLike, write_file
 
 FORMAT_VERSION = 1
 MODEL_FILE = FileKind("a model", signature=rb'\A.{8}\{"__metadata__":\{"eyespot":')
 _SUMMARY = ("method", "class_names", "threshold")
-_PLAIN = (int, float, str, bool, tuple, np.ndarray, NoneType)
 
 T = TypeVar("T", bound="Stored")
 V = TypeVar("V")
@@ -187,20 +186,6 @@ def _decode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     cls: Any = _kinds.class_of(value["kind"])
     names = {stored: name for name, stored in _stored_names(cls).items()}
     members = {names[key]: _decode(member, tensors) for key, member in value["fields"].items()}
-    for field in dataclasses.fields(cls):
-        if field.name in members:
-            require(_fits(members[field.name], field.type), f"{field.name} has the wrong type")
+    problem = misfit(cls, members)
+    require(problem is None, str(problem))
     return cls(**members)
-
-
-def _fits(value: Any, annotation: Any) -> bool:
-    """Whether a decoded value suits a field. What cannot be judged here is left to its class."""
-    origin, members = get_origin(annotation), get_args(annotation)
-    if origin is UnionType:
-        return any(_fits(value, member) for member in members)
-    if origin is tuple and isinstance(value, tuple):
-        members = members[:1] * len(value) if members[-1] is ... else members
-        return len(members) == len(value) and all(map(_fits, value, members))
-    kind = origin or annotation
-    judged = kind in _PLAIN or (isinstance(kind, type) and issubclass(kind, Stored))
-    return not judged or isinstance(value, {float: (int, float), bool: int}.get(kind, kind))

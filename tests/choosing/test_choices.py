@@ -74,7 +74,7 @@ def test_without_the_weights_it_says_so_and_trains_channels(tmp_path, monkeypatc
 
 @pytest.mark.filterwarnings("error")
 def test_an_option_of_channels_alone_selects_it():
-    assert eyespot.train(SCENES[:8], window=24, effort=0.1).method == "channels"
+    assert eyespot.train(SCENES[:8], size=24, effort=0.1).method == "channels"
 
 
 def test_pictures_that_were_never_labelled_are_no_background():

@@ -27,13 +27,13 @@ def test_the_descriptor_is_that_of_opencv(shape):
     np.testing.assert_allclose(eyespot.hog_descriptor(crops[7], bgr=True), expected[7], atol=0.01)
 
 
-@pytest.mark.parametrize("colour", ["grey", "rgb", "lab"])
+@pytest.mark.parametrize("colour", [{"colour": False}, {}, {"space": "lab"}])
 @pytest.mark.parametrize("gamma", ["none", "sqrt", "log"])
 @pytest.mark.parametrize("norm", ["l2", "l2-hys"])
 def test_every_variant_sees_an_edge_in_blocks_of_unit_length(colour, gamma, norm):
     edge = np.zeros((16, 16, 3), np.uint8)
     edge[8:] = 200
-    options = {"colour": colour, "gamma": gamma, "norm": norm}
+    options = {**colour, "gamma": gamma, "norm": norm}
     values, twin = eyespot.hog_descriptors([edge, edge[..., 0]], **options).reshape(2, 4, 9)
     assert np.linalg.norm(values) == pytest.approx(1, abs=0.01)
     assert values[:, 4].min() > 0.45
@@ -58,6 +58,7 @@ def test_a_window_of_the_map_is_the_descriptor_of_its_pixels():
     [
         ([noise(15, 40)], {}, "40x15.*16x16"),
         ([noise(16, 16), noise(16, 24)], {}, "Picture 1 is 24x16"),
+        ([noise(16, 16)], {"colour": "grey"}, "true or false"),
         ([noise(16, 16)], {"gamma": "cube"}, "sqrt"),
         ([noise(16, 16)], {"cell_size": 0}, "from 2 to 64"),
         (noise(32, 32, 3), {}, "hog_descriptor"),

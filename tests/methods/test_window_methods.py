@@ -13,11 +13,11 @@ from support.walkers import average_precision, scenes, with_twin
 import eyespot
 from eyespot import Detections, InputError, ModelError, Sample, TrainingError
 from eyespot.opencv.hog_export import export_hog
-from eyespot.ops.boxes import centres, iou, offset_by
+from eyespot.ops.boxes import centres, iou, offset_by, sides
 
 SAVED = RELEASED / "windows"
 TRAIN, TEST = scenes(range(12)), scenes(range(100, 108))
-SMALL = {"examples": 150, "false_alarms": 300, "rounds": 1, "mirror": True}
+SMALL = {"examples": 150, "hard_negatives": 300, "rounds": 1, "mirror": True}
 
 
 @cache
@@ -63,7 +63,7 @@ def test_tight_crops_do_not_teach_their_own_edges():
     assert mean_overlap(detector, TEST) > 0.7
 
 
-def test_only_enlarged_levels_are_doubted():
+def test_only_enlarged_levels_are_penalised():
     detector = trained("hog")
     penalised = replace(detector.scorers[0], bias=9.0, usual_scale=1.0, upscale_penalty=1.5)
     pyramid = detector.pyramid(detector.features.planes(TEST[0].image))
@@ -82,7 +82,7 @@ def test_threads_change_nothing():
 
 
 def test_two_classes_in_lab_colour():
-    options = {**SMALL, "colour": "lab", "gamma": "none", "cell_size": 6}
+    options = {**SMALL, "space": "lab", "gamma": "none", "cell_size": 6}
     detector = eyespot.train(scenes(range(16), classes=2), method="hog", **options)
     assert precision(detector, scenes(range(100, 108), classes=2)) > 0.8
     with pytest.raises(ModelError, match="one class"):
@@ -139,7 +139,7 @@ def test_a_slow_classifier_sees_only_what_is_proposed(tmp_path):
     ("method", "options", "message"),
     [
         ("hog", {"window": (60, 128)}, "multiples of 8"),
-        ("hog", {"cost": -1.0}, "positive"),
+        ("hog", {"cost": -1.0}, "above 0"),
         ("hog", {"norm": "l1"}, "l2-hys"),
         ("wavelets", {"rounds": -1}, "whole number"),
         ("window", {"descriptor": "sift"}, "colour-histogram"),
@@ -270,3 +270,13 @@ def test_parts_that_do_not_fit_are_refused():
     ):
         with pytest.raises(ModelError):
             change()
+
+
+def test_without_fit_boxes_every_box_has_the_shape_of_the_window():
+    def spread_of_aspects(detector):
+        found = Detections.concatenate([detector.detect(sample.image) for sample in TEST])
+        inside = (found.xyxy[:, :2] > 0).all(1) & (found.xyxy[:, 2:] < TEST[0].size).all(1)
+        return np.ptp(np.log(np.divide(*sides(found.xyxy[inside]).T)))
+
+    plain = eyespot.train(TRAIN, method="hog", fit_boxes=False, **SMALL)
+    assert spread_of_aspects(plain) < 0.01 < spread_of_aspects(trained("hog"))

@@ -52,8 +52,10 @@ def write():
     ]
     trunks = replace(puppets, samples=tuple(trunks), keypoint_names=puppets.keypoint_names[:3])
     models = {
-        "dpm": eyespot.train(scenes, method="dpm", parts=2, mined=200, part_rounds=1),
-        "voting": eyespot.train(scenes, method="voting", words=12, examples=200, false_alarms=200),
+        "dpm": eyespot.train(scenes, method="dpm", parts=2, hard_negatives=200, part_rounds=1),
+        "voting": eyespot.train(
+            scenes, method="voting", words=12, examples=200, hard_negatives=200
+        ),
         "pose": eyespot.train(trunks, method="pose", types=1, rounds=6),
         "rectangles": eyespot.train(puppets[:20], method="pose", appearance="rectangles"),
         "keypoints": KeypointModel.fit(

@@ -1,27 +1,26 @@
 """Dalal and Triggs's histograms of oriented gradients, as a map and as a descriptor."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from eyespot._fields import Range, misfit
 from eyespot._native.threads import parallel_map
-from eyespot.errors import InputError, ModelError
+from eyespot.errors import InputError
 from eyespot.features.base import Features
 from eyespot.features.hog_blocks import Blocks
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.ops.grey import to_grey, to_planes
 from eyespot.ops.lab import to_lab
-from eyespot.ops.votes import GAMMAS, Voting
+from eyespot.ops.votes import Voting
 
-_CHOICES: dict[str, Sequence[object]] = {
-    "cell_size": range(2, 65),
-    "bins": range(2, 37),
-    "colour": ("grey", "rgb", "lab"),
-    "gamma": GAMMAS,
-    "norm": ("l2-hys", "l2"),
-}
+_CellSize = Annotated[int, Range(2, 64)]
+_Bins = Annotated[int, Range(2, 36)]
+_Gamma = Literal["none", "sqrt", "log"]
+_Norm = Literal["l2-hys", "l2"]
 _PIXELS_AT_ONCE = 2**17
 
 
@@ -37,19 +36,11 @@ class Hog(Features, kind="hog"):
         norm: "l2", or "l2-hys", which clips a block's values at 0.2 and normalises again.
     """
 
-    cell_size: int = 8
-    bins: int = 9
-    colour: str = "rgb"
-    gamma: str = "sqrt"
-    norm: str = "l2-hys"
-
-    def __post_init__(self) -> None:
-        for name, allowed in _CHOICES.items():
-            value = getattr(self, name)
-            if value not in allowed or isinstance(value, float):
-                span = f"from {allowed[0]} to {allowed[-1]}"
-                wanted = span if isinstance(allowed, range) else f"one of {allowed}"
-                raise _BadOption(f"{name} must be {wanted}, not {value!r}.")
+    cell_size: _CellSize = 8
+    bins: _Bins = 9
+    colour: Literal["grey", "rgb", "lab"] = "rgb"
+    gamma: _Gamma = "sqrt"
+    norm: _Norm = "l2-hys"
 
     @property
     def cell(self) -> int:
@@ -81,11 +72,28 @@ class Hog(Features, kind="hog"):
         return blocks[0].transpose(1, 0, 2).copy()
 
 
-class _BadOption(InputError, ModelError):
-    """The same check serves a call and a model file."""
+@dataclass(frozen=True)
+class HogOptions:
+    """`Hog` as users ask for it: `colour` is False for grey, and otherwise `space` counts."""
+
+    cell_size: _CellSize = 8
+    bins: _Bins = 9
+    colour: bool = True
+    space: Literal["rgb", "lab"] = "rgb"
+    gamma: _Gamma = "sqrt"
+    norm: _Norm = "l2-hys"
+
+    @property
+    def features(self) -> Hog:
+        colour: Literal["grey", "rgb", "lab"] = self.space if self.colour else "grey"
+        return Hog(self.cell_size, self.bins, colour, self.gamma, self.norm)
 
 
-_cached_hog = lru_cache(maxsize=16)(Hog)
+@lru_cache(maxsize=16, typed=True)
+def _checked_hog(**options: Any) -> Hog:
+    if problem := misfit(HogOptions, options):
+        raise InputError(f"{problem}.")
+    return HogOptions(**options).features
 
 
 def hog_descriptors(
@@ -93,17 +101,20 @@ def hog_descriptors(
     *,
     cell_size: int = 8,
     bins: int = 9,
-    colour: str = "rgb",
+    colour: bool = True,
+    space: str = "rgb",
     gamma: str = "sqrt",
     norm: str = "l2-hys",
     bgr: bool = False,
 ) -> np.ndarray:
-    """(N, values) float32 for pictures of one size; the options are those of `Hog`.
+    """(N, values) float32 for pictures of one size; the options are those of `HogOptions`.
 
     The order is OpenCV's: blocks by columns, then cells by columns, then bins. A 64x128 picture
     gives 3,780 values. Pixels beyond the last whole cell are left out.
     """
-    hog = _cached_hog(cell_size, bins, colour, gamma, norm)
+    hog = _checked_hog(
+        cell_size=cell_size, bins=bins, colour=colour, space=space, gamma=gamma, norm=norm
+    )
     shape = images.shape if isinstance(images, np.ndarray) and images.dtype != object else None
     if isinstance(images, str) or (
         shape and (len(shape) < 3 or (shape[2] in (1, 3, 4) and len(shape) == 3))

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from eyespot._fields import Range
 from eyespot._native.threads import parallel_map
-from eyespot.detector import SearchOptions
-from eyespot.errors import InputError
 from eyespot.features.base import Features
 from eyespot.features.channels import Channels
 from eyespot.learn.svm import fit_svm
@@ -21,6 +20,7 @@ from eyespot.training.augment import Augmentation, augmented_windows
 from eyespot.training.box_regression import UPRIGHT, fit_boxes, surrounded
 from eyespot.training.holdout import train_calibrated
 from eyespot.training.mining import are_negative, bootstrap, random_negatives
+from eyespot.training.settings import SizeSettings, WindowCount
 from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingImage, TrainingSet
 from eyespot.training.windows import choose_suppression
@@ -39,35 +39,22 @@ USUAL_COST = 0.01
 
 
 @dataclass(frozen=True)
-class WindowSettings:
+class WindowSettings(SizeSettings):
     """How much to learn from. The counts are per class.
 
     Attributes:
         examples: windows cut from the objects, with jitter.
-        false_alarms: added in each round, after a first one on as many random windows.
+        hard_negatives: added in each round, after a first one on as many random windows.
         rounds: of mining.
         mirror: whether a mirrored object is still one of its class; None leaves it to the data.
         fit_boxes: False leaves each box in the shape of its window.
-        min_size, max_size: the model's default sizes, in pixels.
     """
 
-    examples: int = 3000
-    false_alarms: int = 4000
-    rounds: int = 3
+    examples: WindowCount = 3000
+    hard_negatives: WindowCount = 4000
+    rounds: Annotated[int, Range(0)] = 3
     mirror: bool | None = None
     fit_boxes: bool = True
-    min_size: float | None = None
-    max_size: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, least in (("examples", 1), ("false_alarms", 1), ("rounds", 0)):
-            check_count(name, getattr(self, name), least, 10**5)
-        SearchOptions(self.min_size, self.max_size)
-
-
-def check_count(name: str, value: Any, least: int, most: int) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 class Shape(NamedTuple):
@@ -131,7 +118,7 @@ class WindowTrainer:
             self.mirrored = ~np.isin(self.classes, one_handed)
         self.suppression = replace(_suppression(self.data), vote=0.5, sharpness=2.0)
         self.sizes, self.usual_scales = [], []
-        given = SearchOptions(self.plan.min_size, self.plan.max_size)
+        given = self.plan.sizes
         for n, shape in enumerate(class_shapes(self.data)):
             sizes = self.data.size_range(n)
             native = self.windows[n].size * self.features.cell
@@ -151,7 +138,7 @@ class WindowTrainer:
         for n in () if self.negatives else self.classes:
             window = self.windows[n]
             found = random_negatives(
-                data, self.features, window, plan.false_alarms, rng=rng, class_id=n
+                data, self.features, window, plan.hard_negatives, rng=rng, class_id=n
             )
             self.negatives.append(self.vectors(found))
 
@@ -173,8 +160,8 @@ class WindowTrainer:
             )
             return built if number == rounds else self._miner(built)
 
-        keep = min(3 * plan.false_alarms, _MOST_VALUES // sum(each[0].size for each in positives))
-        count = min(plan.false_alarms, keep // 2 + 1)
+        keep = min(3 * plan.hard_negatives, _MOST_VALUES // sum(each[0].size for each in positives))
+        count = min(plan.hard_negatives, keep // 2 + 1)
         detector, self.negatives = bootstrap(
             data, self.negatives, refit, rounds=rounds, count=count, keep=keep, rng=rng
         )
@@ -225,7 +212,7 @@ class WindowTrainer:
 
         def work(picture: TrainingImage, rng: np.random.Generator) -> list[np.ndarray]:
             boxes = picture.objects.xyxy[picture.objects.class_id == n].repeat(2, 0)
-            boxes = boxes[rng.random(len(boxes)) * len(data.objects) < self.plan.false_alarms / 4]
+            boxes = boxes[rng.random(len(boxes)) * len(data.objects) < self.plan.hard_negatives / 4]
             extents = sides(boxes) * rng.uniform(0.35, 0.54, (len(boxes), 1))
             slack = (sides(boxes) - extents) / 2 * (0.7, 1)
             boxes = around(

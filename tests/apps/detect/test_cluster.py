@@ -234,7 +234,10 @@ def test_mining_on_a_cluster_gives_the_same_model(dask, tmp_path):
 @pytest.mark.filterwarnings("ignore::eyespot.EyespotWarning")
 @pytest.mark.parametrize(
     "options",
-    ["--set effort=0.05", "--method dpm --set parts=2 --set mined=200 --set part_rounds=1"],
+    [
+        "--set effort=0.05",
+        "--method dpm --set parts=2 --set hard_negatives=200 --set part_rounds=1",
+    ],
 )
 def test_a_killed_training_resumes_without_mining_again(here, cli, monkeypatch, options):
     write_cones(here / "cones", train=8, test=0)

@@ -11,6 +11,7 @@ from support.cascade_cases import badge, scene, texture, vec_bytes
 
 import eyespot
 from eyespot import Detections, EyespotWarning, Sample
+from eyespot.detector import SearchOptions
 from eyespot.methods.cascade import attentional
 from eyespot.methods.cascade.examples import Examples
 from eyespot.methods.cascade.haar_search import HaarSearch, sorted_search
@@ -23,7 +24,7 @@ from eyespot.ops.boxes import iou
 from eyespot.training.training_set import build_training_set
 
 SAVED = RELEASED / "cascade"
-QUICK = {"positive_count": 300, "negative_count": 300, "tried": 2000, "width": 14, "height": 14}
+QUICK = {"examples": 300, "hard_negatives": 300, "tried": 2000, "window": (14, 14)}
 EMPTY = [scene(seed, 0) for seed in range(200, 206)]
 
 pytestmark = pytest.mark.filterwarnings("ignore:The cascade for")
@@ -137,7 +138,7 @@ def crops(tmp_path):
 
 def test_running_out_of_negatives_ends_with_a_model_and_the_reason(crops):
     with pytest.warns(EyespotWarning, match="because the negatives ran out"):
-        detector = train(**crops, false_rate=1e-12, width=None, height=None)
+        detector = train(**crops, false_rate=1e-12, window=None)
     assert detector.scorers[0].cascade.window == (14, 14) and detector.class_names == ("badge",)
     assert "ran out" in detector.training.notes[-1] and recall(detector) >= 0.9
 
@@ -238,3 +239,33 @@ def test_copies_of_a_picture_are_mined_once():
     labelled = Sample(texture(90, 70), Detections([10, 10, 34, 34]))
     data = build_training_set([labelled], [Sample(texture(80, 60)) for _ in range(5)])
     assert len(Backgrounds(data, data.size_range(), np.random.default_rng(0))) == 2
+
+
+def first_stage(**options):
+    return train(max_stages=1, **options).scorers[0]
+
+
+def test_a_margin_lies_within_the_window_and_around_the_object():
+    scorer = first_stage(margin=2)
+    assert scorer.cascade.window == (14, 14)
+    assert (scorer.window.width, scorer.window.height) == (10, 10)
+
+
+def test_a_stage_grows_until_its_false_rate_or_its_limit_of_trees():
+    loose, strict = (first_stage(stage_false_rate=rate) for rate in (0.9, 0.01))
+    assert strict.history.rates[0, 1] <= 0.01 < loose.history.rates[0, 1]
+    assert loose.cascade.stage_sizes[0] < strict.cascade.stage_sizes[0] > 2
+    assert first_stage(stage_false_rate=0.01, max_trees=2).cascade.stage_sizes[0] <= 2
+
+
+def test_a_larger_scale_factor_tries_fewer_windows():
+    def votes(scale_factor):
+        detector = train(max_stages=3, scale_factor=scale_factor)
+        return detector.detect(scene(100).image, min_confidence=0).confidence.sum()
+
+    assert votes(2.0) < votes(1.1)
+
+
+def test_the_sizes_given_in_training_are_searched_by_default():
+    detector = train(max_stages=1, min_size=20, max_size=30)
+    assert detector.sizes[0].limits(640, 480, SearchOptions()) == (20, 30)

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 import eyespot
+from eyespot.detector import SearchOptions
 from eyespot.io.synthetic.scenes import make_scene
 from eyespot.methods.dpm.model import exhaustive
 from eyespot.ops.boxes import areas, intersections, iou
 from eyespot.report.figures import show
 
 OPTIONS = {
-    "dpm": {"parts": 3, "root_rounds": 1, "part_rounds": 1, "mined": 200},
-    "voting": {"words": 32, "examples": 300, "false_alarms": 300, "rounds": 1, "mirror": True},
+    "dpm": {"parts": 3, "root_rounds": 1, "part_rounds": 1, "hard_negatives": 200},
+    "voting": {"words": 32, "examples": 300, "hard_negatives": 300, "rounds": 1, "mirror": True},
 }
 
 
@@ -94,3 +95,10 @@ def test_training_does_not_depend_on_the_threads():
 def test_bad_options_are_refused(options):
     with pytest.raises(eyespot.InputError, match="must"):
         eyespot.train([], **options)
+
+
+def test_each_view_is_a_mirrored_pair_and_the_sizes_given_are_kept():
+    options = OPTIONS["dpm"] | {"parts": 0, "views": 2, "min_size": 40, "max_size": 90}
+    detector = eyespot.train(scenes(range(6), classes=1), method="dpm", **options)
+    assert len(detector.scorers[0].components) == 4
+    assert detector.sizes[0].limits(640, 480, SearchOptions()) == (40, 90)

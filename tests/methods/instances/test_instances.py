@@ -176,3 +176,9 @@ def test_a_partly_hidden_box_in_a_real_photo(data):
     )
     assert found.class_name.tolist() == ["box"]
     assert found.corners[0].mean(0) == pytest.approx([190, 226], abs=10)
+
+
+def test_fewer_blobs_make_a_smaller_model_that_still_finds_a_whole_object(detector):
+    small = eyespot.train(COVERS, method="instances", blobs=100)
+    assert len(pickle.dumps(small)) < 0.7 * len(pickle.dumps(detector))
+    assert small.detect(on_desk(("cover1", 300, 240, 20, 1))).class_name.tolist() == ["cover1"]

@@ -4,11 +4,13 @@ import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from eyespot._fields import Range
 from eyespot._native.threads import parallel_map, serial_libraries
-from eyespot.errors import InputError, TrainingError
+from eyespot.errors import TrainingError
 from eyespot.io.images import read_pixels
 from eyespot.io.sample import Sample
 from eyespot.learn.learner import fit_calibrated
@@ -38,12 +40,8 @@ class ClassifierSettings:
     By default `mirror` is on, unless the training pictures show that left and right matter.
     """
 
-    words: int = 1024
+    words: Annotated[int, Range(2, 8192)] = 1024
     mirror: bool | None = None
-
-    def __post_init__(self) -> None:
-        if not 2 <= self.words <= 8192:
-            raise InputError(f"words must lie in 2..8192, not {self.words}.")
 
 
 def train_classifier(

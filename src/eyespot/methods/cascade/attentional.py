@@ -33,8 +33,8 @@ log = logging.getLogger("eyespot")
 def choose_window(sides: np.ndarray, settings: Settings) -> Window:
     """For objects of these (N, 2) widths and heights: 24x24 or its like, less for small ones."""
     rim = 2 * settings.margin
-    if settings.width and settings.height:
-        columns, rows = settings.width, settings.height
+    if settings.window:
+        columns, rows = settings.window
     elif not np.ptp(sides, axis=0).any() and 36 <= sides[0].prod() <= 1600:
         columns, rows = np.rint(sides[0]).clip(6, 96).astype(int).tolist()
         columns, rows = columns + rim, rows + rim
@@ -49,9 +49,7 @@ def _positives(
     data: TrainingSet, window: Window, class_id: int, count: int, settings: Settings, seed: int
 ) -> np.ndarray:
     """Moved about as far as a scan's windows can lie from an object."""
-    augmentation = Augmentation(
-        shift=0.6, degrees=settings.degrees, light=0.0, mirror=settings.mirror
-    )
+    augmentation = Augmentation(shift=0.6, degrees=settings.tilt, light=0.0, mirror=settings.mirror)
     rng = np.random.default_rng((data.seed, class_id, seed))
     windows = augmented_windows(
         data,
@@ -106,13 +104,13 @@ class Training:
         self._measured = Backgrounds(validation, sizes, rng) or self._mined
         unseen = validation if len(validation) and class_id in validation.objects.class_id else data
         objects = int((data.objects.class_id == class_id).sum())
-        count = settings.positive_count or min(max(3 * objects, 4000), 15_000)
+        count = settings.examples or min(max(3 * objects, 4000), 15_000)
         self._positives = [
             _positives(data, window, class_id, count, settings, 0),
             _positives(unseen, window, class_id, max(count // 2, 1000), settings, 1),
         ]
         self._mean = np.rint(self._positives[0].mean(0)).astype(np.uint8)
-        negatives = settings.negative_count or max(count // 2, 4000)
+        negatives = settings.hard_negatives or max(count // 2, 4000)
         self._wanted = negatives * _HELD_SHARE // (_HELD_SHARE - 1)
 
     def _scorer(self, cascade: Cascade, history: History | None = None) -> CascadeScorer:

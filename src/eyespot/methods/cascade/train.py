@@ -29,7 +29,7 @@ def _fit(method: str, kind: type[Search], data: TrainingSet, settings: Settings)
         window = choose_window(sides(objects.xyxy), settings)
         # Below the window a scan must enlarge the picture, which OpenCV never does.
         floor = max(min(window.size, float(objects.size.min())), window.size / 2)
-        sizes = replace(data.size_range(class_id), floor=floor)
+        sizes = replace(data.size_range(class_id), floor=floor).within(settings.sizes)
         ranges.append(sizes)
         scorers.append(Training(kind, part, validation, window, sizes, class_id, settings).run())
     return CascadeDetector(
@@ -58,7 +58,7 @@ def _shortfalls(detector: CascadeDetector, settings: Settings) -> tuple[str, ...
 def train_cascades(
     method: str, kind: type[Search], request: TrainRequest, settings: Settings
 ) -> CascadeDetector:
-    data = request.training_set(detail=max(32, settings.width or 0, settings.height or 0))
+    data = request.training_set(detail=max(32, *settings.window or (0, 0)))
     scenes = [has_background(p) or not p.background for p in data if len(p.objects)]
     if np.mean(scenes) < 0.5:
         # In a tight crop an object has no neighbouring windows to vote for it.

@@ -7,9 +7,11 @@ fine over the distance transform of the edges. The best poses are then refined o
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
+from eyespot._fields import Positive, Range
 from eyespot.detections import Detections
 from eyespot.detector import Detector, SearchOptions
 from eyespot.errors import InputError
@@ -40,17 +42,14 @@ class Settings(Stored, kind="chamfer-settings"):
         oriented: a point counts only edges that run its way.
     """
 
-    max_angle: float = 180.0
-    min_scale: float | None = None
-    max_scale: float | None = None
+    max_angle: Annotated[float, Range(0, 180)] = 180.0
+    min_scale: Positive | None = None
+    max_scale: Positive | None = None
     oriented: bool = True
 
     def __post_init__(self) -> None:
-        if not 0 <= self.max_angle <= 180:
-            raise InputError(f"max_angle must lie in 0..180, not {self.max_angle}.")
-        scales = [scale for scale in (self.min_scale, self.max_scale) if scale is not None]
-        if scales != sorted(scales) or not all(0 < scale < math.inf for scale in scales):
-            raise InputError("min_scale and max_scale must be positive, and in that order.")
+        if self.min_scale and self.max_scale and self.min_scale > self.max_scale:
+            raise InputError("min_scale and max_scale must be in that order.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -6,11 +6,12 @@ A coarse scan proposes places. A box refiner then fits each box, ranks it and na
 
 import logging
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
-from eyespot.detector import SearchOptions
-from eyespot.errors import InputError, import_extra
+from eyespot._fields import Range
+from eyespot.errors import import_extra
 from eyespot.features.channels import CELL, Channels
 from eyespot.methods.channels.scan_trainer import ScanTrainer
 from eyespot.methods.channels.schedule import Schedule
@@ -20,6 +21,7 @@ from eyespot.training.augment import Augmentation
 from eyespot.training.holdout import Trial
 from eyespot.training.object_augmenter import ObjectAugmenter
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import Effort, SizeSettings, Tilt, Turns
 from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingSet
 from eyespot.training.windows import choose_windows
@@ -31,44 +33,32 @@ log = logging.getLogger("eyespot")
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(SizeSettings):
     """None leaves a choice to the data.
 
     Attributes:
-        window: the root of an object's area as the scan sees it, in pixels.
+        size: the root of an object's area as the scan sees it, in pixels.
         mirror: whether a mirrored object is still one of its class.
         turns: 1 for upright objects, 2 if they may stand on their heads, 4 for any quarter turn.
         tilt: the degrees by which objects are turned, either way, in training.
         wear: the share of examples that get noise, and a far lower or higher contrast.
         colour: False learns, and detects, in grey.
         effort: scales the number of examples and the size of the model.
-        min_size, max_size: the model's default sizes, in pixels.
     """
 
-    window: float = 28
+    size: Annotated[float, Range(16, 64)] = 28
     mirror: bool | None = None
-    turns: int | None = None
-    tilt: float = 8.0
-    wear: float = 0.0
+    turns: Turns | None = None
+    tilt: Tilt = 8.0
+    wear: Annotated[float, Range(0, 1)] = 0.0
     colour: bool = True
-    effort: float = 1.0
-    min_size: float | None = None
-    max_size: float | None = None
-
-    def __post_init__(self) -> None:
-        if not (16 <= self.window <= 64 and 0 <= self.tilt <= 180 and 0.05 <= self.effort <= 20):
-            raise InputError("window must lie in 16..64, tilt in 0..180 and effort in 0.05..20.")
-        if not 0 <= self.wear <= 1:
-            raise InputError(f"wear must lie in 0..1, not {self.wear}.")
-        if self.turns not in (None, 1, 2, 4):
-            raise InputError(f"turns must be 1, 2 or 4, not {self.turns}.")
-        SearchOptions(self.min_size, self.max_size)
+    effort: Effort = 1.0
 
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     if request.verify:
         import_extra("torch", "neural")
-    data = request.training_set(detail=2.5 * settings.window)
+    data = request.training_set(detail=2.5 * settings.size)
     return learn(data, Channels(settings.colour), settings, verify=request.verify)
 
 
@@ -87,9 +77,7 @@ def try_out(
     trainer = prepare(data, features, settings, verify=verify)
     if settings.min_size:
         return Trial(data, trainer.fit)
-    first, *others = np.minimum(
-        _MARGIN * np.quantile(data.objects.size, _GIVEN_UP), settings.window
-    )
+    first, *others = np.minimum(_MARGIN * np.quantile(data.objects.size, _GIVEN_UP), settings.size)
     trainer.scan.bound_enlarging(float(first))
     trial = Trial(data, trainer.fit)
     for size in others if len(trial.held) else ():
@@ -116,7 +104,7 @@ def prepare(
     )
     one_handed = symmetry.one_handed if free else ()
     augmenter = ObjectAugmenter(
-        settings.window / CELL, augmentation, settings.turns or symmetry.turns, one_handed
+        settings.size / CELL, augmentation, settings.turns or symmetry.turns, one_handed
     )
     # A background may hold an object's mirror image, which mirroring would turn into the object.
     lighting = replace(
@@ -124,7 +112,7 @@ def prepare(
     )
     windows = choose_windows(data, augmenter.size, turning=augmenter.turns == 4)
     schedule = Schedule.for_objects(len(data.objects), len(data.class_names), settings.effort)
-    sizes = SearchOptions(settings.min_size, settings.max_size)
+    sizes = settings.sizes
     scan = ScanTrainer(data, features, windows, lighting, schedule, sizes)
     log.debug("%s %s %s", augmenter, windows, schedule)
     return ChannelsTrainer(data, scan, augmenter, rng, verify=verify)

@@ -23,6 +23,7 @@ from eyespot.methods.context.model import ContextDetector, MovingContextDetector
 from eyespot.ops.boxes import offsets_to
 from eyespot.ops.overlaps import best_overlaps
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import SizeSettings
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _FOLDS = 4
@@ -38,12 +39,10 @@ _WORTH = 0.97
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(SizeSettings):
     """`detector` is the one to rescore. The sizes become the result's default range."""
 
     detector: Detector | None = None
-    min_size: float | None = None
-    max_size: float | None = None
 
 
 def _truth(picture: TrainingImage, names: dict[str, str]) -> Detections:

@@ -1,13 +1,12 @@
 """Training a deformable part model: roots first, then parts, by latent SVM."""
 
 import logging
-import math
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Annotated, cast
 
 import numpy as np
 
-from eyespot.errors import InputError
+from eyespot._fields import Count, Positive, Range
 from eyespot.methods.dpm.component import MOST_PARTS
 from eyespot.methods.dpm.initialise import with_parts
 from eyespot.methods.dpm.latent import ClassSchedule, ComponentState
@@ -27,6 +26,7 @@ from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.holdout import train_calibrated
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import SizeSettings, WindowCount
 from eyespot.training.training_set import TrainingSet
 
 _OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 36, 0.17, 3
@@ -40,7 +40,7 @@ log = logging.getLogger("eyespot")
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(SizeSettings):
     """The options of `method="dpm"`.
 
     Attributes:
@@ -49,22 +49,16 @@ class Settings:
         mirror: pair every view with its mirror image.
         cost: of a negative inside the SVM's margin. It falls for classes of over 100 objects.
         root_rounds, part_rounds: of placing the objects, mining and fitting.
-        mined: the most negatives that a round adds to each view.
+        hard_negatives: the most that a round adds to each view.
     """
 
-    views: int = 0
-    parts: int = 8
+    views: Annotated[int, Range(0)] = 0
+    parts: Annotated[int, Range(0, MOST_PARTS)] = 8
     mirror: bool = True
-    cost: float = 0.003
-    root_rounds: int = 2
-    part_rounds: int = 4
-    mined: int = 3000
-
-    def __post_init__(self) -> None:
-        if not (0 <= self.parts <= MOST_PARTS and self.views >= 0 and 0 < self.cost < math.inf):
-            raise InputError(f"parts must lie in 0..{MOST_PARTS}, views from 0 and cost above 0.")
-        if min(self.root_rounds, self.part_rounds, self.mined) < 1:
-            raise InputError("root_rounds, part_rounds and mined must be at least 1.")
+    cost: Positive = 0.003
+    root_rounds: Count = 2
+    part_rounds: Count = 4
+    hard_negatives: WindowCount = 3000
 
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
@@ -81,12 +75,14 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
             log.info("%s, round %d of %d.", stage, number, count)
             place_objects(views, learner(data), data, rng)
             for lot in background_lots(data, _STEPS, rng)[:steps]:
-                learn_false_alarms(views, learner(data), lot, -(-settings.mined // _STEPS), rng)
+                learn_false_alarms(
+                    views, learner(data), lot, -(-settings.hard_negatives // _STEPS), rng
+                )
 
     def fit(data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
         if earlier is None:
             for plan in _plans(data, settings):
-                views.extend(first_views(data, plan, settings.mined, rng))
+                views.extend(first_views(data, plan, settings.hard_negatives, rng))
             rounds("Roots", settings.root_rounds, _ROOT_STEPS, data)
             if settings.parts:
                 views[:] = [
@@ -95,7 +91,9 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
         count = min(settings.part_rounds, 2) if earlier else settings.part_rounds
         rounds("Whole model", count, _STEPS, data)
         scorer = _with_upscale_penalty(Mixture.joined([view.pair() for view in views]))
-        sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1))
+        sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1)).within(
+            settings.sizes
+        )
         detector = replace(assemble(data.class_names, [scorer]), sizes=(sizes,))
         if earlier is None:
             seen = set(data)

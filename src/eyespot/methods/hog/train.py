@@ -1,13 +1,13 @@
 """Dalal and Triggs (2005): a linear SVM over HOG, refitted on its own false alarms."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from eyespot._fields import Positive
 from eyespot.errors import InputError
-from eyespot.features.hog import Hog
+from eyespot.features.hog import HogOptions
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.box_regression import UPRIGHT
@@ -17,7 +17,6 @@ from eyespot.training.window_trainer import (
     Shape,
     WindowSettings,
     WindowTrainer,
-    check_count,
     class_shapes,
     fit_filter,
 )
@@ -28,8 +27,8 @@ _FILLED = 0.75
 
 
 @dataclass(frozen=True)
-class Settings(WindowSettings):
-    """Those of `WindowSettings` and of `features.hog.Hog`, and:
+class Settings(WindowSettings, HogOptions):
+    """Those of `WindowSettings` and of `HogOptions`, and:
 
     Attributes:
         window: width and height in pixels, the margin included. By default it is 64x128 for
@@ -38,27 +37,16 @@ class Settings(WindowSettings):
     """
 
     window: tuple[int, int] | None = None
-    cost: float = USUAL_COST
-    cell_size: int = 8
-    bins: int = 9
-    colour: str = "rgb"
-    gamma: str = "sqrt"
-    norm: str = "l2-hys"
+    cost: Positive = USUAL_COST
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.cost < math.inf:
-            raise InputError(f"cost must be a positive number, not {self.cost}.")
-        cell = self.features.cell
-        if self.window is not None:
-            if np.shape(self.window) != (2,) or any(side % cell for side in self.window):
-                raise InputError(f"window must be two multiples of {cell}, not {self.window}.")
-            for side in self.window:
-                check_count("A window's side", side, 2 * cell, 40 * cell)
-
-    @property
-    def features(self) -> Hog:
-        return Hog(self.cell_size, self.bins, self.colour, self.gamma, self.norm)
+        cell = self.cell_size
+        if any(side not in range(2 * cell, 41 * cell, cell) for side in self.window or ()):
+            raise InputError(
+                f"window must be two multiples of {cell}, from {2 * cell} to {40 * cell}, "
+                f"not {self.window}."
+            )
 
 
 def choose_window(shape: Shape, cell: int, pixels: tuple[int, int] | None) -> Window:

@@ -1,8 +1,10 @@
 """Enrolling objects from their pictures."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from eyespot.errors import InputError, import_extra
+from eyespot._fields import Range
+from eyespot.errors import import_extra
 from eyespot.methods.instances.index import Cells
 from eyespot.methods.instances.model import FEWEST_FEATURES, InstanceDetector, enrol
 from eyespot.training.false_alarms import above_false_alarms
@@ -14,11 +16,7 @@ from eyespot.training.request import TrainRequest
 class Settings:
     """`blobs` is the most that a view keeps; more find it when less of it shows."""
 
-    blobs: int = 400
-
-    def __post_init__(self) -> None:
-        if self.blobs < FEWEST_FEATURES:
-            raise InputError(f"blobs must be at least {FEWEST_FEATURES}, not {self.blobs}.")
+    blobs: Annotated[int, Range(FEWEST_FEATURES)] = 400
 
 
 def train(request: TrainRequest, settings: Settings) -> InstanceDetector:

@@ -9,6 +9,7 @@ from eyespot.methods.channels import train as channels
 from eyespot.methods.motion.features import MotionChannels
 from eyespot.methods.motion.model import MotionDetector
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import Effort
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 log = logging.getLogger("eyespot")
@@ -18,7 +19,7 @@ log = logging.getLogger("eyespot")
 class Settings(channels.Settings):
     """Those of `channels`. Frames repeat each other, so their objects need less effort."""
 
-    effort: float = 0.4
+    effort: Effort = 0.4
 
 
 def _teachable(frames: TrainingSet) -> bool:
@@ -32,7 +33,7 @@ def _follows_a_frame(picture: TrainingImage) -> bool:
 
 
 def train(request: TrainRequest, settings: Settings) -> MotionDetector:
-    data = request.training_set(detail=2.5 * settings.window)
+    data = request.training_set(detail=2.5 * settings.size)
     frames = data.where(_follows_a_frame)
     if not _teachable(frames):
         raise TrainingError(

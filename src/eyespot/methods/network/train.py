@@ -7,12 +7,12 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
+from eyespot._fields import Range
 from eyespot.convnet.network import Convnet
-from eyespot.detector import SearchOptions
-from eyespot.errors import InputError
 from eyespot.learn.calibration import Calibration
 from eyespot.methods.network import heads, outlines
 from eyespot.methods.network.backbone import CREDIT, find_weights, load_backbone
@@ -26,6 +26,7 @@ from eyespot.methods.network.view_store import ViewStore
 from eyespot.methods.network.views import ViewAugmentation
 from eyespot.training.holdout import Trial
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import Effort, SizeSettings, Turns
 from eyespot.training.training_set import TrainingSet
 from eyespot.training.windows import choose_suppression
 
@@ -40,7 +41,7 @@ _USUAL = Calibration(2.2, -0.2)
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(SizeSettings):
     """None leaves a choice to the data.
 
     Attributes:
@@ -48,26 +49,14 @@ class Settings:
         mirror: whether a mirrored object is still one of its class.
         turns: 1 for upright objects, 2 if they may stand on their heads, 4 for any quarter turn.
         effort: scales the number of views and of steps.
-        min_size, max_size: the model's default sizes, in pixels.
         backbone: a folder that holds the published weights, which are otherwise downloaded.
     """
 
-    picture_size: float | None = None
+    picture_size: Annotated[float, Range(64, 16_000)] | None = None
     mirror: bool | None = None
-    turns: int | None = None
-    effort: float = 1.0
-    min_size: float | None = None
-    max_size: float | None = None
+    turns: Turns | None = None
+    effort: Effort = 1.0
     backbone: str | Path | None = None
-
-    def __post_init__(self) -> None:
-        if not 0.05 <= self.effort <= 20:
-            raise InputError(f"effort must lie in 0.05..20, not {self.effort}.")
-        if self.picture_size is not None and not 64 <= self.picture_size <= 16_000:
-            raise InputError(f"picture_size must lie in 64..16000, not {self.picture_size}.")
-        if self.turns not in (None, 1, 2, 4):
-            raise InputError(f"turns must be 1, 2 or 4, not {self.turns}.")
-        SearchOptions(self.min_size, self.max_size)
 
 
 def choose_scales(data: TrainingSet, settings: Settings) -> tuple[Scales, int]:
@@ -131,7 +120,9 @@ def prepare(data: TrainingSet, settings: Settings, weights: Path) -> NetworkTrai
         class_names=data.class_names,
         backbone=backbone,
         scales=scales,
-        suppression=replace(suppression, overlap=max(suppression.overlap, 0.5), inside=1, sharpness=1.5),
+        suppression=replace(
+            suppression, overlap=max(suppression.overlap, 0.5), inside=1, sharpness=1.5
+        ),
         calibration=_USUAL,
         credit=CREDIT,
     )

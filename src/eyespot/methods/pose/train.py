@@ -5,17 +5,18 @@ they are rectangles on the foreground mask.
 """
 
 import logging
-import math
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import Annotated, Literal, cast
 
 import numpy as np
 
+from eyespot._fields import Count, Positive, Range
 from eyespot.detector import Detector
 from eyespot.errors import InputError, TrainingError
 from eyespot.features.background import Background
+from eyespot.files import PathLike
 from eyespot.io.images import ImageLike
 from eyespot.io.sources import find_pictures, is_video
 from eyespot.methods.pose.bodies import Body, cut_figures
@@ -61,18 +62,14 @@ class Settings:
             pictures are masks with bright figures.
     """
 
-    appearance: str = "hog"
-    types: int = 6
+    appearance: Literal["hog", "rectangles"] = "hog"
+    types: Annotated[int, Range(1, MOST_TYPES)] = 6
     joint: bool = True
-    rounds: int = 40
-    cost: float = 0.002
-    background: str = ""
+    rounds: Count = 40
+    cost: Positive = 0.002
+    background: PathLike | None = None
 
     def __post_init__(self) -> None:
-        if self.appearance not in ("hog", "rectangles"):
-            raise InputError(f"appearance must be 'hog' or 'rectangles', not {self.appearance!r}.")
-        if not (1 <= self.types <= MOST_TYPES and self.rounds >= 1 and 0 < self.cost < math.inf):
-            raise InputError(f"types must lie in 1..{MOST_TYPES}, and rounds and cost above 0.")
         if self.background and self.appearance == "hog":
             raise InputError("A background serves only appearance='rectangles'.")
 
@@ -88,7 +85,7 @@ def train(request: TrainRequest, settings: Settings) -> Detector:
     return _train_hog(data, Body.on(skeleton), settings, np.random.default_rng(request.seed))
 
 
-def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: str) -> Detector:
+def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: PathLike | None) -> Detector:
     """Learn from the fully labelled figures that have a piece of foreground to themselves."""
     background = Background.learn(_frames(Path(scene))) if scene else None
     posed = data.where(lambda picture: picture.objects.keypoints is not None)

@@ -6,9 +6,11 @@ words (Maji and Malik 2009). No weight is negative, so a hidden part only withho
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
+from eyespot._fields import Range
 from eyespot.learn.svm import fit_svm
 from eyespot.methods.voting.codebook import MOST_WORDS, PATCH, Codebook
 from eyespot.methods.voting.votes import Votes
@@ -16,11 +18,11 @@ from eyespot.parts.cells import Fhog
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import WindowCount
 from eyespot.training.window_trainer import (
     Shape,
     WindowSettings,
     WindowTrainer,
-    check_count,
     class_shapes,
     labelled,
 )
@@ -34,13 +36,9 @@ _BLUR, _COST = 0.6, 0.05
 class Settings(WindowSettings):
     """Those of `WindowSettings`, and `words`: the size of each class's codebook."""
 
-    examples: int = 2000
-    false_alarms: int = 2000
-    words: int = 192
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("words", self.words, 2, MOST_WORDS)
+    examples: WindowCount = 2000
+    hard_negatives: WindowCount = 2000
+    words: Annotated[int, Range(2, MOST_WORDS)] = 192
 
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:

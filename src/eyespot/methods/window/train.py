@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
+from eyespot._fields import Range
 from eyespot._native.threads import parallel_map
 from eyespot.detector import Detector
 from eyespot.errors import InputError, TrainingError
@@ -21,10 +22,10 @@ from eyespot.scanning.linear_scorer import CheckedScorer
 from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.request import TrainRequest
+from eyespot.training.settings import WindowCount
 from eyespot.training.window_trainer import (
     WindowSettings,
     WindowTrainer,
-    check_count,
     class_shapes,
     fit_filter,
     labelled,
@@ -46,17 +47,15 @@ class ClassifierSettings:
 
     descriptor: str | Function = "hog"
     classifier: Any = "svm"
-    size: int | None = None
-    components: int | None = None
+    size: Annotated[int, Range(2, 256)] | None = None
+    components: Annotated[int, Range(1, 4096)] | None = None
     USUAL_COMPONENTS: ClassVar = {"pca": 32}
 
     def __post_init__(self) -> None:
         choose_descriptor(self.descriptor)
         check_classifier(self.classifier)
-        if self.size is not None:
-            check_count("size", self.size, 12 if self.descriptor == "hog" else 2, 256)
-        if self.components is not None:
-            check_count("components", self.components, 1, 4096)
+        if self.descriptor == "hog" and self.size is not None and self.size < 12:
+            raise InputError(f"size must be at least 12 for HOG, not {self.size}.")
 
     def learner_options(self, seed: int) -> dict[str, Any]:
         usual = self.USUAL_COMPONENTS.get(str(self.descriptor))
@@ -70,16 +69,14 @@ class Settings(WindowSettings, ClassifierSettings):
     """
 
     classifier: Any = "network"
-    examples: int = 1500
-    false_alarms: int = 2000
+    examples: WindowCount = 1500
+    hard_negatives: WindowCount = 2000
     proposer: Detector | None = None
     USUAL_COMPONENTS: ClassVar = {"pca": 32, "hog": 64}
 
     def __post_init__(self) -> None:
         WindowSettings.__post_init__(self)
         ClassifierSettings.__post_init__(self)
-        if not isinstance(self.proposer, Detector | None):
-            raise InputError(f"proposer must be a detector or its file, not {self.proposer!r}.")
 
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:

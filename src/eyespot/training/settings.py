@@ -1,0 +1,28 @@
+"""The options that several methods have. One idea has one name and one type in all of them."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from eyespot._fields import Range
+from eyespot.detector import SearchOptions
+
+Effort = Annotated[float, Range(0.05, 20)]
+Tilt = Annotated[float, Range(0, 180)]
+Turns = Literal[1, 2, 4]
+WindowCount = Annotated[int, Range(1, 100_000)]
+"""Of `examples` and `hard_negatives`."""
+
+
+@dataclass(frozen=True)
+class SizeSettings:
+    """The sizes that the model looks for by default, in pixels. None leaves one to the data."""
+
+    min_size: float | None = None
+    max_size: float | None = None
+
+    def __post_init__(self) -> None:
+        SearchOptions(self.min_size, self.max_size)
+
+    @property
+    def sizes(self) -> SearchOptions:
+        return SearchOptions(self.min_size, self.max_size)
