@@ -12,6 +12,7 @@ from skimage import data as samples
 
 import eyespot
 from benchmarks.common import DATA, print_table, race, timed
+from benchmarks.short_cascades import first_stages
 from benchmarks.untuned import Feature
 from eyespot.methods.cascade import loading
 from eyespot.methods.cascade.xml_writer import write_cascade_xml
@@ -67,16 +68,16 @@ def regions():
 
 
 def loading_time():
-    def from_disk(path):
+    def first_time(path):
         loading._cascade_with.cache_clear()
         CascadeClassifier(path)
 
     paths, rows = STOCK + PUBLISHED, []
-    for name, load in (("in this process", CascadeClassifier), ("in an earlier one", from_disk)):
+    for name, load in (("first load", first_time), ("later loads", CascadeClassifier)):
         times = [
             race(lambda p=p: cv2.CascadeClassifier(str(p)), lambda p=p, f=load: f(p)) for p in paths
         ]
-        rows.append(summary(f"All 37, loaded before {name}", paths, [a / b for a, b in times]))
+        rows.append(summary(f"All 37, {name}", paths, [a / b for a, b in times]))
     print_table("Loading a file", HEADER, rows)
 
 
@@ -88,7 +89,7 @@ def agreement():
             calls = same = windows = 0
             for path in paths:
                 write_cascade_xml(
-                    loading.open_cascade(path).first_stages(3), cut := Path(folder, "a.xml")
+                    first_stages(loading.open_cascade(path), 3), cut := Path(folder, "a.xml")
                 )
                 for pair, side in ((both(path), 520), (both(cut), 170)):
                     for _ in range(5):

@@ -183,14 +183,13 @@ def rectangles():
             drawn = model.limbs.sample(piece.mask, 200, np.random.default_rng(0))
             poses = np.stack(
                 [
-                    model.limbs.most_likely(piece.mask)[0],
                     drawn[model.limbs.match(piece.mask, drawn).argmax()],
                     model.limbs.best_match(piece.mask)[0],
                 ]
             )
             misses.append(errors(poses * piece.step + piece.corner, sample.labels))
         rows.append((f"{noise:.0%}", *(np.array(misses) <= 0.05).mean((0, 2))))
-    header = "Pixels flipped", "Most likely pose", "Best of 200 samples", "`detect`"
+    header = "Pixels flipped", "Best of 200 samples", "`detect`"
     print_table("Drawn figures, joints within 0.05 of the extent", header, rows)
 
 

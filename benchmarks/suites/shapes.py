@@ -17,7 +17,7 @@ from benchmarks.untuned import Feature
 from eyespot.detector import SearchOptions
 from eyespot.methods.chamfer.locate import maps_of
 from eyespot.methods.chamfer.scan import scan, search_hierarchy
-from eyespot.methods.instances.transforms import fit_transform, project
+from eyespot.methods.instances.transforms import project, ransac
 
 SHAPES = DATA / "shapes"
 BOTTLE = SHAPES / "ethz" / "template_bottle.png"
@@ -225,7 +225,7 @@ def chess():
     rows = []
     for name, corners in labels["corners"].items():
         board = grey(folder / name)
-        to_photo = fit_transform([[0, 0], [8, 0], [8, 8], [0, 8]], corners, "homography")
+        to_photo, _ = ransac([[0, 0], [8, 0], [8, 8], [0, 8]], corners, "homography", 1.0)
         counts = np.zeros(4, int)
         for row, column in np.ndindex(8, 8):
             found, truth = (

@@ -195,3 +195,8 @@ def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:
     ):
         raise InputError(f"{name} has shape {column.shape}, but {count} boxes need {wanted}.")
     return column
+
+
+def check_min_confidence(min_confidence: float | None) -> None:
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")

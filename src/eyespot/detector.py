@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 
 from eyespot._native.threads import parallel_map
-from eyespot.detections import Detections
+from eyespot.detections import Detections, check_min_confidence
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
 from eyespot.io.sketches import SKETCH_LENGTH
@@ -245,10 +245,8 @@ class Detector(Model):
 
     def confidence_floor(self, min_confidence: float | None) -> float:
         """What a caller's `min_confidence` stands for."""
-        floor = self.threshold if min_confidence is None else min_confidence
-        if not 0 <= floor <= 1:
-            raise InputError(f"min_confidence must lie in 0..1, not {floor}.")
-        return floor
+        check_min_confidence(min_confidence)
+        return self.threshold if min_confidence is None else min_confidence
 
     def _find_in_file(
         self, path: Path, width: int, height: int, search: SearchOptions

@@ -36,13 +36,6 @@ def test_weights_keep_above_their_floor():
     assert weights[1] < 0
 
 
-def test_a_warm_start_needs_no_more_sweeps():
-    examples, labels = overlapping(40)
-    first = fit_svm(examples, labels, 0.1)
-    again = fit_svm(examples, labels, 0.1, start=first.duals, max_sweeps=0)
-    np.testing.assert_allclose(again.weights, first.weights, atol=1e-4)
-
-
 def test_one_class_is_refused():
     with pytest.raises(TrainingError, match="both classes"):
         fit_svm(np.ones((3, 2)), [1, 1, 1])

@@ -1,5 +1,6 @@
 """`eyespot segment`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def command(
 ) -> None:
     """Mark the pixels of a colour class, such as skin, and print its share of each picture."""
     from eyespot.apps.segment import SegmentJob
+    from eyespot.learn.risk import least_risk_threshold
     from eyespot.methods.segmenter.model import load_segmenter
     from eyespot.runner.inputs import Inputs
     from eyespot.runner.outputs import Outputs
@@ -32,8 +34,8 @@ def command(
 
     segmenter = load_segmenter(model)
     if miss_cost is not None or false_alarm_cost is not None:
-        miss, false_alarm = (1.0 if c is None else c for c in (miss_cost, false_alarm_cost))
-        segmenter = segmenter.with_costs(miss=miss, false_alarm=false_alarm)
+        threshold = least_risk_threshold(miss=miss_cost, false_alarm=false_alarm_cost)
+        segmenter = replace(segmenter, threshold=threshold)
     outputs = Outputs(masks=output)
     inputs = Inputs(sources, outputs=outputs.picture_folders)
     job = SegmentJob(segmenter=segmenter, probability=probability, field=field, outputs=outputs)

@@ -6,11 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from eyespot.learn.linear import sigmoid
 from eyespot.storage import Stored, require
 
 KNEE = 6.0
 # On scores scaled to unit spread: the prior's mean and two deviations for slope and offset.
-_PRIOR, _VAGUE, _INFORMED = np.array([[3.0, 0.0], [4.0, 6.0], [0.7, 1.0]])
+_PRIOR = np.array([3.0, 0.0])
+_VAGUE = np.array([4.0, 6.0])
+_INFORMED = np.array([0.7, 1.0])
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Calibration(Stored, kind="calibration"):
     def confidence(self, scores: np.ndarray) -> np.ndarray:
         # The tails are flattened, so that high scores keep their order instead of rounding to 1.
         odds = KNEE * np.arcsinh((scores - self.midpoint) * (self.slope / KNEE))
-        return 1 / (1 + np.exp(-odds))
+        return sigmoid(odds)
 
     @classmethod
     def fit(cls, scores: np.ndarray, right: np.ndarray, prior: "Calibration | None" = None) -> Self:
@@ -46,7 +49,7 @@ class Calibration(Stored, kind="calibration"):
         terms = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
         line = _PRIOR.copy()
         for _ in range(60):
-            chance = (1 + np.tanh((terms * line).sum(1) / 2)) / 2
+            chance = sigmoid((terms * line).sum(1))
             slope = (terms.T * (chance - right)).sum(1) + (line - _PRIOR) / deviation**2
             curve = np.einsum("n,ni,nj->ij", chance * (1 - chance), terms, terms)
             step = np.linalg.solve(curve + np.diag(deviation**-2), slope)

@@ -10,6 +10,7 @@ from eyespot._native.jit import f32
 from eyespot._native.threads import serial_libraries
 from eyespot.errors import InputError
 from eyespot.learn.estimators import ESTIMATORS, Estimator
+from eyespot.learn.linear import softmax
 from eyespot.ops.dense import Dense
 from eyespot.storage import Stored, require, require_array
 
@@ -61,17 +62,12 @@ class Learner(Stored, kind="learner"):
         return found * self.sharpness
 
     def probabilities(self, examples: np.ndarray) -> np.ndarray:
-        return _softmax(self.evidence(examples))
+        return softmax(self.evidence(examples).astype(float))
 
     def log_odds(self, examples: np.ndarray) -> np.ndarray:
         """(N,) for the second of two classes. The examples may have any shape."""
         evidence = self.evidence(examples.reshape(len(examples), -1))
         return evidence[:, 1] - evidence[:, 0]
-
-
-def _softmax(evidence: np.ndarray) -> np.ndarray:
-    odds = np.exp(evidence - evidence.max(1, keepdims=True), dtype=float)
-    return odds / odds.sum(1, keepdims=True)
 
 
 def _foreign(estimator: Any, examples: np.ndarray) -> np.ndarray:
@@ -161,7 +157,7 @@ def fit_calibrated(
     targets = np.eye(len(counts))[classes[tested]] * (1 - smoothing) + smoothing / len(counts)
 
     def surprise(log_sharpness: float) -> float:
-        chances = _softmax(evidence[tested] * np.exp(log_sharpness))
+        chances = softmax(evidence[tested] * np.exp(log_sharpness))
         return float(-(targets * np.log(chances + 1e-300)).sum())
 
     best = minimize_scalar(surprise, bounds=(-10, 6), method="bounded").x

@@ -35,8 +35,12 @@ def least_risk(probabilities: np.ndarray, losses: np.ndarray | None = None) -> n
     return (-probabilities if losses is None else probabilities @ losses).argmin(-1)
 
 
-def least_risk_threshold(*, miss: float, false_alarm: float) -> float:
-    """The same rule for two classes: the probability above which yes costs less than no."""
+def least_risk_threshold(*, miss: float | None, false_alarm: float | None) -> float:
+    """The same rule for two classes: the probability above which yes costs less than no.
+
+    A cost that is None counts as 1.
+    """
+    miss, false_alarm = (1.0 if cost is None else cost for cost in (miss, false_alarm))
     if not (0 < miss < math.inf and 0 < false_alarm < math.inf):
         raise InputError(f"Costs must be positive numbers, not {miss} and {false_alarm}.")
     return false_alarm / (miss + false_alarm)

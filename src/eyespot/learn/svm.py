@@ -78,7 +78,7 @@ def _add(problem: _Problem, weights: Out[f32], row: int, gain: float) -> float:
 @kernel
 def _begin(problem: _Problem, state: _State) -> None:
     for row in range(len(state.duals)):
-        state.norms[row] = _add(problem, state.weights, row, state.duals[row] * problem.labels[row])
+        state.norms[row] = _add(problem, state.weights, row, 0.0)
 
 
 @kernel
@@ -111,7 +111,6 @@ def fit_svm(
     cost: ArrayLike = 1.0,
     *,
     floor: ArrayLike | None = None,
-    start: np.ndarray | None = None,
     squared: bool = False,
     tolerance: float = 0.05,
     max_sweeps: int = 200,
@@ -127,7 +126,6 @@ def fit_svm(
         labels: (N,) positive for one class, zero or negative for the other.
         cost: one number, or one per example.
         floor: (D,) the least value of each weight.
-        start: the duals of an earlier fit, for the first examples.
         squared: square the hinge.
         tolerance: how far any margin may be from its optimality condition.
     """
@@ -142,8 +140,6 @@ def fit_svm(
     ceilings, softness = (costs + np.inf, 0.5 / costs) if squared else (costs, costs * 0)
     problem = _Problem(examples, signs, centre, lowest, ceilings, softness, spread / 2 or 1.0)
     state = _State(np.zeros(size + 1, f32), *np.zeros((3, count)))
-    if start is not None:
-        state.duals[: len(start)] = np.minimum(start, ceilings[: len(start)])
     _begin(problem, state)
     sweep, random = partial(_sweep, problem, state), np.random.default_rng(seed)
     descend(sweep, state.duals, state.gradients, ceilings, tolerance, max_sweeps, random)

@@ -1,6 +1,6 @@
-"""The layout that the linear methods share: templates, and one level of a picture."""
+"""What the methods' figures share: their layout, templates, and one level of a picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,17 @@ from eyespot.scanning.window_detector import WindowDetector
 
 DrawCells = Callable[[Axes, np.ndarray], None]
 _MOST_CLASSES, _MOST_CELLS = 4, 90
+
+
+def stacked(width: float, heights: Sequence[float]) -> tuple[Figure, np.ndarray]:
+    """A figure of rows with these heights in inches, and a subfigure for each row."""
+    figure = Figure(figsize=(width, sum(heights)), layout="constrained")
+    return figure, figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
+
+
+def label(axes: Axes, title: str) -> None:
+    axes.set_title(title, size=10, parse_math=False)
+    axes.set_axis_off()
 
 
 def draw_strokes(axes: Axes, strengths: np.ndarray, angles: np.ndarray) -> None:
@@ -33,17 +44,12 @@ def draw_model(
 ) -> Figure:
     scorers: Any = model.scorers[:_MOST_CLASSES]
     heights = [3.0] if image is None else [3.0, 4 * min(image.shape[0] / image.shape[1], 1.3) + 0.4]
-    figure = Figure(figsize=(12 if len(heights) > 1 else 4 * len(scorers), sum(heights)))
-    figure.set_layout_engine("constrained")
-    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
+    figure, parts = stacked(12 if len(heights) > 1 else 4 * len(scorers), heights)
     panels = parts[0].subplots(1, 2 * len(scorers)).reshape(-1, 2)
     for scorer, pair in zip(scorers, panels, strict=True):
         for axes, sign, word in zip(pair, (1, -1), ("for", "against"), strict=True):
             draw_hog_cells(axes, sign * scorer.weights)
-            axes.set_title(
-                f"{word} {model.class_names[scorer.class_id]}", size=10, parse_math=False
-            )
-            axes.set_axis_off()
+            label(axes, f"{word} {model.class_names[scorer.class_id]}")
     if image is not None:
         _draw_picture(parts[1], model, image, draw_hog_cells)
     return figure
@@ -65,8 +71,7 @@ def _draw_picture(
     right.imshow(scorer.respond(source.level(scale, pad)), cmap="magma")
     titles = "detections", "feature map", "response at the best candidate's size"
     for axes, title in zip((left, middle, right), titles, strict=True):
-        axes.set_title(title, size=10)
-        axes.set_axis_off()
+        label(axes, title)
 
 
 def draw_hog_cells(axes: Axes, cells: np.ndarray) -> None:

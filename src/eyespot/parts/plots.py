@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from eyespot.features.fhog import STEPS
 from eyespot.output.drawing import annotate
-from eyespot.output.plots import draw_strokes
+from eyespot.output.plots import draw_strokes, label
 
 
 def draw_filter(axes: Axes, weights: np.ndarray, title: str) -> None:
@@ -34,8 +34,3 @@ def draw_detections(axes: Axes, model: Any, image: np.ndarray) -> None:
     sure = found[found.confidence >= model.threshold]
     axes.imshow(annotate(image, sure or found[:1], skeleton=getattr(model, "skeleton", ())))
     label(axes, "detections" if sure or not found else "no detection; the best candidate")
-
-
-def label(axes: Axes, title: str) -> None:
-    axes.set_title(title, size=10, parse_math=False)
-    axes.set_axis_off()

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from eyespot.errors import InputError
+from eyespot.learn.linear import ridge
 from eyespot.parts.tree import spanning_tree
 from eyespot.storage import Stored, require, require_array
 
@@ -79,8 +80,7 @@ class SpatialModel(Stored, kind="spatial-model"):
             target = points[:, part] - points[:, first]
             given = (points[:, others] - points[:, [first]]).reshape(len(points), -1)
             centred = given - given.mean(0)
-            ridge = _LEAST_VARIANCE * len(points) * np.eye(given.shape[1])
-            slopes = np.linalg.solve(centred.T @ centred + ridge, centred.T @ target)
+            slopes = ridge(centred, target, _LEAST_VARIANCE * len(points))
             residual = target - given @ slopes
             covariance = np.cov(residual.T, bias=True) + _LEAST_VARIANCE * np.eye(2)
             whiten = np.linalg.inv(np.linalg.cholesky(2 * covariance))

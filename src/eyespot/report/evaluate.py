@@ -8,7 +8,7 @@ from typing import Any, overload
 import numpy as np
 
 from eyespot.classifier import Classifier
-from eyespot.detections import Detections
+from eyespot.detections import Detections, check_min_confidence
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.evaluation.classes import ClassPlan, plan_classes, relabelled
@@ -107,8 +107,7 @@ def evaluate_detector(
         min_confidence: the threshold for precision and recall; by default each detector's own.
         search: `min_size`, `max_size`, `angles` and `region`, as for `Detector.detect`.
     """
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")
+    check_min_confidence(min_confidence)
     plan = _plan(
         detectors, dataset, [classes] if isinstance(classes, str) else classes, single_class
     )

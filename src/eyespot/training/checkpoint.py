@@ -73,7 +73,7 @@ def searched(
 ) -> Iterator[Sequence[Any]]:
     """`spread` over pictures, less the work that the journal holds. A result is some arrays."""
     folder, done = _folder.get(), 0
-    key = cache(lambda: _digest(function, shared, pictures))
+    key = cache(lambda: digest((function, shared), pictures))
     while folder and folder.is_dir() and (page := _read(folder, key(), done)):
         done += len(page.results)
         logging.getLogger("eyespot").info(f"Resuming: {done:,} pictures were searched before.")
@@ -96,7 +96,7 @@ class SavedRounds:
 
     def __init__(self, choices: object, pictures: Sequence[TrainingImage]) -> None:
         self._folder, self._saved = _folder.get(), time.monotonic()
-        self._key = cache(lambda: _digest(SavedRounds, choices, pictures))
+        self._key = cache(lambda: digest((SavedRounds, choices), pictures))
 
     def read(self) -> list[np.ndarray] | None:
         page = self._folder and self._folder.is_dir() and _read(self._folder, self._key(), 0)
@@ -123,14 +123,16 @@ def _read(folder: Path, key: str, first: int) -> _Page | None:
     return None
 
 
-def _digest(function: Callable[..., Any], shared: object, pictures: Sequence[TrainingImage]) -> str:
+def digest(choices: object, pictures: Sequence[TrainingImage]) -> str:
+    """A name for a piece of training, which differs if a choice, picture or label does."""
     stream = io.BytesIO()
     pickler = pickle.Pickler(stream)
     pickler.fast = True  # Equal values give equal bytes, whether or not they are one object.
-    pickler.dump((eyespot.__version__, function, shared))
+    pickler.dump((eyespot.__version__, choices))
     for picture in pictures:
         names = (each.name for each in fields(picture) if each.name not in ("sample", "cache"))
-        pickler.dump((picture.sample.fingerprint, [getattr(picture, name) for name in names]))
+        pickler.dump([getattr(picture, name) for name in names])
+        pickler.dump((picture.sample.fingerprint, picture.sample.group, picture.sample.rejected))
     return hashlib.sha256(stream.getbuffer()).hexdigest()[:32]
 
 

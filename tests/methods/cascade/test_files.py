@@ -115,13 +115,12 @@ def test_a_damaged_cascade_is_refused_or_runs(kind, tmp_path, rounds=120):
 
 
 def test_a_file_is_parsed_once_and_again_when_it_changes(tmp_path, monkeypatch):
-    path = written(tmp_path / "a.xml", OLD + " " * 20_000)
+    path = written(tmp_path / "a.xml", OLD)
     first = loading.open_cascade(path)
-    loading._cascade_with.cache_clear()
     with monkeypatch.context() as patch:
         patch.setattr(loading, "read_cascade_xml", None)
         assert loading.open_cascade(path).leaves.tolist() == first.leaves.tolist()
-    written(path, OLD.replace("0.75", "0.50") + " " * 20_000)
+    written(path, OLD.replace("0.75", "0.50"))
     assert loading.open_cascade(path).leaves[0, 1] == 0.5
 
 

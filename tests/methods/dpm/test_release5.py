@@ -1,6 +1,8 @@
 import contextlib
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -97,6 +99,21 @@ def test_values_are_those_that_scipy_reads(write):
     assert ours["name"] == theirs["name"][0]
     for name in "ab":
         np.testing.assert_array_equal(ours[name], theirs[name])
+
+
+def test_a_file_that_ends_scipys_process_is_refused(write):
+    """This is why models do not go through `loadmat`."""
+    tag_of_one_double, unknown_type = struct.pack("<II", 9, 8), struct.pack("<II", 0, 8)
+    path = write(content({"x": 1.0}).replace(tag_of_one_double, unknown_type))
+    with pytest.raises(eyespot.ModelError, match="damaged"):
+        eyespot.load(path)
+    script = "import sys, scipy.io; scipy.io.loadmat(sys.argv[1])"
+    peer = subprocess.run(
+        [sys.executable, "-c", script, path], capture_output=True, cwd=path.parent
+    )
+    if peer.returncode in (0, 1):
+        pytest.skip("this SciPy survives the file")
+    assert b"Traceback" not in peer.stderr
 
 
 def nested(depth):

@@ -5,7 +5,7 @@ from support.things import texture
 from eyespot.features.codes import UNIT, decode, encode
 from eyespot.features.sift import LENGTH, sift
 from eyespot.learn.vocabulary import Vocabulary
-from eyespot.methods.instances.transforms import fit_transform, project, ransac
+from eyespot.methods.instances.transforms import project, ransac
 from eyespot.ops.blur import gaussian_blur
 
 pytestmark = pytest.mark.kernels
@@ -84,7 +84,6 @@ def test_transforms_are_recovered_among_outliers(model):
     random, matrix = np.random.default_rng(0), np.array(MATRICES[model])
     source = random.uniform(0, 300, (60, 2))
     target = project(matrix, source)
-    assert project(fit_transform(source, target, model), source) == pytest.approx(target)
     target[:25] += random.uniform(20, 90, (25, 2))
     found, inliers = ransac(source, target, model, 2.0)
     assert inliers.tolist() == [False] * 25 + [True] * 35
@@ -93,5 +92,4 @@ def test_transforms_are_recovered_among_outliers(model):
 
 def test_points_in_a_line_give_no_affine_map():
     line = np.arange(10.0).repeat(2).reshape(-1, 2)
-    assert fit_transform(line, line, "affine") is None
     assert ransac(line, line, "affine", 1.0)[0] is None

@@ -145,20 +145,6 @@ class Cascade(Stored, kind="cascade"):
         """Each stage's first node, and then the number of nodes."""
         return np.r_[0, self.tree_sizes.cumsum()[self.stage_sizes.cumsum() - 1]]
 
-    def first_stages(self, count: int) -> Self:
-        """The cascade cut short."""
-        trees = self.stage_sizes[:count].sum()
-        nodes = self.tree_sizes[:trees].sum()
-        return replace(
-            self,
-            tests=self.tests[:nodes],
-            children=self.children[:nodes],
-            leaves=self.leaves[:nodes],
-            tree_sizes=self.tree_sizes[:trees],
-            stage_sizes=self.stage_sizes[:count],
-            thresholds=self.thresholds[:count],
-        )
-
     def passing_scores(self) -> np.ndarray:
         """The least sum that passes each stage: OpenCV allows a little below the threshold."""
         return (self.thresholds - np.float32(1e-5)).astype(np.float64)

@@ -1,18 +1,17 @@
 """A cascade in the making, kept on disk so that an interrupted training goes on from it."""
 
 import contextlib
-import hashlib
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-import eyespot
 from eyespot import storage
 from eyespot._native.cache import cache_folder
 from eyespot.errors import ModelError
 from eyespot.methods.cascade.cascade import Cascade
+from eyespot.training.checkpoint import digest
 from eyespot.training.training_set import TrainingSet
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -32,14 +31,9 @@ class Checkpoint:
     """Named by all that decides the result, so that only the very same run finds it."""
 
     def __init__(self, data: TrainingSet, *choices: object) -> None:
-        digest = hashlib.sha256(repr((eyespot.__version__, data.seed, choices)).encode())
-        for picture in data:
-            sample, labels = picture.sample, picture.labels
-            digest.update(repr((sample.fingerprint, sample.group, picture.background)).encode())
-            for column in (labels.xyxy, labels.class_id, labels.ignore, sample.rejected):
-                digest.update(column.tobytes())
+        name = digest((data.seed, choices), data.pictures)
         self._folder = cache_folder().with_name("training")
-        self._path: Path = self._folder / f"{digest.hexdigest()[:32]}.safetensors"
+        self._path: Path = self._folder / f"{name}.safetensors"
 
     def read(self) -> CascadeProgress | None:
         with contextlib.suppress(ModelError):

@@ -10,6 +10,7 @@ from eyespot.methods.cascade.cascade import HaarTests
 from eyespot.methods.cascade.model import CascadeDetector
 from eyespot.methods.cascade.scorer import CascadeScorer
 from eyespot.output.drawing import annotate
+from eyespot.output.plots import stacked
 
 _FEATURES = 8
 _MOST_CLASSES = 6
@@ -19,8 +20,7 @@ _DARK, _LIGHT, _ACCENT = "#1f4e9c", "#ffd23f", "#c8442f"
 def draw(model: CascadeDetector, image: np.ndarray | None) -> Figure:
     scorers = model.scorers[:_MOST_CLASSES]
     heights = [4.0] * len(scorers) + [4.0] * (image is not None)
-    figure = Figure(figsize=(10, sum(heights)), layout="constrained")
-    parts = figure.subfigures(len(heights), squeeze=False).ravel()
+    figure, parts = stacked(10, heights)
     for part, scorer in zip(parts, scorers, strict=False):
         cascade = scorer.cascade
         title = (

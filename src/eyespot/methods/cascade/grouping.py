@@ -7,6 +7,7 @@ import numpy as np
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, Out2, f32, f64, i32, i64, inline, kernel
 from eyespot._native.simd import LANES32, item, load, put
+from eyespot.ops.union_find import find_root
 
 
 class Groups(NamedTuple):
@@ -15,14 +16,6 @@ class Groups(NamedTuple):
     boxes: np.ndarray
     counts: np.ndarray
     scores: np.ndarray
-
-
-@inline
-def _root(parents: Out[i32], member: int) -> int:
-    while item(parents, member) != member:
-        put(parents, member, item(parents, item(parents, member)))
-        member = item(parents, member)
-    return member
 
 
 @inline
@@ -40,7 +33,7 @@ def _link(boxes: In2[i32], order: In[i64], eps: float, edges: Out[i32], parents:
             edges[2 * stride + i],
             edges[3 * stride + i],
         )
-        root, j = _root(parents, order[i]), i + 1
+        root, j = find_root(parents, order[i]), i + 1
         while j < count and item(edges, j) - x <= eps * (width + height) * 0.5:
             dx, dy = load(edges, j, LANES32) - x, load(edges, stride + j, LANES32) - y
             widths = load(edges, 2 * stride + j, LANES32)
@@ -51,7 +44,7 @@ def _link(boxes: In2[i32], order: In[i64], eps: float, edges: Out[i32], parents:
             alike = simd.bits(simd.convert(gap, f64) <= simd.convert(size, f64) * eps * 0.5)
             alike &= (1 << min(count - j, LANES32)) - 1
             while alike:
-                other = _root(parents, item(order, j + simd.lowest_bit(alike)))
+                other = find_root(parents, item(order, j + simd.lowest_bit(alike)))
                 put(parents, max(root, other), min(root, other))
                 root = min(root, other)
                 alike &= alike - 1
@@ -96,7 +89,7 @@ def _group(
     _link(boxes, order, eps, work[count:], parents)
     for i in range(count):
         # A root is its group's first member, so groups come in order of first appearance.
-        root = _root(parents, i)
+        root = find_root(parents, i)
         best[root] = scores[i] if root == i else max(best[root], scores[i])
         groups[root, 4] += 1
         for side in range(4):

@@ -7,6 +7,7 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.learn.calibration import Calibration
+from eyespot.learn.linear import softmax
 from eyespot.learn.network import Network
 from eyespot.scanning.box_grid import BoxGrid
 from eyespot.scanning.pyramid import Pyramid
@@ -14,11 +15,6 @@ from eyespot.scanning.refine import Refiner
 from eyespot.storage import require
 
 _WORTH_NAMING = 0.02
-
-
-def softmax(outputs: np.ndarray) -> np.ndarray:
-    odds = np.exp(outputs - outputs.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,10 @@ import numpy as np
 
 from eyespot.features.channels import Channels
 from eyespot.learn.calibration import Calibration
+from eyespot.learn.linear import softmax
 from eyespot.methods.channels.background_paste import BackgroundPaste
 from eyespot.methods.channels.box_examples import near_objects, stacked
-from eyespot.methods.channels.class_head import ClassHead, softmax
+from eyespot.methods.channels.class_head import ClassHead
 from eyespot.methods.channels.perceptron import Perceptron
 from eyespot.scanning.box_grid import BoxGrid
 from eyespot.training.object_augmenter import ObjectAugmenter

@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 from eyespot.methods.channels.tree_scorer import TreeScorer
 from eyespot.output.drawing import annotate
 from eyespot.output.pictures import pixel_slices
-from eyespot.output.plots import draw_strokes
+from eyespot.output.plots import draw_strokes, stacked
 from eyespot.scanning.window_detector import WindowDetector
 
 _MOST_SCORERS = 12
@@ -26,8 +26,7 @@ def draw(model: WindowDetector, image: np.ndarray | None) -> Figure:
     heights = [rows * (width / 3 / columns * aspect + 0.6)]
     if image is not None:
         heights.append(width / 2 * min(image.shape[0] / image.shape[1], 1.3) + 0.4)
-    figure = Figure(figsize=(width, sum(heights)), layout="constrained")
-    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
+    figure, parts = stacked(width, heights)
     places = parts[0].subfigures(rows, columns, squeeze=False, wspace=0.06).ravel()
     for place, scorer in zip(places, scorers, strict=False):
         place.suptitle(_title(model, scorer), weight="bold", parse_math=False)

@@ -4,6 +4,7 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.ops.boxes import areas, intersections, sides
+from eyespot.ops.suppress import top_k
 
 _PLACES = 6
 """Soft spots along each side of the picture."""
@@ -49,7 +50,7 @@ def cues(found: Detections, size: tuple[int, int], grounds: np.ndarray) -> np.nd
     feet, heights = standing(boxes, size)
     misfit = misfits(found, size, grounds)
     margins = np.minimum(boxes[:, :2], size - boxes[:, 2:]).clip(0) / sides(boxes).clip(1)
-    best = np.argsort(-confidence, kind="stable")[:_NEIGHBOURS]
+    best = top_k(confidence, _NEIGHBOURS)
     weights = confidence[best] * (best != np.arange(len(found))[:, None])
     stronger = weights * (confidence[best] > confidence[:, None])
     shared, area = intersections(boxes, boxes[best]), areas(boxes) + 1e-9

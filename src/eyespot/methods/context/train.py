@@ -18,6 +18,7 @@ from eyespot.errors import InputError, TrainingError
 from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import IGNORED, TRUE, match
 from eyespot.io.labels.spellings import match_classes
+from eyespot.learn.linear import ridge
 from eyespot.methods.context.cues import cue_count, cues, fit_ground, misfits, standing
 from eyespot.methods.context.model import ContextDetector, MovingContextDetector
 from eyespot.ops.boxes import offsets_to
@@ -29,9 +30,11 @@ from eyespot.training.training_set import TrainingImage, TrainingSet
 _FOLDS = 4
 _FEWEST = 5
 """A class with fewer right or wrong detections than this keeps its scores."""
-_TRUST = 10.0
+_SCORE_GAIN = 10.0
 """Magnifying the detector's own score spares it most of the regularisation."""
-_COST, _RIDGE = 0.3, 0.1
+_COST = 0.3
+"""The logistic regression's C."""
+_RIDGE = 0.1
 _NEAR, _SURE = 0.4, 0.2
 """The IoU and confidence from which a box teaches a move."""
 _WORTH = 0.97
@@ -93,7 +96,7 @@ def _fit_moves(cases: Sequence[_Case], name: str, grounds: np.ndarray) -> np.nda
             misfit = misfits(found[near], case.size, grounds)
             terms = np.r_[terms, np.c_[misfit, np.ones(len(misfit))]]
             offsets = np.r_[offsets, offsets_to(found.xyxy[near], objects[nearest[near]])]
-    return np.linalg.solve(terms.T @ terms + _RIDGE * np.eye(2), terms.T @ offsets)
+    return ridge(terms, offsets, _RIDGE)
 
 
 def _fit_weights(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
@@ -102,7 +105,7 @@ def _fit_weights(rows: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     rows, right = rows[outcome != IGNORED], outcome[outcome != IGNORED] == TRUE
     if min(right.sum(), (~right).sum()) < _FEWEST:
         return np.zeros(rows.shape[1] + 1)
-    gain = np.r_[_TRUST, np.ones(rows.shape[1] - 1)]
+    gain = np.r_[_SCORE_GAIN, np.ones(rows.shape[1] - 1)]
     fit = LogisticRegression(C=_COST, solver="newton-cholesky").fit(rows * gain, right)
     return np.r_[fit.coef_[0] * gain, fit.intercept_]
 

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from eyespot.methods.dpm.component import Component
-from eyespot.parts.plots import draw_detections, draw_filter, label, paste
+from eyespot.output.plots import label
+from eyespot.parts.plots import draw_detections, draw_filter, paste
 
 _MOST_VIEWS = 8
 

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from eyespot.features.fhog import mirrored
+from eyespot.learn.linear import ridge
 from eyespot.methods.dpm.component import Component, layout
 from eyespot.methods.dpm.mixture import Mixture, visible
 from eyespot.methods.dpm.star_search import overhang
@@ -152,7 +153,5 @@ class ComponentState:
         """Ridge regression from the parts' places to the object's edges."""
         seen = np.concatenate([each.layout for each in positives])
         offsets = np.concatenate([each.offsets for each in positives])
-        normal = np.einsum("ni,nj->ij", seen, seen)
-        normal += _RIDGE * np.eye(len(normal))
-        edges = np.linalg.solve(normal, np.einsum("ni,nj->ij", seen, offsets))
+        edges = ridge(seen, offsets, _RIDGE)
         self.component = replace(self.component, edges=edges.astype(np.float32))

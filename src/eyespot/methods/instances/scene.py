@@ -18,6 +18,7 @@ from eyespot.features.scale_space import (
 )
 from eyespot.features.sift import CONTRAST, describe
 from eyespot.ops.blur import FRACTION_BITS
+from eyespot.ops.suppress import top_k
 
 THUMBNAIL = 64
 """The side of a thumbnail. Its bytes run from 1 up, and 0 marks what lies outside."""
@@ -56,7 +57,7 @@ def study(grey: np.ndarray, zoom: float, most: int, mask: np.ndarray | None = No
         blobs = blobs[mask[blobs[:, 1].astype(int), blobs[:, 0].astype(int)]]
     if len(blobs) > most:
         # Large blobs survive distance and blur, so they count for more.
-        blobs = blobs[np.argsort(-blobs[:, 3] * np.sqrt(blobs[:, 2]), kind="stable")[:most]]
+        blobs = blobs[top_k(blobs[:, 3] * np.sqrt(blobs[:, 2]), most)]
     keypoints, descriptors = describe(space, blobs[np.argsort(blobs[:, 1], kind="stable")])
     return Scene(keypoints, encode(descriptors), space, grey.shape[1], grey.shape[0])
 

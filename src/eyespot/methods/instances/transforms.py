@@ -28,18 +28,6 @@ def project(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
     return moved[..., :2] / moved[..., 2:]
 
 
-def fit_transform(
-    source: ArrayLike, target: ArrayLike, model: Model, weights: ArrayLike | None = None
-) -> np.ndarray | None:
-    """The least-squares transform between (N, 2) points; None if they do not determine one."""
-    pairs, matrix = _pairs(source, target), np.empty(9)
-    given = np.ones(len(pairs)) if weights is None else np.ascontiguousarray(weights, f64)
-    if given.shape != (len(pairs),):
-        raise ValueError(f"{len(pairs)} pairs of points cannot have {given.shape} weights")
-    fits = _fit_all(pairs, given, POINTS_NEEDED[model], np.empty(WORK), matrix)
-    return matrix.reshape(3, 3) if fits else None
-
-
 def ransac(
     source: ArrayLike, target: ArrayLike, model: Model, tolerance: float, *, trials: int = 200
 ) -> tuple[np.ndarray | None, np.ndarray]:
@@ -105,13 +93,6 @@ def _fit(pairs: In2[f64], weights: In[f64], needed: int, work: Out[f64], matrix:
         shift = simd.lane(centre, 2 + at // 3) * matrix[6 + at % 3]
         matrix[at] = matrix[at] * simd.lane(spread, 2) + shift
     return True
-
-
-@kernel
-def _fit_all(
-    pairs: In2[f64], weights: In[f64], needed: int, work: Out[f64], matrix: Out[f64]
-) -> bool:
-    return _fit(pairs, weights, needed, work, matrix)
 
 
 @inline

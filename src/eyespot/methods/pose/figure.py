@@ -10,7 +10,8 @@ from matplotlib.patches import Rectangle
 
 from eyespot.methods.pose.limbs import Limbs
 from eyespot.methods.pose.pose_tree import PoseTree
-from eyespot.parts.plots import draw_detections, draw_filter, label, paste
+from eyespot.output.plots import label
+from eyespot.parts.plots import draw_detections, draw_filter, paste
 
 _SAMPLES = 30
 

@@ -15,7 +15,7 @@ from eyespot._native.threads import serial_libraries
 from eyespot.methods.pose.silhouette import SIDE, overlaps
 from eyespot.methods.pose.skeleton import MOST_KEYPOINTS
 from eyespot.ops.correlate import FilterBank
-from eyespot.parts.tree import Link, Messages, Posterior
+from eyespot.parts.tree import Link, Posterior
 from eyespot.storage import Stored, require, require_array
 
 _ANGLES = 24
@@ -165,14 +165,6 @@ class Limbs(Stored, kind="limbs"):
         ends = (placed[..., None, 1:] + corner + halves[:, :, None] * [[-1], [1]]) * _CELL
         meets = self.edges[..., None] == np.arange(len(self.edges) + 1)
         return np.asarray(np.einsum("nlei,lek->nki", ends, meets / meets.sum((0, 1))))
-
-    def most_likely(self, mask: np.ndarray) -> np.ndarray:
-        """(1, K, 2) the tree's own best pose; none if the tree cannot be laid on the mask."""
-        scores, corner = self._scores(mask)
-        messages = Messages(scores, self._links)
-        state, y, x = np.unravel_index(messages.root.argmax(), messages.root.shape)
-        roots = np.array([[state, x, y]])[: int(np.isfinite(messages.root.max()))]
-        return self._keypoints(messages.descend(roots), corner)
 
     def sample(self, mask: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, K, 2) poses from the posterior; none if the tree cannot be laid on the mask."""

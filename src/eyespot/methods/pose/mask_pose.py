@@ -18,6 +18,7 @@ from eyespot.methods.pose.silhouette import SIDE
 from eyespot.methods.pose.skeleton import check_skeleton
 from eyespot.ops.grey import to_grey
 from eyespot.ops.octaves import Octaves
+from eyespot.ops.suppress import top_k
 from eyespot.ops.warp import placing
 from eyespot.storage import require
 
@@ -64,9 +65,7 @@ def pieces(mask: np.ndarray, size: float, least: float = 0) -> Iterator[Piece]:
         grown[shift:] |= mask[:-shift]
     numbers, _ = ndimage.label(grown, np.ones((3, 3)))
     areas = np.bincount(numbers[mask], minlength=1)
-    chosen = [
-        n for n in np.argsort(-areas, kind="stable")[:MOST_FIGURES] if areas[n] >= _LEAST_AREA
-    ]
+    chosen = [n for n in top_k(areas, MOST_FIGURES) if areas[n] >= _LEAST_AREA]
     boxes = ndimage.find_objects(numbers, max(chosen)) if chosen else []
     for number in chosen:
         box, step = boxes[number - 1], math.sqrt(areas[number]) / size

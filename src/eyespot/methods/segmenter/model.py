@@ -17,6 +17,7 @@ from eyespot._native.threads import parallel_map
 from eyespot.errors import ModelError
 from eyespot.files import PathLike
 from eyespot.io.images import ImageLike, as_rgb
+from eyespot.learn.linear import sigmoid
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.methods.segmenter import neighbourhood
 from eyespot.methods.segmenter.crf import MAX_SMOOTHNESS, smooth_labels
@@ -34,10 +35,6 @@ _STRIP_PIXELS = 1 << 18
 
 def logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
-
-
-def logistic(log_odds: np.ndarray) -> np.ndarray:
-    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-60, 60))))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,11 +67,11 @@ class Segmenter(Model, kind="segmenter"):
 
     @cached_property
     def _posterior(self) -> np.ndarray:
-        return logistic(self.log_ratio + logit(self.prior))
+        return sigmoid(self.log_ratio + logit(self.prior))
 
     @cached_property
     def _trained_posterior(self) -> np.ndarray:
-        return logistic(self.log_ratio + logit(self.share))
+        return sigmoid(self.log_ratio + logit(self.share))
 
     @cached_property
     def _colour_term(self) -> np.ndarray:
@@ -92,7 +89,7 @@ class Segmenter(Model, kind="segmenter"):
         if not context:
             return look_up(rgb, self._posterior)
         small = reduced_for_field(rgb)
-        return self._enlarged(self._log_odds(small), small, rgb, logistic)
+        return self._enlarged(self._log_odds(small), small, rgb, sigmoid)
 
     def segment(self, image: ImageLike, *, field: bool = True, bgr: bool = False) -> np.ndarray:
         """(height, width) bool. Without `field` it is `probability(image) > threshold`."""

@@ -12,11 +12,12 @@ from eyespot.errors import InputError, LabelError, TrainingError
 from eyespot.files import PathLike
 from eyespot.io.images import read_image
 from eyespot.io.masks import pair_masks, read_mask
+from eyespot.learn.linear import sigmoid
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.methods.segmenter import neighbourhood
 from eyespot.methods.segmenter.colour_histograms import SPACES, log_likelihood_ratio
 from eyespot.methods.segmenter.crf import MAX_SMOOTHNESS
-from eyespot.methods.segmenter.model import Segmenter, logistic, logit, reduced_for_field
+from eyespot.methods.segmenter.model import Segmenter, logit, reduced_for_field
 from eyespot.ops.colour_bins import BINS, colour_bins, look_up
 
 _FOLDS = 10
@@ -50,8 +51,7 @@ def train_segmenter(
         raise InputError(f"prior must lie between 0 and 1, not {prior}.")
     if not 0 <= smoothness <= MAX_SMOOTHNESS:
         raise InputError(f"smoothness must lie in 0..{MAX_SMOOTHNESS:.0f}, not {smoothness}.")
-    miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
-    threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
+    threshold = least_risk_threshold(miss=miss_cost, false_alarm=false_alarm_cost)
     pairs = pair_masks(images, masks)
     logging.getLogger("eyespot").info("Counting the colours of %d pictures.", len(pairs))
     folds, totals = np.zeros((min(_FOLDS, len(pairs)), 2, BINS)), np.zeros(2)
@@ -107,7 +107,7 @@ def _fit_context(
     def examples(index: int) -> np.ndarray:
         """Rows of features, label and weight. A rare class is drawn as often as the rest."""
         (rgb, mask), ratio = _read(pairs[index]), ratios[index % _FOLDS]
-        chance = look_up(rgb, logistic(ratio + logit(share)))
+        chance = look_up(rgb, sigmoid(ratio + logit(share)))
         maps = neighbourhood.describe_neighbourhood(rgb, chance).transpose(1, 2, 0)
         rows, random = [], np.random.default_rng([seed, index])
         for label in np.unique(mask):

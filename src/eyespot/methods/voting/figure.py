@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from eyespot.parts.plots import draw_detections, draw_filter, label
+from eyespot.output.plots import label
+from eyespot.parts.plots import draw_detections, draw_filter
 
 _WORDS = 8
 

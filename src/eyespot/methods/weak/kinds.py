@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot.methods.weak.bags import Bag
+from eyespot.ops.suppress import top_k
 
 _AXES, _WHITENING = 64, 0.35
 _TRAIT_WEIGHTS = np.array([0.5, 1, 1, 0.5, 0.3, 0.5])
@@ -107,7 +108,7 @@ def _grow(members: np.ndarray, shown: _Side, without: _Side, pull: float) -> Reg
         )
         whole = np.median(shown.salience[np.arange(places.shape[1]), places], 1)
         merits = apart + _WHOLE * whole * (number == len(_ROUNDS) - 1)
-        best = np.argsort(-merits, kind="stable")[:kept]
+        best = top_k(merits, kept)
         winner = templates[best[:1]], members[best[:1]]
         members = _leaders(shown, places[best], scores[best], 0.6 if number else 0.3)
         against = -_AGAINST * _leaders(without, alarms[best], rivals[best], 0.6)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot._native.jit import Out, Out2, f32, i32, inline, kernel
+from eyespot.ops.union_find import find_root
 
 _FIRST_LIMIT, _GROWTH = 8.0, 1.7
 
@@ -23,14 +24,6 @@ class _Forest(NamedTuple):
     colour: Out2[f32]
     """A region's three mean values, and its area."""
     box: Out2[i32]
-
-
-@inline
-def _root(parent: Out[i32], pixel: int) -> int:
-    while parent[pixel] != pixel:
-        parent[pixel] = parent[parent[pixel]]
-        pixel = parent[pixel]
-    return pixel
 
 
 @inline
@@ -65,7 +58,7 @@ def _merge(regions: _Forest, pairs: Out2[i32], least: float, found: Out2[f32]) -
     while left:
         kept = 0
         for n in range(left):
-            a, b = _root(regions.parent, pairs[n, 0]), _root(regions.parent, pairs[n, 1])
+            a, b = find_root(regions.parent, pairs[n, 0]), find_root(regions.parent, pairs[n, 1])
             if a == b or (kept and pairs[kept - 1, 0] == a and pairs[kept - 1, 1] == b):
                 continue
             apart = f32(0)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from eyespot.classifier import Classifier
 from eyespot.output.drawing import annotate
-from eyespot.output.plots import draw_hog_cells
+from eyespot.output.plots import draw_hog_cells, stacked
 
 _MOST_AXES = 5
 
@@ -34,8 +34,7 @@ def draw(model: Any, image: np.ndarray | None) -> Figure:
             f"component {n + 1}": each for n, each in enumerate(learner.scale.T[:_MOST_AXES])
         }
     heights = [2.2] if image is None else [2.2, 4.5]
-    figure = Figure(figsize=(9, sum(heights)), layout="constrained")
-    places = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).ravel()
+    figure, places = stacked(9, heights)
     panels = places[0].subplots(1, len(vectors), squeeze=False).ravel()
     for axes, (title, vector) in zip(panels, vectors.items(), strict=True):
         _draw_vector(axes, vector, name, (grid.rows, grid.columns))
