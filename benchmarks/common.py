@@ -1,4 +1,4 @@
-"""What every suite needs: the data, the ruler, fair timing and a table."""
+"""What every suite needs: the data, scores, fair timing and a table."""
 
 import importlib.util
 import os
@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 import eyespot
-
-DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
+from benchmarks import scoring
+from recipes.data import DATA
 
 
 @cache
 def ruler():
-    """The scoring script that comes with the data, which shares no code with eyespot."""
+    """The scoring script that comes with the data, against which a test checks `score`."""
     spec = importlib.util.spec_from_file_location("score", DATA.parent / "tools" / "score.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -30,15 +30,15 @@ def xywh(xyxy):
 
 
 def score(labels, found, *, reshape=False, aspect=None):
-    """The ruler's figures for one class, from one `Detections` of each kind per picture."""
-    truth = [(xywh(each.xyxy[~each.ignore]), xywh(each.xyxy[each.ignore])) for each in labels]
-    rows = [np.c_[xywh(each.xyxy), each.confidence] for each in found]
+    """The figures for one class, from one `Detections` of each kind per picture."""
+    labels = [eyespot.Detections(each.xyxy, ignore=each.ignore) for each in labels]
+    found = [eyespot.Detections(each.xyxy, each.confidence).best_first() for each in found]
     if reshape:
-        rows = ruler().reshape(truth, rows)
+        found = scoring.reshaped(labels, found)
     if aspect:
-        truth = [(ruler().with_aspect(boxes, aspect), ignored) for boxes, ignored in truth]
-        rows = [ruler().with_aspect(each, aspect) for each in rows]
-    return ruler().figures(truth, rows)
+        labels = [scoring.with_aspect(each, aspect) for each in labels]
+        found = [scoring.with_aspect(each, aspect) for each in found]
+    return scoring.figures(labels, found)
 
 
 def timed(call, clock=time.perf_counter):

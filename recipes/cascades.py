@@ -8,16 +8,14 @@ The data is read from the folder that EYESPOT_DATA names.
 import argparse
 import io
 import logging
-import os
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import eyespot
 from eyespot import Detections, Sample
+from recipes.data import DATA
 
-DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 LEFT_PROFILE, LEFT, FRONTAL, RIGHT, RIGHT_PROFILE = range(1, 6)
 
 

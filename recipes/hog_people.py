@@ -5,8 +5,8 @@ import logging
 from safetensors.numpy import save_file
 
 import eyespot
-from benchmarks.common import DATA
 from eyespot.opencv.hog_export import to_descriptor
+from recipes.data import DATA
 
 MODEL = "src/eyespot/models/hog-people.safetensors"
 INRIA = DATA / "inria-person" / "train.json"

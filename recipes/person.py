@@ -26,6 +26,7 @@ from recipes import hog_people
 MODEL = "src/eyespot/models/person.safetensors"
 # The training pictures are reduced, so fine detail shows only where mining enlarges them.
 UPRIGHT = {"size": 40, "mirror": True, "turns": 1, "tilt": 3, "min_size": 26}
+QUICK = UPRIGHT | {"effort": 0.3, "min_size": 50}
 
 
 def unlabelled(detector, samples):
@@ -33,12 +34,12 @@ def unlabelled(detector, samples):
     found = []
     for sample in samples:
         own, labels = (
-            detector.detect(sample.path, min_size=32, min_confidence=0),
+            detector.detect(sample.source, min_size=32, min_confidence=0),
             sample.labels.xyxy,
         )
         apart = iou(own.xyxy, labels).max(1) < 0.3
         found.append(own[apart & (intersections(own.xyxy, labels).max(1) < 0.7 * areas(own.xyxy))])
-    floor = np.sort(Detections.concatenate(found).confidence)[-len(samples)]
+    floor = np.sort(Detections.concatenate(found).confidence)[-len(samples) :].min(initial=1)
     return [own[own.confidence >= floor] for own in found]
 
 
@@ -60,22 +61,21 @@ def finish(detector, template):
 
 def train(samples):
     template = hog_people.train(samples)
-    quick = eyespot.train(
-        samples, method="channels", mine_from="empty", effort=0.3, **UPRIGHT | {"min_size": 50}
-    )
+    quick = eyespot.train(samples, method="channels", mine_from="empty", **QUICK)
     marked = with_unlabelled_ignored(samples, [template, quick])
     # Many cameras that watch people have no colour.
     grey = [Sample(to_grey(sample.image), sample.labels) for sample in marked[::6]]
     data = TrainRequest(marked + grey).training_set(detail=2.5 * UPRIGHT["size"])
     trainer = channels.prepare(data, Channels(), channels.Settings(**UPRIGHT), verify=True)
-    unfinished = [None]
+    unfinished = None
 
     def fit(part, _):
         """The confidence is calibrated on pictures that neither it nor its template has seen."""
-        unfinished.append(trainer.fit(part, unfinished[-1]))
+        nonlocal unfinished
+        unfinished = trainer.fit(part, unfinished)
         whole = len(part) == len(data)
         own = template if whole else hog_people.train([picture.sample for picture in part])
-        return finish(unfinished[-1], own)
+        return finish(unfinished, own)
 
     return train_calibrated(data, fit)
 

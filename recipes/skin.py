@@ -1,11 +1,14 @@
 """Make the built-in `skin` model, from the project's root: python -m recipes.skin"""
 
-from pathlib import Path
-
 import eyespot
-from benchmarks.common import DATA
+from eyespot.models import built_in
+from recipes.data import DATA
 
-train = DATA / "skin" / "train"
-# Counting a missed pixel double gave the best F1 in cross-validation on these pictures.
-model = eyespot.train_segmenter(train / "images", train / "masks", miss_cost=2)
-model.save(Path(eyespot.__file__).parent / "models" / "skin.safetensors")
+
+def train(folder=DATA / "skin" / "train"):
+    # Counting a missed pixel double gave the best F1 in cross-validation on these pictures.
+    return eyespot.train_segmenter(folder / "images", folder / "masks", miss_cost=2)
+
+
+if __name__ == "__main__":
+    train().save(built_in("skin"))

@@ -38,7 +38,8 @@ class Estimator(Stored):
 def _rivalries(classes: np.ndarray) -> list[np.ndarray]:
     """Each class against the rest. With two classes the first one's evidence is simply zero."""
     count = int(classes.max()) + 1
-    return [classes == each for each in range(count == 2, count)]
+    first = 1 if count == 2 else 0
+    return [classes == each for each in range(first, count)]
 
 
 def _with_first(evidence: np.ndarray) -> np.ndarray:

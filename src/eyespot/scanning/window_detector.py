@@ -42,8 +42,11 @@ class WindowDetector(CalibratedDetector, kind="window-detector"):
     refiners: tuple[Refiner, ...] = ()
     suppression: Suppression = field(default_factory=Suppression)
 
-    size_slack: ClassVar[float] = 1.2
-    """A box's size is only an estimate, so one this far outside the range still counts."""
+    size_slack: ClassVar[float | None] = 1.2
+    """A box's size is only an estimate, so one this far outside the range still counts.
+
+    With None, boxes of any size are kept.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -182,8 +185,9 @@ class WindowDetector(CalibratedDetector, kind="window-detector"):
 
         def search_view(view: Tile) -> Detections:
             found = self._search_view(picture, view, limits)
-            size = found.size
-            found = found[(size * self.size_slack >= low) & (size <= high * self.size_slack)]
+            if slack := self.size_slack:
+                size = found.size
+                found = found[(size * slack >= low) & (size <= high * slack)]
             return view.to_picture(found, picture, turned=angles is not None)
 
         groups = parallel_map(search_view, views)

@@ -72,7 +72,7 @@ def _choose_groups(data: TrainingSet, groups: np.ndarray, counts: np.ndarray) ->
 
 
 def validation_split(data: TrainingSet) -> tuple[TrainingSet, TrainingSet, tuple[str, ...]]:
-    """The part to fit, the part held back (which may be empty), and any doubts about the split."""
+    """The part to fit, the part held back (which may be empty), and any notes on the split."""
     counts = np.array(
         [np.bincount(p.objects.class_id, minlength=len(data.class_names)) for p in data]
     )

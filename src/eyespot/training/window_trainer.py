@@ -25,8 +25,8 @@ from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingImage, TrainingSet
 from eyespot.training.windows import choose_suppression
 
-Learn = Callable[[Window, np.ndarray, np.ndarray, bool], Scorer]
-"""A scorer for a window, from positives and negatives; the flag is set for a fit's last round."""
+Learn = Callable[[int, np.ndarray, np.ndarray, bool], Scorer]
+"""A class's scorer, from its number, positives and negatives; the flag marks a last round."""
 
 _MOST_VALUES = 100_000_000
 """In all the negatives that are kept."""
@@ -148,7 +148,7 @@ class WindowTrainer:
 
             def scorer(n: int) -> Scorer:
                 own = np.concatenate([negatives[n], *pieces[n]]) if pieces[n] else negatives[n]
-                found = self.learn(self.windows[n], positives[n], own, number == rounds)
+                found = self.learn(n, positives[n], own, number == rounds)
                 return replace(found, class_id=n)
 
             built = self.build(

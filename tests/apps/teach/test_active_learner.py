@@ -14,7 +14,7 @@ from eyespot import Detections, Detector
 from eyespot.apps.teach import choice
 from eyespot.apps.teach.active_learner import ActiveLearner
 from eyespot.apps.teach.label_store import ClassList
-from eyespot.apps.teach.model import Model, train
+from eyespot.apps.teach.model import TaughtModel, train
 from eyespot.apps.teach.sources import open_store
 from eyespot.apps.teach.worker import Worker
 
@@ -73,7 +73,7 @@ def test_the_given_model_proposes_until_a_new_one_does_better(tmp_path, right):
     box = Detections([10, 10, 40, 40])
     write_scenes(tmp_path, 4, size=(120, 90))
     given = ByWidth(method="", class_names=("object",), answers={120: box[: int(right)]})
-    new = Model.of(
+    new = TaughtModel.of(
         ByWidth(method="", class_names=("object",), answers={120: box}), ClassList(("object",))
     )
     store = open_store(tmp_path)

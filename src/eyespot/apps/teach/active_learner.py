@@ -12,7 +12,7 @@ import numpy as np
 
 from eyespot.apps.teach import choice
 from eyespot.apps.teach.label_store import ClassList, LabelStore
-from eyespot.apps.teach.model import Model, train
+from eyespot.apps.teach.model import TaughtModel, train
 from eyespot.apps.teach.pool_scorer import PoolScorer, Run
 from eyespot.apps.teach.worker import WorkerStoppedError
 from eyespot.detections import Detections
@@ -55,7 +55,7 @@ class ActiveLearner:
         seed: int = 0,
     ) -> None:
         self.store, self._run, self._seed = store, run, seed
-        self.model: Model | None = None
+        self.model: TaughtModel | None = None
         self.proposer = self._given = None if given is None else _matched(given, store)
         self.rounds: list[Round] = []
         self.learned, self.training = -1, False
@@ -156,7 +156,7 @@ class ActiveLearner:
         chosen = {*first, *(index for index in known if len(labelled[index].rejected))}
         return [labelled[index] for index in sorted(chosen)]
 
-    def _adopt(self, model: Model, pictures: int) -> None:
+    def _adopt(self, model: TaughtModel, pictures: int) -> None:
         self.model = model
         self.proposer = self._given if self._given and self._beats(self._given, model) else model
         self._earlier_ranks = self._ranked()
@@ -165,7 +165,7 @@ class ActiveLearner:
         earlier = [each for each in self.rounds if each.pictures < pictures]
         self.rounds = [*earlier, Round(pictures, model.ap50)]
 
-    def _beats(self, given: Model, model: Model) -> bool:
+    def _beats(self, given: TaughtModel, model: TaughtModel) -> bool:
         """Whether it does better on pictures new to it than the new model on those held back."""
         record, store = given.detector.training, self.store
         seen = set(record.fingerprints.tolist() if record else ())
@@ -183,7 +183,7 @@ class ActiveLearner:
         # A handful of held-back objects can score 1 by luck, so a tie keeps the given model.
         return bool(found) and score(found, labels, classes.names).ap50 >= (model.ap50 or 0.5)
 
-    def _review(self, model: Model) -> PoolScorer:
+    def _review(self, model: TaughtModel) -> PoolScorer:
         def rate(index: int, found: Detections) -> float:
             sample = self.store.sample(index)
             known = sample.labels[model.knows(sample.labels, self.store.classes)]
@@ -196,7 +196,7 @@ class ActiveLearner:
         unchecked = index in store.finished_at_start and not store.is_settled(index)
         return unchecked and store.is_finished(index)
 
-    def _look_again(self, model: Model, ranked: list[int]) -> PoolScorer:
+    def _look_again(self, model: TaughtModel, ranked: list[int]) -> PoolScorer:
         """The best of the last pool, and then pictures that have waited longest for a look."""
         finished = set(self.store.finished())
         again = [index for index in ranked if index not in finished][:_POOL_KEPT]
@@ -248,18 +248,18 @@ class ActiveLearner:
             proposals = choice.unboxed(proposals, sample.labels, examples)
         return proposals, missed & finished
 
-    def finish(self) -> Model:
+    def finish(self) -> TaughtModel:
         """The model that `eyespot train` makes of the saved labels."""
         if not self.can_train:
             raise InputError(f"A model needs {FEWEST_PICTURES} finished pictures, and an object.")
         store = self.store
         labels = store.file.path if store.file.path.exists() else store.source
-        model: Model = self._run(partial(train, labels, store.classes, seed=self._seed))
+        model: TaughtModel = self._run(partial(train, labels, store.classes, seed=self._seed))
         return model
 
 
-def _matched(detector: Detector, store: LabelStore) -> Model:
-    model = Model.of(detector, store.classes)
+def _matched(detector: Detector, store: LabelStore) -> TaughtModel:
+    model = TaughtModel.of(detector, store.classes)
     if not model.names:
         raise ModelError(
             f"The model's classes ({listed(detector.class_names)}) and the labels' "

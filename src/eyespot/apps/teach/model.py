@@ -17,7 +17,7 @@ from eyespot.io.sample import Sample
 
 
 @dataclass(frozen=True)
-class Model:
+class TaughtModel:
     """`names` gives the labels' name for the detector's classes, after `since` class changes."""
 
     detector: Detector
@@ -65,9 +65,9 @@ class Model:
         return float(np.mean(tested)) if tested else None
 
 
-def train(data: Any, classes: ClassList, **options: Any) -> Model:
+def train(data: Any, classes: ClassList, **options: Any) -> TaughtModel:
     """`eyespot.train`, with its arguments."""
     with warnings.catch_warnings():
         # The model's notes say the same, and the page shows those.
         warnings.simplefilter("ignore")
-        return Model.of(api.train(data, **options), classes)
+        return TaughtModel.of(api.train(data, **options), classes)

@@ -7,7 +7,7 @@ from typing import Any
 
 from eyespot._native.threads import parallel_stream
 from eyespot.apps.teach.label_store import ClassList, LabelStore
-from eyespot.apps.teach.model import Model
+from eyespot.apps.teach.model import TaughtModel
 from eyespot.detections import Detections
 from eyespot.errors import InputError
 from eyespot.io.sample import Sample
@@ -19,7 +19,9 @@ Run = Callable[[Callable[[], Any]], Any]
 """Does a job, here or in another process, and gives its result."""
 
 
-def _slice(model: Model, classes: ClassList, samples: Sequence[Sample]) -> list[Detections | None]:
+def _slice(
+    model: TaughtModel, classes: ClassList, samples: Sequence[Sample]
+) -> list[Detections | None]:
     """The detections in as many of the first samples as a moment allows; None if unreadable."""
 
     def find(sample: Sample) -> Detections | None:
@@ -45,7 +47,7 @@ class PoolScorer:
     """
 
     def __init__(
-        self, model: Model, pictures: Iterable[int], rate: Callable[[int, Detections], float]
+        self, model: TaughtModel, pictures: Iterable[int], rate: Callable[[int, Detections], float]
     ) -> None:
         self.model, self.waiting, self._rate = model, list(pictures), rate
         self.worth: dict[int, float] = {}

@@ -15,7 +15,7 @@ from eyespot.apps.teach.bodies import Edge, LabelsBody, box_bodies, detections_o
 from eyespot.apps.teach.display import SCREEN, THUMBNAIL, ZOOMED, render, render_crop
 from eyespot.apps.teach.label_file import ConflictError
 from eyespot.apps.teach.label_store import LabelStore
-from eyespot.apps.teach.model import Model
+from eyespot.apps.teach.model import TaughtModel
 from eyespot.apps.teach.model_file import ModelFile
 from eyespot.apps.teach.overview import add_overview
 from eyespot.errors import EyespotError
@@ -34,7 +34,7 @@ class ClassBody(BaseModel):
     to: str | None = None
 
 
-def _figures(model: Model | None) -> dict[str, Any] | None:
+def _figures(model: TaughtModel | None) -> dict[str, Any] | None:
     if model is None or (record := model.detector.training) is None:
         return None
     objects = sum(each.held_back for each in record.figures)

@@ -1,4 +1,4 @@
-"""The examples that the second look and the verifier learn from, and their loss."""
+"""The examples that the box refiner and the verifier learn from, and their loss."""
 
 from typing import NamedTuple, Protocol
 

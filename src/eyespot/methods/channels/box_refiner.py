@@ -76,7 +76,7 @@ class BoxRefiner(Refiner, kind="second-look"):
     def check(self, features: Features, classes: int) -> None:
         self.grid.check(features, self.network)
         fits = self.trees.features.max() < math.prod(self.network.shape)
-        require(fits and self.network.outputs == OUTPUTS, "the second look's parts do not fit")
+        require(fits and self.network.outputs == OUTPUTS, "the box refiner's parts do not fit")
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
         chosen = top_distinct_candidates(pyramid, found, self.max_weak_candidates)

@@ -14,7 +14,7 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.refine import Refiner
 from eyespot.storage import require
 
-_WORTH_NAMING = 0.02
+_LEAST_PROBABILITY = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class ClassHead(Refiner, kind="namer"):
         outputs = self.network.run(self.grid.describe(pyramid.source, found.xyxy.astype(float)))
         chances = softmax(outputs.astype(float))
         rows, classes = np.nonzero(
-            chances >= np.minimum(chances.max(1, keepdims=True), _WORTH_NAMING)
+            chances >= np.minimum(chances.max(1, keepdims=True), _LEAST_PROBABILITY)
         )
         chance, slope, midpoint = chances[rows, classes], self.scale.slope, self.scale.midpoint
         # The log odds of "an object, and of this class".

@@ -18,7 +18,10 @@ from eyespot.training.training_set import TrainingImage, TrainingSet
 _LAYERS = ((4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 2, 48))
 _SIDE, _SPAN, _HIDDEN = 48, 1.35, 64
 _MOST_BYTES = 200_000_000
-_LESSONS_PER_POSE, _SURVIVORS_PER_PICTURE, _MOST_PASSES = 2, 20, 8
+_BOXES_PER_COPY = 2
+"""Perturbed boxes around each augmented copy of an object."""
+_SURVIVORS_PER_PICTURE = 20
+_MOST_PASSES = 8
 _FEWEST_CELLS, _MOST_CELLS = 5.5, 12
 
 
@@ -53,12 +56,12 @@ class VerifierTrainer:
                 for size in rng.uniform(_FEWEST_CELLS, _MOST_CELLS, batches)
             )
             return [
-                near_objects(augmented, self.crop, _LESSONS_PER_POSE, 0.8, rng)
+                near_objects(augmented, self.crop, _BOXES_PER_COPY, 0.8, rng)
                 for augmenter in sized
                 for augmented in augmenter.cut(picture, self.scan.features, copies / batches, rng)
             ]
 
-        copies = self.count / _LESSONS_PER_POSE / len(data.objects)
+        copies = self.count / _BOXES_PER_COPY / len(data.objects)
         batches = min(max(int(copies / 3), 1), 4)
         return [box_examples for found in data.each(work, self.rng) for box_examples in found]
 

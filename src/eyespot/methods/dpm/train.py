@@ -1,7 +1,8 @@
 """Training a deformable part model: roots first, then parts, by latent SVM."""
 
 import logging
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from typing import Annotated, cast
 
 import numpy as np
@@ -62,47 +63,60 @@ class Settings(SizeSettings):
 
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
-    everything = request.training_set(detail=128)
-    rng, views = np.random.default_rng(request.seed), list[ComponentState]()
+    data = request.training_set(detail=128)
+    return train_calibrated(data, _Trainer(data, settings, np.random.default_rng(request.seed)).fit)
 
-    def learner(data: TrainingSet) -> WindowDetector:
-        pairs = [view.pair() for view in views]
-        sizes = (SizeRange(_least_size(pair, data, _SMALL_BUT_USEFUL), ANY_SIZE) for pair in pairs)
-        return replace(assemble(data.class_names, pairs), sizes=tuple(sizes))
 
-    def rounds(stage: str, count: int, steps: int, data: TrainingSet) -> None:
-        for number in range(1, count + 1):
-            log.info("%s, round %d of %d.", stage, number, count)
-            place_objects(views, learner(data), data, rng)
-            for lot in background_lots(data, _STEPS, rng)[:steps]:
-                learn_false_alarms(
-                    views, learner(data), lot, -(-settings.hard_negatives // _STEPS), rng
-                )
+@dataclass
+class _Trainer:
+    """Fits a part of the pictures, and then goes on from the same views with `everything`."""
 
-    def fit(data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+    everything: TrainingSet
+    settings: Settings
+    rng: np.random.Generator
+    views: list[ComponentState] = field(default_factory=list)
+
+    def fit(self, data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+        rounds = self.settings.part_rounds
         if earlier is None:
-            for plan in _plans(data, settings):
-                views.extend(first_views(data, plan, settings.hard_negatives, rng))
-            rounds("Roots", settings.root_rounds, _ROOT_STEPS, data)
-            if settings.parts:
-                views[:] = [
-                    ComponentState(with_parts(v.component, settings.parts), v.plan) for v in views
-                ]
-        count = min(settings.part_rounds, 2) if earlier else settings.part_rounds
-        rounds("Whole model", count, _STEPS, data)
-        scorer = _with_upscale_penalty(Mixture.joined([view.pair() for view in views]))
-        sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1)).within(
-            settings.sizes
+            self._initialise(data)
+        self._rounds("Whole model", min(rounds, 2) if earlier else rounds, _STEPS, data)
+        scorer = _with_upscale_penalty(Mixture.joined([view.pair() for view in self.views]))
+        sizes = replace(data.size_range(), floor=_least_size(scorer, data, 1))
+        detector = replace(
+            assemble(data.class_names, [scorer]), sizes=(sizes.within(self.settings.sizes),)
         )
-        detector = replace(assemble(data.class_names, [scorer]), sizes=(sizes,))
         if earlier is None:
             seen = set(data)
-            rescoring = common_scale(detector, everything.where(lambda each: each not in seen))
+            rescoring = common_scale(detector, self.everything.where(lambda each: each not in seen))
         else:
             rescoring = cast(Mixture, earlier.scorers[0]).rescoring
         return replace(detector, scorers=(replace(scorer, rescoring=rescoring),))
 
-    return train_calibrated(everything, fit)
+    def _initialise(self, data: TrainingSet) -> None:
+        """Train the roots alone, and then put parts on them."""
+        settings = self.settings
+        for plan in _plans(data, settings):
+            self.views += first_views(data, plan, settings.hard_negatives, self.rng)
+        self._rounds("Roots", settings.root_rounds, _ROOT_STEPS, data)
+        if settings.parts:
+            self.views = [
+                ComponentState(with_parts(view.component, settings.parts), view.plan)
+                for view in self.views
+            ]
+
+    def _rounds(self, stage: str, count: int, steps: int, data: TrainingSet) -> None:
+        per_step = math.ceil(self.settings.hard_negatives / _STEPS)
+        for number in range(1, count + 1):
+            log.info("%s, round %d of %d.", stage, number, count)
+            place_objects(self.views, self._so_far(data), data, self.rng)
+            for lot in background_lots(data, _STEPS, self.rng)[:steps]:
+                learn_false_alarms(self.views, self._so_far(data), lot, per_step, self.rng)
+
+    def _so_far(self, data: TrainingSet) -> WindowDetector:
+        pairs = [view.pair() for view in self.views]
+        sizes = (SizeRange(_least_size(pair, data, _SMALL_BUT_USEFUL), ANY_SIZE) for pair in pairs)
+        return replace(assemble(data.class_names, pairs), sizes=tuple(sizes))
 
 
 def _with_upscale_penalty(scorer: Mixture) -> Mixture:

@@ -21,7 +21,8 @@ from eyespot.training.window_trainer import (
     fit_filter,
 )
 
-_PERSON_WINDOW, _SMALLEST_PERSON = (64, 128), 45
+_PERSON_WINDOW = 64, 128
+_SMALLEST_PERSON = 45
 _FILLED = 0.75
 """The share of a given window's height or width that the object takes."""
 
@@ -65,8 +66,8 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     data, features = request.training_set(), settings.features
     windows = [choose_window(own, features.cell, settings.window) for own in class_shapes(data)]
 
-    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
-        return fit_filter(window, positives, negatives, settings.cost)
+    def learn(class_id: int, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
+        return fit_filter(windows[class_id], positives, negatives, settings.cost)
 
     build = partial(WindowDetector, method="hog")
     return WindowTrainer(data, features, windows, settings, learn, build).train()

@@ -1,6 +1,6 @@
 """Viola, Jones and Snow (2003): boosted rectangles over a frame and its motion.
 
-The same trainer also makes a model of single frames, whose second look votes on each candidate.
+The same trainer also makes a model of single frames, whose box refiner votes on each candidate.
 Where there is no frame before, as at the start of a shot, that model works alone.
 """
 
@@ -23,7 +23,7 @@ from eyespot.storage import require
 
 @dataclass(frozen=True, eq=False)
 class _TwoRefiners(Refiner):
-    """The mean of both models' second looks at the same candidates."""
+    """The mean of both models' box refiners on the same candidates."""
 
     moving: BoxRefiner
     still: BoxRefiner

@@ -91,7 +91,8 @@ def choose_scales(data: TrainingSet, settings: Settings) -> tuple[Scales, int]:
 def choose_changes(
     data: TrainingSet, backbone: Convnet, scales: Scales, side: int, settings: Settings
 ) -> ViewAugmentation:
-    mirror, turns = settings.mirror, settings.turns
+    mirror = settings.mirror
+    turns: int | None = settings.turns
     if mirror is None or turns is None:
         found = find_symmetry(data, backbone, np.random.default_rng(data.seed))
         mirror, turns = found.mirror if mirror is None else mirror, turns or found.turns

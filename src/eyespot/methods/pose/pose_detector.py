@@ -79,7 +79,7 @@ class PoseDetector(WindowDetector, kind="pose-detector"):
     keypoint_names: tuple[str, ...]
     skeleton: tuple[tuple[int, int], ...]
 
-    size_slack: ClassVar[float] = 1e3
+    size_slack: ClassVar[float | None] = None
     """Sizes are those of a figure in its usual pose, however little its own box spans."""
 
     def __post_init__(self) -> None:

@@ -29,7 +29,8 @@ from eyespot.training.window_trainer import (
 
 _OBJECT_CELLS = 8, 14
 _PATCHES_PER_WORD = 60
-_BLUR, _COST = 0.6, 0.05
+_BLUR = 0.6
+_COST = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,15 +43,17 @@ class Settings(WindowSettings):
 
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
-    data, features, codebooks = request.training_set(detail=112), Fhog(), {}
+    data, features = request.training_set(detail=112), Fhog()
     windows = [_window(shape) for shape in class_shapes(data)]
+    # Each class keeps the codebook of its first round, with the words' counts in the background.
+    codebooks: dict[int, tuple[Codebook, np.ndarray]] = {}
 
-    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
-        if id(window) not in codebooks:
+    def learn(class_id: int, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
+        if class_id not in codebooks:
             codebook = _learn_codebook(positives, negatives, settings.words, request.seed)
             words = codebook.words_in(negatives).ravel()
-            codebooks[id(window)] = codebook, np.bincount(words, minlength=len(codebook))
-        return _learn_votes(window, *codebooks[id(window)], positives, negatives)
+            codebooks[class_id] = codebook, np.bincount(words, minlength=len(codebook))
+        return _learn_votes(windows[class_id], *codebooks[class_id], positives, negatives)
 
     build = partial(WindowDetector, method="voting", levels_per_octave=6)
     return WindowTrainer(data, features, windows, settings, learn, build).train()

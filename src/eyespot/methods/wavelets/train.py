@@ -11,7 +11,7 @@ import numpy as np
 from eyespot.learn.learner import fit_learner
 from eyespot.methods.wavelets.features import Wavelets
 from eyespot.scanning.linear_scorer import CheckedScorer
-from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.scorer import Scorer
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.request import TrainRequest
 from eyespot.training.window_trainer import (
@@ -41,8 +41,8 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
         for shape in class_shapes(data)
     ]
 
-    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
-        linear = fit_filter(window, positives, negatives)
+    def learn(class_id: int, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
+        linear = fit_filter(windows[class_id], positives, negatives)
         if not (last and settings.kernel):
             return linear
         hardest = [

@@ -19,7 +19,7 @@ from eyespot.methods.window.classifier import WindowClassifier, describe
 from eyespot.methods.window.descriptors import Descriptor, Function, choose_descriptor
 from eyespot.methods.window.model import LearnedScorer, ProposedDetector
 from eyespot.scanning.linear_scorer import CheckedScorer
-from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.scorer import Scorer
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.request import TrainRequest
 from eyespot.training.settings import WindowCount
@@ -88,7 +88,8 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     windows = [shape.window(size, margin) for shape in class_shapes(data)]
     filtered = descriptor.name == "hog" and not settings.proposer
 
-    def learn(window: Window, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
+    def learn(class_id: int, positives: np.ndarray, negatives: np.ndarray, last: bool) -> Scorer:
+        window = windows[class_id]
         linear = fit_filter(window, positives, negatives) if filtered else None
         if linear and not last:
             return linear

@@ -1,0 +1,59 @@
+"""The recipes of the built-in models run, here on a few drawn pictures."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from PIL import Image
+from support.walkers import average_precision, scenes
+
+import eyespot
+from eyespot import models, storage
+from eyespot.methods.channels.hog_rescorer import HogRescorer
+from eyespot.methods.network.backbone import Ranges
+from recipes import backbone_ranges, hog_people, person, skin
+
+SMALL = {"examples": 100, "hard_negatives": 100}
+
+
+def street():
+    """Pictures with objects, and some without, which the recipes take their negatives from."""
+    blank = np.random.default_rng(0).integers(90, 160, (4, 160, 200, 3), np.uint8)
+    return [*scenes(range(8)), *(eyespot.Sample(each, eyespot.Detections()) for each in blank)]
+
+
+def test_skin(tmp_path):
+    mask = np.zeros((40, 40), np.uint8)
+    mask[10:30, 10:30] = 255
+    picture = np.where(mask[..., None], (220, 170, 140), (40, 90, 60)).astype(np.uint8)
+    for name, pixels in (("images", picture), ("masks", mask)):
+        (tmp_path / name).mkdir()
+        Image.fromarray(pixels).save(tmp_path / name / "a.png")
+    model = skin.train(tmp_path)
+    assert model.threshold == pytest.approx(1 / 3)
+    assert (model.segment(picture) == (mask > 0)).mean() > 0.95
+
+
+def test_hog_people(monkeypatch):
+    monkeypatch.setattr(hog_people, "train", partial(hog_people.train, street(), **SMALL))
+    blocks, values_per_block = 5 * 11, 36
+    assert hog_people.weights("48x96").shape == (blocks * values_per_block + 1,)
+
+
+def test_backbone_ranges(published_weights, tmp_path):
+    Image.fromarray(scenes([0])[0].image).save(tmp_path / "a.png")
+    backbone_ranges.measure([tmp_path / "a.png"]).save(tmp_path / "ranges.safetensors")
+    built_in = storage.load(models.built_in("backbone-ranges"), Ranges)
+    measured = storage.load(tmp_path / "ranges.safetensors", Ranges)
+    assert [each.shape for each in measured.codings] == [each.shape for each in built_in.codings]
+
+
+def test_person(monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(hog_people, "train", partial(hog_people.train, **SMALL))
+    monkeypatch.setitem(person.UPRIGHT, "effort", 0.05)
+    monkeypatch.setitem(person.QUICK, "effort", 0.05)
+    model, unseen = person.train(street()), scenes(range(100, 104))
+    assert isinstance(model.refiners[-1], HogRescorer)
+    found = [model.detect(each.image, min_size=16, min_confidence=0) for each in unseen]
+    assert average_precision(unseen, found) > 0.3
