@@ -5,12 +5,12 @@ import logging
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA
 from benchmarks.face_data import packed
 from eyespot.io.sources import find_pictures
 from eyespot.methods.faces.crop import SIDE, cut
 from eyespot.methods.faces.landmark_training import train_landmarks
-from eyespot.methods.faces.landmarks import MODELS
+from eyespot.models import built_in
+from recipes.data import DATA
 
 
 def without_faces(count=4000):
@@ -29,4 +29,4 @@ if __name__ == "__main__":
     faces = packed("faces-train")
     train = ~faces["mtfl_test"]
     model = train_landmarks(faces["images"][train], faces["points"][train], list(without_faces()))
-    model.save(MODELS / "landmarks.safetensors")
+    model.save(built_in("landmarks"))

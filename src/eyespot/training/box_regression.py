@@ -17,7 +17,8 @@ UPRIGHT = 0.5
 """Objects narrower than this, such as people, vary less in height than in area."""
 _HOG = Hog(cell_size=4)
 _CELLS = 6
-_EXAMPLES, _FEWEST = 1500, 5
+_EXAMPLES = 1500
+_FEWEST_OBJECTS = 5
 _CROP = 0.8
 """An object that fills this share of its picture has no surroundings."""
 _SHIFT, _SCALE = 0.07, 0.11
@@ -75,7 +76,7 @@ def fit_boxes(
 
     data = data.where(lambda picture: len(surrounded(picture, class_id)))
     count = sum(len(surrounded(picture, class_id)) for picture in data)
-    if count < _FEWEST:
+    if count < _FEWEST_OBJECTS:
         return None
     copies = _EXAMPLES / count
     batches = [batch for found in data.each(work, rng) for batch in found]

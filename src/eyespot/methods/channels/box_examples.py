@@ -28,8 +28,13 @@ from eyespot.training.training_set import TrainingImage
 
 GOOD, BAD = 0.68, 0.4
 """The IoU above which a box is a positive for the trees, and below which it is a negative."""
-_GUIDED, _NEAR, _PERFECT = 0.2, 0.3, 0.75
-_MISFITS, _NESTED = 0.5, 0.65
+_GUIDED = 0.2
+"""The IoU above which a box teaches the network where its edges should be."""
+_NEAR, _PERFECT = 0.3, 0.75
+"""The IoUs between which the target for a box's quality rises from 0 to 1."""
+_MISFITS = 0.5
+_NESTED = 0.65
+"""A box and an object are nested if they share this much of the smaller one."""
 _NUDGE = np.array([0.12, 0.12, 0.14, 0.11])
 """Deviations of a scan's boxes: x and y over the sides, log size, half the log aspect."""
 

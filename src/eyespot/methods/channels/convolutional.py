@@ -12,7 +12,8 @@ from eyespot.methods.channels.perceptron import Gradient, typical
 
 _BATCH = 128
 _MIDDLE, _SPREAD = 128.0, 48.0
-_RATE, _DECAY = 4e-3, 0.05
+_RATE = 4e-3
+_DECAY = 0.05
 _LEAST_CHANCE = 0.15
 
 

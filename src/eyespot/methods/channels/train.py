@@ -26,8 +26,11 @@ from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingSet
 from eyespot.training.windows import choose_windows
 
-_GIVEN_UP, _MARGIN, _NEGLIGIBLE = (0.05, 0.1, 0.2, 0.3), 0.8, 0.01
+_GIVEN_UP = 0.05, 0.1, 0.2, 0.3
 """The smallest size searched is the margin times one of these quantiles of the objects' sizes."""
+_MARGIN = 0.8
+_NEGLIGIBLE = 0.01
+"""The held-back AP50 that giving up small objects may cost."""
 
 log = logging.getLogger("eyespot")
 

@@ -24,10 +24,12 @@ from eyespot.training.object_augmenter import ObjectAugmenter
 from eyespot.training.training_set import TrainingImage, TrainingSet
 from eyespot.training.windows import choose_suppression
 
-_USUAL = Calibration(0.7, 3.5)
+_USUAL_CALIBRATION = Calibration(0.7, 3.5)
 _EXAMPLES_PER_COPY = 4
-_GRID_OVER_WINDOW, _SPAN = 1.7, 1.4
-_RATE, _TEAMS = 0.25, 2
+_GRID_OVER_WINDOW = 1.7
+_SPAN = 1.4
+_LEARNING_RATE = 0.25
+_TEAMS = 2
 _CLASS_HEAD_SIZE = 12
 
 log = logging.getLogger("eyespot")
@@ -80,8 +82,8 @@ class ChannelsTrainer:
         self._add_objects(fresh, self.paste)
         detector = self.scan.fit(data, earlier, self.rng)
         log.info("Learning to fit and rank the boxes.")
-        look = self._fit_refiner(data, detector, self.paste)
-        detector = replace(detector, refiners=(look,), suppression=self.suppression)
+        refiner = self._fit_refiner(data, detector, self.paste)
+        detector = replace(detector, refiners=(refiner,), suppression=self.suppression)
         later: list[Refiner] = []
         plain = replace(self.suppression, vote=1.0)
         if self.verifier:
@@ -91,12 +93,14 @@ class ChannelsTrainer:
             log.info("Learning to tell the classes apart.")
             paste = replace(self.paste, covered=0.5, depth=0.35)
             class_head = self.class_head.fit(
-                fresh, paste, self.schedule.class_steps, _USUAL, self.rng
+                fresh, paste, self.schedule.class_steps, _USUAL_CALIBRATION, self.rng
             )
             later += [plain if later else self.suppression, class_head]
             plain = replace(self.within_classes, vote=1.0)
         last = plain if later else self.suppression
-        return replace(detector, refiners=(look, *later), suppression=last, calibration=_USUAL)
+        return replace(
+            detector, refiners=(refiner, *later), suppression=last, calibration=_USUAL_CALIBRATION
+        )
 
     def _add_objects(self, data: TrainingSet, paste: BackgroundPaste) -> None:
         def work(picture: TrainingImage, rng: np.random.Generator) -> list:
@@ -134,7 +138,7 @@ class ChannelsTrainer:
         )
         shape = {"depth": schedule.depth, "sample": schedule.sample, "teams": _TEAMS}
         trees = fit_trees_among(
-            box_examples.rows, good, bad, schedule.trees, rng=self.rng, rate=_RATE, **shape
+            box_examples.rows, good, bad, schedule.trees, rng=self.rng, rate=_LEARNING_RATE, **shape
         )
         return BoxRefiner(self.grid, network, trees)
 

@@ -30,12 +30,18 @@ from eyespot.training.request import TrainRequest
 from eyespot.training.settings import SizeSettings, WindowCount
 from eyespot.training.training_set import TrainingSet
 
-_OBJECTS_PER_VIEW, _SPREAD_PER_VIEW, _MOST_VIEWS = 36, 0.17, 3
-_ENOUGH_EXAMPLES, _MOST_COPIES = 2000, 8
+_OBJECTS_PER_VIEW = 36
+_SPREAD_PER_VIEW = 0.17
+"""Of the deviation of a class's log aspect ratios."""
+_MOST_VIEWS = 3
+_ENOUGH_EXAMPLES = 2000
+_MOST_COPIES = 8
 _FEW_OBJECTS = 100
 _STEPS, _ROOT_STEPS = 10, 3
 """Of mining and fitting in a round."""
-_SMALL_BUT_USEFUL, _UPSCALE_PENALTY = 0.7, 0.1
+_SMALL_BUT_USEFUL = 0.7
+"""The share of a root's size down to which training searches."""
+_UPSCALE_PENALTY = 0.1
 
 log = logging.getLogger("eyespot")
 
