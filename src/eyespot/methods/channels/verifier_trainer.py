@@ -70,12 +70,12 @@ class VerifierTrainer:
             pyramid = scan.pyramid(picture.planes(scan.features))
             found = scan.candidates(pyramid, picture.limits(scan.sizes))
             if len(found):
-                found = scan.suppression.refine(pyramid, look.refine(pyramid, found))
+                found = scan.suppression.refine(pyramid, box_refiner.refine(pyramid, found))
             boxes = nudged(found.xyxy[: _SURVIVORS_PER_PICTURE + len(picture.objects)], 0.2, rng)
             return judged(pyramid.source, picture, self.crop, boxes, rng)
 
         data = data.where(lambda picture: picture.background).shuffled(self.rng)
-        look = replace(
+        box_refiner = replace(
             cast(BoxRefiner, detector.refiners[0]), max_weak_candidates=3 * _SURVIVORS_PER_PICTURE
         )
         scan, found, count = lenient(detector), [], 0
