@@ -87,6 +87,8 @@ class Detector(Model):
         method: its name in the table of `eyespot.methods`.
         class_names: what `class_id` counts through.
         threshold: the default `min_confidence`.
+        count_thresholds: for each class, the confidence at which held-back pictures were counted
+            best.
         needs_colour: its held-back pictures showed that it fails in grey, so it refuses that.
         training: what it learned from, if it was trained here.
     """
@@ -94,12 +96,16 @@ class Detector(Model):
     method: str
     class_names: tuple[str, ...]
     threshold: float = 0.5
+    count_thresholds: tuple[float, ...] | None = None
     needs_colour: bool = False
     training: TrainingRecord | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require(all(isinstance(name, str) for name in self.class_names), "a class has no name")
         require(0 <= self.threshold <= 1, "the threshold is outside 0..1")
+        if (own := self.count_thresholds) is not None:
+            sound = len(own) == len(self.class_names) and all(0 <= each <= 1 for each in own)
+            require(sound, "the thresholds for counting do not suit the classes")
 
     @property
     def sees_colour(self) -> bool:

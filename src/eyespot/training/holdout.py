@@ -24,6 +24,8 @@ _GREY_PICTURES = 24
 _NEEDS_COLOUR = 0.4
 """A model needs colour if, in grey, it keeps less than this share of its AP50."""
 _OVERLAPS = np.linspace(0.5, 0.95, 10)
+_COUNT_THRESHOLDS = np.arange(5, 96) / 100
+_SMOOTHING = 8 - np.abs(np.arange(-7, 8))
 _GENERATED = (
     "The scenes were generated, so there are no figures: they would say nothing of real photos. "
     "Label a few photos, and run `eyespot evaluate` on them."
@@ -98,6 +100,19 @@ def _figures(
             rates = curve.average_precision, precision, true / unseen
         figures.append(ClassMetrics(name, total, unseen, *rates))
     return tuple(figures)
+
+
+def count_threshold(confidences: list[np.ndarray], truth: np.ndarray) -> float:
+    """The confidence at which the pictures' counts are nearest to the `truth`.
+
+    The error is jagged, so it is smoothed, and the middle of the best stretch is taken.
+    """
+    counts = np.array([(own[:, None] >= _COUNT_THRESHOLDS).sum(0) for own in confidences])
+    errors = np.abs(counts - truth[:, None]).sum(0)
+    padded = np.pad(errors, len(_SMOOTHING) // 2, "edge")
+    smooth = np.convolve(padded, _SMOOTHING, "valid")
+    best = _COUNT_THRESHOLDS[smooth == smooth.min()]
+    return float(best[len(best) // 2])
 
 
 def _reliability_notes(held: TrainingSet) -> tuple[str, ...]:
@@ -185,6 +200,21 @@ class Trial(Generic[D]):
         )
         return grey < _NEEDS_COLOUR * colour
 
+    def _count_thresholds(self, calibration: Calibration, usual: float) -> tuple[float, ...] | None:
+        """For each class, the confidence with the least error in the count of a picture."""
+        judged = zip(self.held, self._judged, strict=True)
+        whole = [(own.objects, found[o[0] != IGNORED]) for own, (found, o) in judged if own.background]
+        if not whole or self._data.generated:
+            return None
+        thresholds = []
+        for number in range(len(self._data.class_names)):
+            truth = np.array([(objects.class_id == number).sum() for objects, _ in whole])
+            scores = [found.confidence[found.class_id == number] for _, found in whole]
+            confidences = [calibration.confidence(own) for own in scores]
+            enough = truth.sum() >= _FEW_OBJECTS
+            thresholds.append(count_threshold(confidences, truth) if enough else usual)
+        return tuple(thresholds)
+
     def finish(self, *, refit: bool = True, balance: bool = False) -> D:
         """The calibrated detector, which with `refit` has learned from all pictures.
 
@@ -212,6 +242,7 @@ class Trial(Generic[D]):
             detector,
             calibration=calibration,
             threshold=threshold,
+            count_thresholds=self._count_thresholds(calibration, threshold),
             needs_colour=needs_colour,
             training=untested_record(data, _GENERATED) if data.generated else record,
         )
