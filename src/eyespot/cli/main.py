@@ -23,6 +23,7 @@ from eyespot.errors import EyespotError
 COMMANDS = {
     "train": "Train a detector, classifier or segmenter from labelled pictures.",
     "detect": "Find objects in pictures, folders, video or a camera.",
+    "count": "Count objects in pictures or video, within zones and across lines.",
     "evaluate": "Score a model on labelled pictures.",
     "show": "Draw what a model has learned.",
     "export": "Write a model as ONNX, or in a form that OpenCV loads.",

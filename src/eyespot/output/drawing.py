@@ -36,7 +36,7 @@ def annotate(
     from eyespot.output.paint import outline
 
     pixels = rgb_copy(image)
-    width = max(2, round(max(pixels.shape[:2]) / 500))
+    width = line_width(pixels)
     keys = found.class_id if found.track_id is None else found.track_id
     colours = [colour_of(key) for key in keys.tolist()]
     paints = np.array(colours, np.uint8).reshape(-1, 3)
@@ -60,6 +60,23 @@ def annotate(
         if texts[row]:
             _draw_label(pixels, _tag(texts[row], colours[row], 4 + 4 * width), *places[row])
     return pixels
+
+
+def line_width(pixels: np.ndarray) -> int:
+    return max(2, round(max(pixels.shape[:2]) / 500))
+
+
+def draw_path(pixels: np.ndarray, points: np.ndarray, colour: Colour) -> None:
+    """Join (N, 2) points, in place."""
+    with _pen_around(pixels, points, width := line_width(pixels)) as (pen, places):
+        pen.line(places, colour, width, joint="curve")
+
+
+def draw_text(pixels: np.ndarray, lines: Sequence[str], x: float, y: float, colour: Colour) -> None:
+    """Write lines on a ground of this colour, from the point down, in place."""
+    for number, line in enumerate(lines, 1):
+        tag = _tag(line, colour, 4 + 6 * line_width(pixels))
+        _draw_label(pixels, tag, x, y + number * len(tag))
 
 
 @lru_cache(maxsize=512)

@@ -183,7 +183,7 @@ class Inputs:
             seen.add(key)
 
 
-def frame_columns(inputs: Inputs) -> tuple[str, ...]:
+def frame_columns(inputs: Iterable[Item]) -> tuple[str, ...]:
     """Which of "frame" and "time" the rows of some input will have."""
     columns: tuple[str, ...] = ()
     for item in inputs:

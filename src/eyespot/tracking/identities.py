@@ -136,11 +136,12 @@ class Identities:
         """The frame's confirmed objects with `track_id`, and every sighting not yet given out.
 
         Those include the earlier sightings of an object that has just been confirmed or rejoined.
+        A `cut` ends every tracklet, but objects may be rejoined across it: it may be a flash.
         """
         self._trails = {
             key: trail
             for key, trail in self._trails.items()
-            if not (cut or trail.is_gone(time, pixels.shape[1::-1]))
+            if not trail.is_gone(time, pixels.shape[1::-1])
         }
         linked = self._linker.update(found, cut=cut)
         sure = linked[linked.reaches(self._linker.threshold)]
@@ -177,7 +178,9 @@ class Identities:
     def _rejoin(self, keys: list[int]) -> bool:
         """Give new tracklets to the lost trails that they continue; false if there are none."""
         trails = self._trails
-        new = [k for k in keys if not trails[k].identity and len(trails[k].sightings) >= _LEAST_HITS]
+        new = [
+            k for k in keys if not trails[k].identity and len(trails[k].sightings) >= _LEAST_HITS
+        ]
         lost = sorted(trails.keys() - set(keys))
         if not (new and lost):
             return False

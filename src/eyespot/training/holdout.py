@@ -203,7 +203,9 @@ class Trial(Generic[D]):
     def _count_thresholds(self, calibration: Calibration, usual: float) -> tuple[float, ...] | None:
         """For each class, the confidence with the least error in the count of a picture."""
         judged = zip(self.held, self._judged, strict=True)
-        whole = [(own.objects, found[o[0] != IGNORED]) for own, (found, o) in judged if own.background]
+        whole = [
+            (own.objects, found[o[0] != IGNORED]) for own, (found, o) in judged if own.background
+        ]
         if not whole or self._data.generated:
             return None
         thresholds = []

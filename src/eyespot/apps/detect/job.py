@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from eyespot.apps.detect import coco_ids
-from eyespot.apps.detect.copies import Copies, write_labels
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
@@ -16,6 +15,7 @@ from eyespot.io.images import as_pixels, as_rgb, image_size, read_header
 from eyespot.io.levels import of_depth
 from eyespot.output.formats import FORMATS, YOLO_OBB, Format, Origin, printable
 from eyespot.output.redaction import redact
+from eyespot.runner.copies import Copies, write_labels
 from eyespot.runner.inputs import InputKind, Inputs, Item
 from eyespot.runner.job import Emit, Job, Outcome, Still
 from eyespot.runner.names import CLASS_LIST

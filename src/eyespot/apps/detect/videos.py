@@ -19,12 +19,12 @@ from eyespot.apps.detect.clips import (
     search_clip,
     search_live,
 )
-from eyespot.apps.detect.copies import Copies
 from eyespot.detections import Detections
 from eyespot.errors import InputError, OutputError
 from eyespot.io.video import Frame, Video
 from eyespot.output.formats import Origin
 from eyespot.output.redaction import carried, redact
+from eyespot.runner.copies import Copies
 from eyespot.runner.inputs import InputKind, Item
 from eyespot.runner.job import Emit, fault_of
 from eyespot.runner.progress import Progress
