@@ -150,6 +150,11 @@ METHODS = (
             "templates": "templates",
         },
     ),
+    Method(
+        "template",
+        "template",
+        kinds={"model": "template-settings template-detector", "pattern": "template"},
+    ),
     Method("context", "context", kinds={"model": "context-detector moving-context-detector"}),
     Method(
         "bag-of-words",

@@ -73,6 +73,15 @@ class ObjectPicture:
             raise InputError("Its mask is empty, or it does not differ from the background.")
         return Cutout(grey, mask, 1.0)
 
+    def opacity(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Bytes of the picture's `shape`: its mask or silhouette, or else its own transparency."""
+        if self.mask is None and self.background is None:
+            alpha = read_alpha(self.source)
+            return np.full(shape, 255, np.uint8) if alpha is None else alpha
+        mask = self.read(math.inf).mask
+        assert mask is not None
+        return mask * np.uint8(255)
+
     def _outline(self) -> np.ndarray | None:
         if self.mask is not None:
             levels = read_alpha(self.mask)

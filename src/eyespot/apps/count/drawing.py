@@ -26,7 +26,7 @@ def draw_counts(
             tip, aside = middle + 3 * step, step[::-1] * (1, -1)
             arrow = middle, tip, tip - step + aside, tip, tip - step - aside
             draw_path(pixels, np.array(arrow), _YELLOW)
-        x, y = place.points.mean(0)
+        x, y = (place.points[0] + place.points.mean(0)) / 2
         draw_text(pixels, [place.name], x, y, _YELLOW)
     draw_text(pixels, summary(counts, places), 0, 0, _WHITE)
     return pixels

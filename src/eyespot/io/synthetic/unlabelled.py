@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from eyespot.errors import InputError
@@ -15,6 +17,12 @@ MAX_OBJECTS = 12
 _SCENES = 300
 
 
+def are_flat_objects(pictures: Sequence[Path]) -> bool:
+    """False for what are more likely labelled photos."""
+    labelled = any(p.with_suffix(s).is_file() for p in pictures for s in (".xml", ".txt", ".json"))
+    return not labelled and len(pictures) <= MAX_OBJECTS
+
+
 def with_made_samples(data: Any, negatives: Data | None, seed: int) -> Any:
     """`data`, with samples in the place of each .vec file and each picture."""
     items = [data] if isinstance(data, str | os.PathLike) else data
@@ -22,8 +30,7 @@ def with_made_samples(data: Any, negatives: Data | None, seed: int) -> Any:
         return data
     paths = [expanded(item) if isinstance(item, str | os.PathLike) else None for item in items]
     pictures = [path for path in paths if path and path.is_file() and is_picture(path)]
-    labelled = any(p.with_suffix(s).is_file() for p in pictures for s in (".xml", ".txt", ".json"))
-    if labelled or len(pictures) > MAX_OBJECTS:
+    if not are_flat_objects(pictures):
         raise InputError(
             f"A picture given as data is one flat object, and at most {MAX_OBJECTS} are taken. "
             "For labelled photos, give their folder or label file."

@@ -1,0 +1,1 @@
+"""Template matching: copies of a picture, by normalised cross-correlation in colour."""
