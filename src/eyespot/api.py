@@ -86,7 +86,7 @@ def train(
     Args:
         data: one or more paths of data sets, or a sequence of `Sample`.
         method: one of `eyespot.methods.DETECTOR_METHODS`. By default `channels` or `network`,
-            whichever does better on held-back pictures.
+            whichever does better on held-back pictures; for a picture of an object, what suits it.
         classes: the classes to learn; the others become background.
         single_class: treat all classes as one.
         negatives: pictures, folders or lists of pictures without any object.
@@ -97,10 +97,13 @@ def train(
         miss_cost, false_alarm_cost: set the threshold to that of least expected loss.
         options: the fields of the method's `Settings`.
     """
+    from eyespot.choosing.one_example import choose_for_pictures
     from eyespot.choosing.unlabelled import without_unlabelled
     from eyespot.learn.risk import least_risk_threshold
     from eyespot.training.request import TrainRequest
 
+    if method is None and negatives is None and not (options or verify or weak):
+        method, options = choose_for_pictures(data)
     learn = _trainer(method or ("channels" if verify or weak else None), options, verify)
     miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
     threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)

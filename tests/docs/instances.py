@@ -4,6 +4,8 @@ from support.things import PARTS, part, pasted, pose, texture, with_part, write
 def prepare(folder):
     for seed, name in enumerate(("atlas", "novel")):
         write(folder / "covers" / f"{name}.jpg", texture(seed))
+    write(folder / "sprites" / "hero.png", texture(3)[40:59, 40:63])
+    write(folder / "screen.png", texture(3))
     write(folder / "diary.jpg", texture(2))
     write(
         folder / "desk.jpg",

@@ -1,13 +1,14 @@
-"""Each template is searched at each size and angle, and the best matches are then fitted closely."""
+"""Each template is searched at each size and angle, and the best matches are then refined."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from eyespot._fields import Positive, Range
 from eyespot.detections import Detections
 from eyespot.detector import Detector, SearchOptions
 from eyespot.errors import InputError
@@ -40,16 +41,14 @@ class Settings(Stored, kind="template-settings"):
         exact: it is the same pixel for pixel, or enlarged by a whole number, in the same tones.
     """
 
-    min_scale: float = 0.5
-    max_scale: float = 2.0
-    max_angle: float = 0.0
+    min_scale: Positive = 0.5
+    max_scale: Positive = 2.0
+    max_angle: Annotated[float, Range(0, 180)] = 0.0
     exact: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.max_angle <= 180:
-            raise InputError(f"max_angle must lie in 0..180, not {self.max_angle}.")
-        if not 0 < self.min_scale <= self.max_scale < math.inf:
-            raise InputError("min_scale and max_scale must be positive, and in that order.")
+        if self.min_scale > self.max_scale:
+            raise InputError("min_scale and max_scale must be in that order.")
         if self.exact and (self.max_angle or math.ceil(self.min_scale) > self.max_scale):
             raise InputError("An exact copy has a whole number as its scale, and no max_angle.")
 
@@ -115,6 +114,8 @@ class TemplateDetector(Detector, kind="template-detector"):
         low = max(settings.min_scale, min(_SMALLEST_SIZE / size, 1, settings.max_scale))
         low = search.min_size / size if search.min_size else low
         high = search.max_size / size if search.max_size else settings.max_scale
+        if low > high:  # The caller's limit wins, and has an octave beside it.
+            low, high = (low, 2 * low) if search.min_size else (high / 2, high)
         return low, min(high, max(shape[:2]) / max(template.sides))
 
     def _poses(self, shape: tuple[int, ...], search: SearchOptions) -> Iterator[_Pose]:

@@ -1,0 +1,1 @@
+from docs.detecting import prepare as prepare
