@@ -118,7 +118,7 @@ def _look(graph: Graph, model: NetworkDetector, maps: list[str], boxes: str) -> 
     grid, sides = np.stack(np.meshgrid(steps, steps), 2).reshape(-1, 2), _sides(graph, boxes)
     corner = graph.Unsqueeze(graph.columns(boxes, 0, 2), [0, 2])
     points, parts = graph.Add(corner, graph.Mul(graph.Unsqueeze(sides, [0, 2]), grid)), []
-    for own, stride in zip(maps[: refiner.MAPS], model.backbone.output_strides, strict=False):
+    for own, stride in zip(maps, model.backbone.output_strides, strict=True):
         places = graph.Sub(graph.Div(points, graph.Mul(_size_of(graph, own), stride / 2)), 1.0)
         parts.append(graph.Add(graph.GridSample(own, places, padding_mode="border"), 0.25))
     shapes = graph.Mul(graph.Log(graph.Max(sides, 1.0)), refiner.SHAPE_UNITS / 2 / math.log(2))

@@ -7,7 +7,7 @@ import numpy as np
 from eyespot._native.jit import f32
 from eyespot.convnet.floats import LINEAR, RELU, FloatLayer
 from eyespot.methods.network.cells import EDGES
-from eyespot.methods.network.refiner import GRID, MAPS, SHAPE_CHANNELS
+from eyespot.methods.network.refiner import GRID, SHAPE_CHANNELS
 
 _FIRST_LOG_REACHES, _FIRST_LOGIT = (0.7, 1.4), -3.0
 
@@ -58,6 +58,6 @@ def new_scan(widths: Sequence[int], classes: int, rng: np.random.Generator) -> l
 
 def new_refiner(widths: Sequence[int], outputs: int, rng: np.random.Generator) -> list[FloatLayer]:
     """One layer for each cell of the grid, and two for the whole of it."""
-    net = _Builder([sum(widths[:MAPS]) + SHAPE_CHANNELS], rng)
+    net = _Builder([sum(widths) + SHAPE_CHANNELS], rng)
     net.add_outputs(net.add(net.add(0, 32), 128, GRID), [0] * (EDGES + outputs))
     return net.layers

@@ -18,8 +18,6 @@ from eyespot.storage import Stored, require
 
 GRID, SPAN = 6, 1.3
 """Cells along each side of the grid, and its sides over the box's."""
-MAPS = 4
-"""How many of the backbone's maps it reads, the finest first."""
 SHAPE_CHANNELS, SHAPE_UNITS = 16, 24
 """The channels that tell a box's sides, and their steps for each octave."""
 MOVE_UNIT = 0.2
@@ -75,9 +73,9 @@ def describe_boxes(
 
     The last channels tell the box's width and height, which stretching hides.
     """
-    widths = np.cumsum([0, *(own.shape[3] for own in maps[:MAPS])]).tolist()
+    widths = np.cumsum([0, *(own.shape[3] for own in maps)]).tolist()
     cells = np.empty((len(boxes), GRID * GRID, widths[-1] + SHAPE_CHANNELS), u8)
-    for own, stride, first in zip(maps[:MAPS], strides, widths, strict=False):
+    for own, stride, first in zip(maps, strides, widths, strict=False):
         scaled = np.ascontiguousarray(boxes / stride, f32)
         _align(own.ravel(), np.array(own.shape[1:]), views, scaled, cells, first, GRID, SPAN)
     shapes = (np.log2(np.maximum(sides(boxes), 1)) * SHAPE_UNITS).clip(0, 255).astype(u8)
@@ -97,9 +95,8 @@ class Refiner(Stored, kind="network-refiner"):
     oriented: bool = False
 
     def check(self, maps: Sequence[MapSpec], classes: int) -> None:
-        read = maps[:MAPS]
-        shape = GRID, GRID, sum(own.channels for own in read) + SHAPE_CHANNELS
-        fits = not any(own.floats or own.channels % CELL for own in read)
+        shape = GRID, GRID, sum(own.channels for own in maps) + SHAPE_CHANNELS
+        fits = not any(own.floats or own.channels % CELL for own in maps)
         outputs = EDGES + classes + outlines.CODE * self.oriented
         fits &= self.network.shape == shape and self.network.outputs == outputs
         require(fits, "the refiner does not fit the backbone")

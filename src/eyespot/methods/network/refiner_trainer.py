@@ -15,7 +15,6 @@ from eyespot.methods.network.losses import giou_slopes
 from eyespot.methods.network.optimiser import Optimiser
 from eyespot.methods.network.refiner import (
     GRID,
-    MAPS,
     MOVE_UNIT,
     SHAPE_CHANNELS,
     Refiner,
@@ -54,7 +53,7 @@ class RefinerTrainer:
 
     @cached_property
     def _standard(self) -> Standard:
-        means, deviations = zip(*self.views.standards[:MAPS], strict=True)
+        means, deviations = zip(*self.views.standards, strict=True)
         # The grid's bytes are twice the maps'.
         return Standard(
             np.r_[2 * np.concatenate(means), [_SHAPE_STANDARD[0]] * SHAPE_CHANNELS].astype(f32),

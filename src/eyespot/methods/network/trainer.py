@@ -22,7 +22,7 @@ _MOST_PIXELS = 4.5e8
 """In all views. Their maps take 3.3 bytes a pixel."""
 _WARM_UP = 20
 _STEPS_PER_ROUND = 220
-_FIRST_FIT = 0.5
+_FIRST_FIT = 0.35
 """The share of the steps that come before the held-back pictures join."""
 
 log = logging.getLogger("eyespot")
