@@ -42,6 +42,8 @@ def measure(name, train, test):
     model.save(kept_models() / f"{name}.safetensors")
     images, labels = [sample.image for sample in test], [sample.labels for sample in test]
     found = model.detect(images, min_confidence=0)
+    if len(model.class_names) == 1:  # The user tasks call their one class "object".
+        labels = [own.replace(class_name=model.class_names[0]) for own in labels]
     figures = [
         score(*([own[own.class_name == each] for own in side] for side in (labels, found)))
         for each in sorted({str(each) for own in labels for each in own.class_name})

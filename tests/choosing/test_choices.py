@@ -24,13 +24,15 @@ def race(monkeypatch):
     """Which trials are run and which wins, if they have the given AP50 and AP."""
 
     def run(probe, channels, network):
-        tried = []
+        tried, held = [], TrainRequest(SCENES).training_set()
 
         def trial(name, scores):
             tried.append(name)
             record = TrainingRecord(np.zeros(0, np.uint64))
             model = eyespot.Detector(method=name, class_names=("a",), training=record)
-            return SimpleNamespace(ap50=scores[0], ap=scores[1], held=[0], finish=lambda **_: model)
+            return SimpleNamespace(
+                ap50=scores[0], ap=scores[1], held=held, finish=lambda **_: model
+            )
 
         monkeypatch.setattr(method, "find_weights", lambda: None)
         monkeypatch.setattr(method, "probe", lambda *_: trial("probe", probe))

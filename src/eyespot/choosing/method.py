@@ -21,8 +21,8 @@ from eyespot.training.training_set import TrainingSet
 _PROBE_EFFORT, _PROBE_SMALLEST = 0.15, 20
 _STEADY, _STEADY_EFFORT = 0.85, 0.55
 """From this AP50 of the small model the objects are steady, and the network gets this effort."""
-_FLAWLESS = 0.99, 0.8
-"""An AP50 and an AP that the network is not expected to beat."""
+_FLAWLESS, _ENOUGH_OBJECTS = (0.99, 0.8), 20
+"""An AP50 and an AP that the network is not expected to beat, on so many held-back objects."""
 _LEVEL = 0.01
 
 log = logging.getLogger("eyespot")
@@ -65,7 +65,8 @@ def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Set
         return _with_note(detector, "Chose 'network': it needs fewer pictures than 'channels'.")
     if steady := first.ap50 >= _STEADY:
         first = channels.try_out(data, Channels(), fast)
-        if first.ap50 >= _FLAWLESS[0] and first.ap >= _FLAWLESS[1]:
+        flawless = first.ap50 >= _FLAWLESS[0] and first.ap >= _FLAWLESS[1]
+        if flawless and len(first.held.objects) >= _ENOUGH_OBJECTS:
             note = f"Chose 'channels', the faster: it has {_scores(first)} on held-back pictures."
             return _with_note(first.finish(), note)
         rich = replace(rich, effort=max(rich.effort * _STEADY_EFFORT, 0.05))

@@ -156,7 +156,7 @@ def test_threads_and_an_interruption_change_nothing(random_filters, tmp_path, mo
 
     def write_and_stop(self, arrays):
         write(self, arrays)
-        if arrays[0] == 2:
+        if arrays[0][0] == 2:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(checkpoint, "_SAVE_SECONDS", -1)

@@ -29,6 +29,8 @@ from eyespot.training.windows import choose_windows
 _GIVEN_UP = 0.05, 0.1, 0.2, 0.3
 """The smallest size searched is the margin times one of these quantiles of the objects' sizes."""
 _MARGIN = 0.8
+_TINY = 0.75
+"""An object under this share of the window is tiny. Sets without any keep their whole margin."""
 _NEGLIGIBLE = 0.01
 """The held-back AP50 that giving up small objects may cost."""
 
@@ -78,7 +80,7 @@ def try_out(
     square. So a few tiny ones are given up, as far as that costs nothing on the held-back pictures.
     """
     trainer = prepare(data, features, settings, verify=verify)
-    if settings.min_size:
+    if settings.min_size or data.objects.size.min() >= _TINY * settings.size:
         return Trial(data, trainer.fit)
     first, *others = np.minimum(_MARGIN * np.quantile(data.objects.size, _GIVEN_UP), settings.size)
     trainer.scan.bound_enlarging(float(first))

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from eyespot._native.threads import parallel_map, serial_libraries
+from eyespot.errors import TrainingError
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.methods.network.refiner_trainer import RefinerTrainer
 from eyespot.methods.network.scales import Scales
@@ -19,9 +19,9 @@ from eyespot.training.training_set import TrainingSet
 
 _USUAL_PICTURES = 100
 _MOST_PIXELS = 4.5e8
-"""In all views. Their maps take 3.3 bytes a pixel."""
+"""In all views. Their maps take about 3.3 bytes a pixel."""
 _WARM_UP = 20
-_STEPS_PER_ROUND = 220
+_STEPS_PER_ROUND, _UNMINED = 220, 0.15
 _FIRST_FIT = 0.35
 """The share of the steps that come before the held-back pictures join."""
 
@@ -118,57 +118,63 @@ class NetworkTrainer:
         log.info("Describing %d views of the pictures.", count)
         rng = np.random.default_rng((data.seed, len(views)))
         views.add(images, picture_shares(fresh), count, rng)
+        if all(own.ignore.all() for own in views.labels):
+            raise TrainingError("No object has 2 pixels at this scale. Raise picture_size.")
         self.scan.admit_views()
         self.refiner.admit_views()
 
     def _reseed(self, *keys: int) -> None:
         """A round's draws depend on no earlier one's, so that training can resume at any."""
-        self.scan.rng, self.refiner.rng = np.random.default_rng(
-            (self.everything.seed, *keys)
-        ).spawn(2)
+        rng = np.random.default_rng((self.everything.seed, *keys))
+        self.scan.rng, self.refiner.rng = rng.spawn(2)
 
-    def _learn(self, data: TrainingSet, whole: _Phase) -> None:
-        schedule, optimisers = self.schedule, (self.scan.optimiser, self.refiner.optimiser)
-        steps = [
-            max(round(n * whole.share), 2) for n in (schedule.scan_steps, schedule.refiner_steps)
-        ]
+    def _plan_rounds(self, phase: _Phase) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each round, the rate of each step of the scan and of the refiner."""
+        schedule = self.schedule
+        scan = schedule.scan_rate * _paces(schedule.scan_steps, phase)
+        refiner = schedule.refiner_rate * _paces(schedule.refiner_steps, phase)
         # Each round scans every view, so many views call for longer rounds.
-        rounds = max(round(steps[0] / max(_STEPS_PER_ROUND, len(self.views) / 2.5)), 2)
-        # Nothing can be mined before the first round, which is therefore short.
-        ends = (
-            np.linspace(0, 1, rounds + 1)[1:-1]
-            if self.scan.optimiser.steps
-            else np.linspace(0.15, 1, rounds + 1)[:-1]
-        )
-        paces = [np.split(_paces(count, whole), (ends * count).astype(int)) for count in steps]
-        rounds = len(ends) + 1
-        saved, done = (
-            SavedRounds((self.scales, self.views.changes, schedule, whole, data.seed), data),
-            0,
+        count = max(round(len(scan) / max(_STEPS_PER_ROUND, len(self.views) / 2.5)), 2)
+        starts = np.linspace(0, 1, count + 1)[1:-1]
+        if not self.scan.optimiser.steps:  # A short round comes first, since nothing can be mined.
+            starts = np.linspace(_UNMINED, 1, count + 1)[:-1]
+        rounds = (np.split(own, (starts * len(own)).astype(int)) for own in (scan, refiner))
+        return list(zip(*rounds, strict=True))
+
+    def _learn_round(self, scan_rates: np.ndarray, refiner_rates: np.ndarray) -> None:
+        """The two stages share no weights, so they learn side by side."""
+        if self.scan.optimiser.steps:
+            self.scan.mine()
+
+        def learn_scan() -> None:
+            for rate in scan_rates:
+                self.scan.step(rate, self.schedule.decay)
+
+        def learn_refiner() -> None:
+            for rate in refiner_rates:
+                self.refiner.step(self.scan.proposals, rate, self.schedule.decay)
+
+        parallel_map(lambda learn: learn(), (learn_scan, learn_refiner))
+
+    def _learn(self, data: TrainingSet, phase: _Phase) -> None:
+        rounds, done = self._plan_rounds(phase), 0
+        scan, refiner = self.scan.optimiser, self.refiner.optimiser
+        saved = SavedRounds(
+            (self.scales, self.views.changes, self.schedule, phase, data.seed), data
         )
         if state := saved.read():
-            done = int(state[0])
-            log.info("Resuming after round %d of %d.", done, rounds)
-            for optimiser, values, count in zip(optimisers, state[1:3], state[3], strict=True):
-                optimiser.state[:], optimiser.steps = values, int(count)
-            self.scan.proposals = state[4]
-        for number in range(done, rounds):
-            log.info("Learning, round %d of %d.", number + 1, rounds)
-            self._reseed(len(data), number + 1)
-            if self.scan.optimiser.steps:
-                self.scan.mine()
-            stages: tuple[tuple[Callable[[float, float], None], np.ndarray], ...] = (
-                (self.scan.step, paces[0][number] * schedule.scan_rate),
-                (
-                    partial(self.refiner.step, self.scan.proposals),
-                    paces[1][number] * schedule.refiner_rate,
-                ),
-            )
-            parallel_map(lambda own: [own[0](rate, schedule.decay) for rate in own[1]], stages)
-            states, counts = zip(*((own.state, own.steps) for own in optimisers), strict=True)
-            saved.write([number + 1, *states, counts, self.scan.proposals])
+            counts, scan.state[:], refiner.state[:], self.scan.proposals = state
+            done, scan.steps, refiner.steps = counts.tolist()
+            log.info("Resuming after round %d of %d.", done, len(rounds))
+        for number, rates in enumerate(rounds[done:], done + 1):
+            log.info("Learning, round %d of %d.", number, len(rounds))
+            self._reseed(len(data), number)
+            self._learn_round(*rates)
+            counts = np.array([number, scan.steps, refiner.steps])
+            saved.write([counts, scan.state, refiner.state, self.scan.proposals])
 
 
-def _paces(count: int, whole: _Phase) -> np.ndarray:
+def _paces(all_steps: int, phase: _Phase) -> np.ndarray:
+    count = max(round(all_steps * phase.share), 2)
     warming = np.minimum(np.arange(1, count + 1) / min(_WARM_UP, count / 4), 1)
-    return np.asarray(np.linspace(whole.start, whole.end, count, endpoint=False) * warming)
+    return np.asarray(np.linspace(phase.start, phase.end, count, endpoint=False) * warming)

@@ -157,43 +157,51 @@ def _moved(
     return moved[(share > _SLIVER) | (labels.ignore & (share > 0))]
 
 
+def _piece(
+    image: TrainingImage,
+    scale: float,
+    room: np.ndarray,
+    changes: ViewAugmentation,
+    rng: np.random.Generator,
+) -> View:
+    """A cut of one picture, with the width and height `room`."""
+    pixels, objects, labels = image.pixels, image.objects, image.labels
+    size = np.array(pixels.shape[1::-1])
+    aim = rng.random(2) * size
+    if len(objects) and rng.random() < _AIMED:
+        chosen = objects[rng.integers(len(objects))]
+        aim = centres(chosen.xyxy[0])
+        if chosen.size[0] * scale > changes.side:  # It will be found on a coarser level.
+            scale = changes.side * rng.uniform(0.4, 0.8) / chosen.size[0]
+    if rng.random() < _MAGNIFIED:
+        scale *= rng.uniform(*_MAGNIFICATIONS)
+        labels = labels[labels.ignore | (labels.size * scale < 1.5 * changes.largest)]
+    linear = _linear_map(scale, changes, rng)
+    shift = _shift(size, aim, linear, room, rng)
+    if rng.random() < _BLANK:
+        return View(rng.integers(256, size=(rng.choice([1, 3]), 1, 1)), Detections())
+    labels = _moved(labels, linear, shift, room)
+    if not image.background:
+        whole = np.r_[0, 0, room][None]
+        unknown = Detections(whole, ignore=True, corners=corners_of(whole))
+        labels = Detections.concatenate([labels, unknown])
+    return View(_relit(_cut(pixels, linear, shift, room), rng), labels)
+
+
 def make_view(
     images: Sequence[tuple[TrainingImage, float]],
     changes: ViewAugmentation,
     rng: np.random.Generator,
 ) -> View:
     """From the first of four pictures or from all, each given with its usual scale."""
-    side = changes.side
-    x, y = (
-        rng.integers(side // 4, 3 * side // 4, 2) // 4 * 4
-        if rng.random() < _MOSAICS
-        else (side,) * 2
-    )
+    x = y = side = changes.side
+    if rng.random() < _MOSAICS:
+        x, y = rng.integers(side // 4, 3 * side // 4, 2) // 4 * 4
     quarters = np.array([(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)])
     planes, labels = np.empty((3, side, side), u8), []
     for (image, scale), quarter in zip(images, quarters[areas(quarters) > 0], strict=False):
-        room, size, objects = sides(quarter), np.array(image.pixels.shape[1::-1]), image.objects
-        aim = rng.random(2) * size
-        if len(objects) and rng.random() < _AIMED:
-            chosen = objects[rng.integers(len(objects))]
-            aim = centres(chosen.xyxy[0])
-            if chosen.size[0] * scale > side:  # It will be found on a coarser level.
-                scale = side * rng.uniform(0.4, 0.8) / chosen.size[0]
-        if magnified := rng.random() < _MAGNIFIED:
-            scale *= rng.uniform(*_MAGNIFICATIONS)
-        linear = _linear_map(scale, changes, rng)
-        shift = _shift(size, aim, linear, room, rng)
         left, top, right, bottom = quarter
-        if rng.random() < _BLANK:
-            planes[:, top:bottom, left:right] = rng.integers(256, size=(rng.choice([1, 3]), 1, 1))
-            continue
-        planes[:, top:bottom, left:right] = _relit(_cut(image.pixels, linear, shift, room), rng)
-        own = image.labels
-        if magnified:
-            own = own[own.ignore | (own.size * scale < 1.5 * changes.largest)]
-        own = _moved(own, linear, shift, room)
-        labels.append(own.moved(shift=(left, top)))
-        if not image.background:
-            unknown = Detections(quarter, ignore=True, corners=corners_of(quarter[None]))
-            labels.append(unknown)
+        piece = _piece(image, scale, sides(quarter), changes, rng)
+        planes[:, top:bottom, left:right] = piece.planes
+        labels.append(piece.labels.moved(shift=(left, top)))
     return View(planes, Detections.concatenate(labels))
