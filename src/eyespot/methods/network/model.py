@@ -14,7 +14,7 @@ from eyespot.convnet.network import Convnet
 from eyespot.detections import Detections
 from eyespot.detector import SearchOptions
 from eyespot.methods.network.cells import EDGES, read_cells
-from eyespot.methods.network.refiner import Refiner
+from eyespot.methods.network.refiner import RoiRefiner
 from eyespot.methods.network.scales import Level, PlannedSearch, Scales
 from eyespot.ops.octaves import Octaves
 from eyespot.scanning.calibrated import CalibratedDetector, refuse_excess
@@ -43,7 +43,7 @@ class NetworkDetector(CalibratedDetector, kind="network-detector"):
     backbone: Convnet
     scales: Scales
     scan: Convnet | None = None
-    refiner: Refiner | None = None
+    refiner: RoiRefiner | None = None
     suppression: Suppression = field(default_factory=Suppression)
     log_distances: bool = True
     floor: float = -3.0

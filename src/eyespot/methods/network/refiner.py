@@ -88,7 +88,7 @@ def moved_boxes(boxes: np.ndarray, outputs: np.ndarray, share: float = 1.0) -> n
 
 
 @dataclass(frozen=True, eq=False)
-class Refiner(Stored, kind="network-refiner"):
+class RoiRefiner(Stored, kind="network-refiner"):
     """The network gives four moves and a logit a class; if `oriented`, then an outline's code."""
 
     network: Network

@@ -17,7 +17,7 @@ from eyespot.methods.network.refiner import (
     GRID,
     MOVE_UNIT,
     SHAPE_CHANNELS,
-    Refiner,
+    RoiRefiner,
     describe_boxes,
     moved_boxes,
 )
@@ -134,11 +134,11 @@ class RefinerTrainer:
                 own *= given > 0
         self.optimiser.step(found, rate, decay)
 
-    def rounded(self, proposals: np.ndarray) -> Refiner:
+    def rounded(self, proposals: np.ndarray) -> RoiRefiner:
         """The refiner in bytes."""
         values = self._forward(*self._sample(proposals), 0)
         peaks = [1.2 * np.maximum(own.max(0), 0.2 * own.max()) for own in values[1:-1]]
         layers = [(own.weights, own.bias, 1) for own in self.layers]
         layers[0] = layers[0][0] / self._standard.deviation, layers[0][1], 1
         centre = np.tile(self._standard.mean, (GRID, GRID, 1))
-        return Refiner(Network.rounded(layers, peaks, centre), self.oriented)
+        return RoiRefiner(Network.rounded(layers, peaks, centre), self.oriented)

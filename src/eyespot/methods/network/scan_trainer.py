@@ -46,7 +46,7 @@ def assign_cells(labels: Detections, cells: np.ndarray) -> np.ndarray:
     return owner
 
 
-class ScanTrainer:
+class DenseScanTrainer:
     """Goes on learning as the store gains views.
 
     Attributes:

@@ -23,7 +23,7 @@ _SURELY_TOLD, _TOLD_UPTURNED, _TOLD_SIDEWAYS = 0.95, 0.68, 0.72
 gained, so turns need clear evidence."""
 
 
-class Symmetry(NamedTuple):
+class AllowedChanges(NamedTuple):
     mirror: bool
     turns: int
 
@@ -41,7 +41,7 @@ def _told_apart(changes: np.ndarray) -> float:
     return float(np.sign((changes * (changes.sum(0) - changes)).sum(1)).mean() + 1) / 2
 
 
-def find_symmetry(data: TrainingSet, backbone: Convnet, rng: np.random.Generator) -> Symmetry:
+def find_symmetry(data: TrainingSet, backbone: Convnet, rng: np.random.Generator) -> AllowedChanges:
     counts = np.bincount(data.objects.class_id)
     most = np.clip(_OBJECTS // len(counts), 2 * _FEWEST, _OBJECTS // 2)
 
@@ -64,10 +64,10 @@ def find_symmetry(data: TrainingSet, backbone: Convnet, rng: np.random.Generator
     each_class = ([rows for own, rows in found if own == n] for n in range(len(counts)))
     changes = [np.stack(own, 1) for own in each_class if len(own) >= _FEWEST]
     if not changes:
-        return Symmetry(mirror=len(counts) == 1, turns=1)
+        return AllowedChanges(mirror=len(counts) == 1, turns=1)
     mirrored, upturned, sideways = np.array([list(map(_told_apart, own)) for own in changes]).T
     lopsided = np.array([is_lopsided(own[0], own[2]) for own in changes])
     turns = 1
     if upturned.mean() < _TOLD_UPTURNED and upturned.max() < _SURELY_TOLD:
         turns = 4 if sideways.mean() < _TOLD_SIDEWAYS and sideways.max() < _SURELY_TOLD else 2
-    return Symmetry(not (lopsided & (mirrored > _SURELY_TOLD)).any(), turns)
+    return AllowedChanges(not (lopsided & (mirrored > _SURELY_TOLD)).any(), turns)

@@ -19,9 +19,9 @@ from eyespot.methods.network.backbone import CREDIT, find_weights, load_backbone
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.methods.network.refiner_trainer import RefinerTrainer
 from eyespot.methods.network.scales import Scales
-from eyespot.methods.network.scan_trainer import ScanTrainer
+from eyespot.methods.network.scan_trainer import DenseScanTrainer
 from eyespot.methods.network.symmetry import find_symmetry
-from eyespot.methods.network.trainer import NetworkTrainer, Schedule
+from eyespot.methods.network.trainer import NetworkSchedule, NetworkTrainer
 from eyespot.methods.network.view_store import ViewStore
 from eyespot.methods.network.views import ViewAugmentation
 from eyespot.training.holdout import Trial
@@ -105,14 +105,14 @@ def prepare(data: TrainingSet, settings: Settings, weights: Path) -> NetworkTrai
     backbone = load_backbone(weights)
     scales, side = choose_scales(data, settings)
     changes = choose_changes(data, backbone, scales, side, settings)
-    schedule = Schedule.for_pictures(len(data), settings.effort)
+    schedule = NetworkSchedule.for_pictures(len(data), settings.effort)
     views = ViewStore(backbone, changes, max(round(schedule.pixels / side**2), 16))
     classes, widths = len(data.class_names), [own.channels for own in backbone.output_specs]
     rng, outline = (
         np.random.default_rng(data.seed),
         outlines.CODE * (data.objects.corners is not None),
     )
-    scan = ScanTrainer(views, heads.new_scan(widths, classes, rng))
+    scan = DenseScanTrainer(views, heads.new_scan(widths, classes, rng))
     refiner = RefinerTrainer(views, heads.new_refiner(widths, classes + outline, rng), classes)
     suppression = choose_suppression(data, across_classes=False)
     blank = partial(

@@ -12,7 +12,7 @@ from eyespot.errors import TrainingError
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.methods.network.refiner_trainer import RefinerTrainer
 from eyespot.methods.network.scales import Scales
-from eyespot.methods.network.scan_trainer import ScanTrainer
+from eyespot.methods.network.scan_trainer import DenseScanTrainer
 from eyespot.methods.network.view_store import ViewStore
 from eyespot.training.checkpoint import SavedRounds
 from eyespot.training.training_set import TrainingSet
@@ -29,7 +29,7 @@ log = logging.getLogger("eyespot")
 
 
 @dataclass(frozen=True)
-class Schedule:
+class NetworkSchedule:
     """How much to learn. The values were chosen on held-out parts of five sets' training splits.
 
     Attributes:
@@ -87,9 +87,9 @@ class NetworkTrainer:
         everything: TrainingSet,
         blank: Callable[..., NetworkDetector],
         scales: Scales,
-        scan: ScanTrainer,
+        scan: DenseScanTrainer,
         refiner: RefinerTrainer,
-        schedule: Schedule,
+        schedule: NetworkSchedule,
     ) -> None:
         self.everything, self.blank, self.schedule = everything, blank, schedule
         self.scan, self.refiner, self.views = scan, refiner, scan.views
