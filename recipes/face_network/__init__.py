@@ -1,0 +1,12 @@
+"""Train the built-in `face` network from nothing. It needs PyTorch and OpenCV.
+
+From the project's root, with WIDER FACE's validation part in COCO form:
+
+    python -m recipes.face_network.label_voc VOC --yunet YUNET.onnx --exclude VOC_TEST.json
+    python -m recipes.face_network.train WIDER/train.json VOC/faces.json BACKGROUNDS/train.json \\
+        --checkpoint face.pt --minutes 120
+    python -m recipes.face_network.export face.pt WIDER/train.json
+
+Training holds its pictures in memory, about 6 GB. The learning rate follows the clock, so a run
+cannot be repeated bit for bit.
+"""
