@@ -1,13 +1,18 @@
-"""The face data sets that are packed as arrays."""
+"""The face data sets that are packed as arrays, or kept apart for their size."""
 
 import io
+import os
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+import eyespot
 from benchmarks.common import DATA
+
+WIDER_FOLDER = Path(os.environ.get("EYESPOT_WIDER") or DATA / "wider")
 
 
 @cache
@@ -20,3 +25,11 @@ def packed(name):
     if "landmarks" in arrays:
         arrays["points"] = (arrays["landmarks"] + 0.5) @ [1, 1j]
     return arrays
+
+
+def wider_test():
+    """WIDER FACE's test events, or None if they are not here."""
+    if not WIDER_FOLDER.is_dir():
+        print("\nThe rows for WIDER FACE need its folder in EYESPOT_WIDER.")
+        return None
+    return eyespot.read_dataset(WIDER_FOLDER / "test.json")

@@ -1,4 +1,4 @@
-"""`eyespot detect`: reading, start-up, folders, memory and blurring."""
+"""`eyespot detect`: reading, start-up, folders and memory."""
 
 import itertools
 import os
@@ -18,11 +18,10 @@ from skimage import data as samples
 import eyespot
 from benchmarks.common import DATA, print_table, race
 from benchmarks.untuned import Feature
-from eyespot.apps.detect import blurring
 from eyespot.apps.detect.job import DetectJob
 from eyespot.io.images import as_pixels, read_pixels
 from eyespot.io.sources import find_pictures
-from eyespot.output.pictures import pixel_slices, write_image
+from eyespot.output.pictures import write_image
 from eyespot.output.redaction import enlarged
 from eyespot.runner.inputs import Inputs
 from eyespot.runner.outputs import Outputs
@@ -254,40 +253,4 @@ def video_memory(count=5_000):
     print_table("Peak memory, MB", header, [["`detect --output --blur`", *peaks]])
 
 
-def coverage(labels, boxes, size):
-    """The hidden share of each face's box, and how many fills are false.
-
-    A fill is false if it hides less than half of every face, or repeats a better fill's face.
-    """
-    hidden = np.zeros(size[::-1], bool)
-    faces, claimed = [pixel_slices(box) for box in labels.xyxy], set()
-    for box in boxes:
-        own = np.zeros_like(hidden)
-        own[pixel_slices(box)] = True
-        hidden |= own
-        shares = [(own[f].mean(), n) for n, f in enumerate(faces) if n not in claimed]
-        if shares and max(shares)[0] >= 0.5:
-            claimed.add(max(shares)[1])
-    return [hidden[face].mean() for face in faces], len(boxes) - len(claimed), hidden.mean()
-
-
-def blur():
-    """How many of FDDB's faces are at least 80% hidden."""
-    detector, data = eyespot.load(MODEL), eyespot.read_dataset(DATA / "fddb" / "test.json")
-    rows = []
-    for name, options in (
-        ("`--blur`", blurring.blur_options(detector)),
-        ("The default search, boxes enlarged", {}),
-    ):
-        found = [detector.detect(sample.path, **options) for sample in data]
-        results = (
-            coverage(s.labels, enlarged(f), s.size) for s, f in zip(data, found, strict=True)
-        )
-        shares, false, area = zip(*results, strict=True)
-        covered = np.mean(np.concatenate(shares) >= 0.8)
-        rows.append([name, covered, np.mean(false), np.mean(area)])
-    header = ["Setting", "Faces hidden", "False boxes a picture", "Area filled"]
-    print_table("Blurring fddb/test.json", header, rows)
-
-
-TABLES = [reading, start_up, folder, memory, video_memory, blur]
+TABLES = [reading, start_up, folder, memory, video_memory]

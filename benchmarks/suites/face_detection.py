@@ -4,18 +4,25 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import pairwise
+from time import process_time
+from timeit import timeit
 
 import cv2
 import numpy as np
 from PIL import Image
+from scipy.io import loadmat
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.common import DATA, print_table, score, timed
+from benchmarks.face_data import WIDER_FOLDER, wider_test
 from benchmarks.untuned import Feature
 from eyespot import Detections
-from eyespot.ops.boxes import around, centres
+from eyespot.ops.boxes import around, centres, iou, sides
+from eyespot.output.pictures import pixel_slices
+
+WIDER = "WIDER FACE"
 
 
 def yunet(width=320, height=320):
@@ -30,46 +37,89 @@ def yunet_faces(network, image):
     return Detections(np.c_[rows[:, :2], rows[:, :2] + rows[:, 2:4]], rows[:, -1])
 
 
+@cache
+def found_in(name):
+    """A test set, and all that `face` and YuNet find in it."""
+    samples = wider_test() if name == WIDER else eyespot.read_dataset(DATA / name / "test.json")
+    searches = partial(eyespot.load("face").detect, min_confidence=0), partial(yunet_faces, yunet())
+    each = [[search(image) for search in searches] for image in (s.image for s in samples or ())]
+    least = 16 if name == WIDER else 0
+    return samples, [[own[own.size >= least] for own in found] for found in zip(*each, strict=True)]
+
+
 def accuracy():
-    detector, network, rows = eyespot.load("face"), yunet(), []
-    for name, smallest, measure in (
-        ("fddb", 24, "recall_at_0.1_per_image"),
-        ("cmu-mit", 18, "recall_at_31"),
+    rows = []
+    for name, measure in (
+        (WIDER, "ap50"),
+        (WIDER, "recall_at_0.1_per_image"),
+        ("fddb", "recall_at_0.1_per_image"),
+        ("cmu-mit", "recall_at_31"),
     ):
-        samples = eyespot.read_dataset(DATA / name / "test.json")
-        labels, images = [s.labels for s in samples], [s.image for s in samples]
-        found = [detector.detect(image, min_size=smallest, min_confidence=0) for image in images]
-        theirs = [yunet_faces(network, image) for image in images]
-        usual = [own[own.confidence >= detector.threshold] for own in found]
-        ours, peer, default = (score(labels, each, reshape=True) for each in (found, theirs, usual))
-        count = sum(map(len, usual))
-        rows.append(
-            [name, smallest, measure, ours[measure], peer[measure], default["recall_at_95"], count]
+        samples, both = found_in(name)
+        if samples:
+            labels = [sample.labels for sample in samples]
+            rows.append([name, measure, *(score(labels, f, reshape=True)[measure] for f in both)])
+    print_table("Faces", ("Set", "Measure", "`face`", "YuNet"), rows)
+
+
+def lightness(image, box):
+    """The median CIE L* of the middle of a face."""
+    middle = image[pixel_slices(around(centres(box), sides(box) / 2))]
+    return np.median(cv2.cvtColor(middle, cv2.COLOR_RGB2LAB)[..., 0]) / 2.55
+
+
+def wider_marks(samples):
+    """The data set's own marks of pose, occlusion and blur, for each face that is not ignored."""
+    table, marks = loadmat(WIDER_FOLDER / "wider_face_val.mat"), []
+    places = {
+        str(file[0][0]): (event, number)
+        for event, files in enumerate(table["file_list"][:, 0])
+        for number, file in enumerate(files)
+    }
+    for sample in samples:
+        event, number = places[sample.path.stem]
+        boxes, *columns = (
+            table[f"{name}_list"][event, 0][number, 0].astype(float)
+            for name in ("face_bbx", "pose_label", "occlusion_label", "blur_label")
         )
-    header = "set", "min_size", "measure", "`face`", "YuNet", "recall at the default", "boxes there"
-    print_table("Faces", header, rows)
+        faces = sample.labels.xyxy[~sample.labels.ignore]
+        rows = iou(faces, np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).argmax(1)
+        marks.append(np.hstack(columns)[rows])
+    return np.vstack(marks).T
 
 
-def verifier():
-    """The same model, stopped after its second look."""
-    whole, samples = eyespot.load("face"), eyespot.read_dataset(DATA / "fddb" / "test.json")
-    look, suppression = whole.refiners[:2]
-    recalls = [
-        score(
-            [sample.labels for sample in samples],
-            [model.detect(sample.image, min_size=24, min_confidence=0) for sample in samples],
-            reshape=True,
-        )["recall_at_0.1_per_image"]
-        for model in (replace(whole, refiners=(look,), suppression=suppression), whole)
-    ]
-    print_table("Recall on fddb", ("Without the verifier", "With it"), [recalls])
+def recall_by_kind():
+    """At the default threshold, and an overlap of 0.5."""
+    samples, both = found_in(WIDER)
+    if not samples:
+        return
+    faces, sure = (
+        [s.labels[~s.labels.ignore] for s in samples],
+        [f[f.reaches(0.5)] for f in both[0]],
+    )
+    overlaps = [iou(own.xyxy, found.xyxy) for own, found in zip(faces, sure, strict=True)]
+    hit = np.concatenate([each.max(1, initial=0) >= 0.5 for each in overlaps])
+    size = np.concatenate([own.size for own in faces])
+    pictures = zip((sample.image for sample in samples), faces, strict=True)
+    light = np.array([lightness(image, box) for image, own in pictures for box in own.xyxy])
+    pose, occlusion, blur = wider_marks(samples)
+    kinds = {"All": size > 0}
+    for low, high in pairwise([24, 32, 64, 128, np.inf]):
+        kinds[f"{low} to {high} pixels"] = (size >= low) & (size < high)
+    kinds |= {"Typical pose": pose == 0, "Atypical pose": pose == 1}
+    kinds |= {"Partly covered": occlusion == 1, "Heavily covered": occlusion == 2}
+    kinds["Heavily blurred"] = blur == 2
+    for low, high in pairwise([0, 30, 45, 60, 101]):
+        kinds[f"L* {low} to {high}"] = (light >= low) & (light < high)
+    rows = [[name, own.sum(), float(hit[own].mean())] for name, own in kinds.items()]
+    print_table("Recall of `face` on WIDER FACE", ("Faces", "Count", "Recall"), rows)
 
 
 def rotated():
     detector = eyespot.load("face")
     samples, rows = eyespot.read_dataset(DATA / "cmu-mit" / "test-rotated.json"), []
-    for step in (30, 45):
-        search = partial(detector.detect, min_size=18, min_confidence=0, angles=range(0, 360, step))
+    for step in (45, 90):
+        search = partial(detector.detect, min_confidence=0, angles=range(0, 360, step))
         found, seconds = timed(lambda search=search: [search(sample.image) for sample in samples])
         upright = [
             own.replace(
@@ -88,12 +138,16 @@ def speed():
     detector, network = eyespot.load("face"), yunet(640, 480)
     photos = [sample.image for sample in eyespot.read_dataset(DATA / "fddb" / "test.json")[:200:5]]
     images = [np.asarray(Image.fromarray(photo).resize((640, 480))) for photo in photos]
-    ours, theirs = race(
-        lambda: [detector.detect(image, min_size=40) for image in images],
+    calls = (
         lambda: list(map(network.detect, images)),
-    ) * (1000 / len(images))
-    header = "ms", "YuNet", "ratio"
-    print_table("Faces from 40 pixels up, in 640x480", header, [[ours, theirs, theirs / ours]])
+        lambda: list(map(detector.detect, images)),
+        lambda: [detector.detect(image, min_size=40) for image in images],
+    )
+    rounds = [[timeit(call, timer=process_time, number=1) for call in calls] for _ in range(4)]
+    theirs, *ours = np.min(rounds, 0) * (1000 / len(images))
+    searches = zip(("Default sizes", "`min_size=40`"), ours, strict=True)
+    rows = [[name, own, theirs, theirs / own] for name, own in searches]
+    print_table("Faces in 640x480", ("Search", "ms", "YuNet", "Times as fast"), rows)
 
 
 def features():
@@ -110,10 +164,13 @@ def features():
 
 def first_run():
     photo = eyespot.read_dataset(DATA / "fddb" / "test.json")[0].path
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "eyespot", "detect", "face", photo]
         run = partial(
-            subprocess.run, command, env={**os.environ, "EYESPOT_CACHE": cache}, capture_output=True
+            subprocess.run,
+            command,
+            env={**os.environ, "EYESPOT_CACHE": folder},
+            capture_output=True,
         )
         result, seconds = timed(run)
     print_table(
@@ -121,4 +178,4 @@ def first_run():
     )
 
 
-TABLES = [accuracy, verifier, rotated, speed, first_run]
+TABLES = [accuracy, recall_by_kind, rotated, speed, first_run]

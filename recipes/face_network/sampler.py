@@ -133,7 +133,8 @@ class Sampler:
 
     def _face_of_at_least(self, size: float) -> int:
         count = np.searchsorted(self._negated_sizes, -size)
-        return int(np.searchsorted(self._cumulative, self._rng.random() * self._cumulative[count]))
+        total = self._cumulative[max(count - 1, 0)]
+        return int(np.searchsorted(self._cumulative, self._rng.random() * total))
 
     def _point_in(self, box: np.ndarray) -> np.ndarray:
         return box[:2] + self._rng.random(2) * (box[2:] - box[:2])

@@ -7,6 +7,8 @@ from .api import load_classifier as load_classifier
 from .api import train as train
 from .api import train_classifier as train_classifier
 from .apps.count.count import count as count
+from .apps.detect.blurring import blur as blur
+from .apps.detect.blurring import blur_video as blur_video
 from .apps.naming.photos import name_photos as name_photos
 from .apps.naming.video import name_video as name_video
 from .apps.search.index import SearchIndex as SearchIndex

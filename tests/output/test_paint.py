@@ -26,15 +26,17 @@ def test_outlines_are_those_that_slices_draw():
         assert np.array_equal(pixels, expected)
 
 
-def test_fills_have_the_mean_colour_of_their_rim():
+def test_fills_have_the_mean_colour_of_their_uncovered_rim():
     for pixels, boxes in cases():
-        expected, neutral = pixels.copy(), pixels.copy()
+        neutral = pixels.copy()
         for box in boxes:
             neutral[pixel_slices(box)] = 128
+        expected = neutral.copy()
         for box in boxes:
             if (patch := neutral[pixel_slices(box, 1)]).size:
                 rim = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
-                expected[pixel_slices(box)] = rim.mean(0).astype(np.uint8)
+                if len(free := rim[(rim != 128).any(1)]):
+                    expected[pixel_slices(box)] = free.mean(0).astype(np.uint8)
         cover(pixels, boxes)
         assert np.array_equal(pixels, expected)
 

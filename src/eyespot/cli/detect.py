@@ -2,6 +2,7 @@
 
 import logging
 import time
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,11 @@ import typer
 
 from eyespot.cli.options import RowFormat, fail_for, format_of, names, numbers, rows_path
 from eyespot.errors import InputError
+
+
+class _Look(StrEnum):
+    BOX = "box"
+    OVAL = "oval"
 
 
 def _option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
@@ -64,6 +70,7 @@ def command(
     crops: Annotated[Path | None, _output("FOLDER", "Write each object as a picture.")] = None,
     blur: Annotated[Path | None, _output("FOLDER", "Write copies with objects hidden.")] = None,
     boxes: Annotated[Path | None, _output("FILE", "Labels with more boxes to blur.")] = None,
+    look: Annotated[_Look | None, _output(None, "The shape that hides; by default a box.")] = None,
     overwrite: Annotated[bool, _output(None, "Replace earlier files.", "--overwrite")] = False,
     threads: Annotated[int | None, _running("N", "By default, all cores.")] = None,
     scheduler: Annotated[str | None, _running("ADDRESS", "Run on a Dask cluster.")] = None,
@@ -72,7 +79,7 @@ def command(
     """Find objects in pictures, folders, video or a camera."""
     from eyespot import cluster
     from eyespot._native.threads import set_threads
-    from eyespot.apps.detect import blurring
+    from eyespot.apps.detect import blur_report, given_boxes
     from eyespot.apps.detect.job import DetectJob
     from eyespot.cli.any_model import load_detector
     from eyespot.combined import combine
@@ -83,6 +90,8 @@ def command(
 
     if boxes and not blur:
         raise InputError("--boxes adds to what is blurred, so it needs --blur.")
+    if look and not blur:
+        raise InputError("--look is that of what is blurred, so it needs --blur.")
     if threads is not None:
         set_threads(threads)
     models = [model, *(also or ())]
@@ -95,8 +104,7 @@ def command(
         "region": numbers(region, "--region"),
         "classes": (classes,) if classes in detector.class_names else names(classes),
     }
-    detector, options = blurring.for_blurring(detector) if blur else (detector, {})
-    options |= {name: value for name, value in given.items() if value is not None}
+    options = {name: value for name, value in given.items() if value is not None}
     output = rows_path(output)
     outputs = Outputs(format_of(format, output, for_json="coco"), output, annotate, blur, crops)
     inputs = Inputs(sources, split=split, outputs=outputs.from_root().picture_folders)
@@ -107,7 +115,8 @@ def command(
         bit_depth=bit_depth,
         track=track,
         labelled=labels,
-        boxes=blurring.read_boxes(boxes, inputs) if boxes else {},
+        boxes=given_boxes.read_boxes(boxes, inputs) if boxes else {},
+        look=(look or _Look.BOX).value,
     )
     protected, start = [*map(Path, models), *([boxes] if boxes else [])], time.perf_counter()
     with cluster.connect(scheduler):
@@ -117,7 +126,8 @@ def command(
     if seen := " and ".join(counted(count, word) for word, count in read.items() if count):
         log.info(f"Found {counted(tally.objects, 'object')} in {seen} ({seconds:.2f} s).")
         if blur:
-            log.info(blurring.ADVICE)
+            faces = detector.class_names == ("face",) or detector.method == "named-faces"
+            log.info("\n".join(blur_report.closing_lines(tally, "face" if faces else "object")))
     fail_for(tally.failures)
 
 

@@ -93,19 +93,24 @@ class _Reader:
         self._frames: Iterator[Any] = iter(())
         self._next = len(self._times)
         self._kept: dict[int, np.ndarray] = {}
+        self._sizes: dict[int, tuple[int, int]] = {}
 
     @cached_property
     def fingerprint(self) -> int:
         with self._path.open("rb") as file:
             return fingerprint_of(file.read(2**24) + str(len(self._times)).encode())
 
-    @cached_property
-    def _size(self) -> tuple[int, int]:
-        return self.frame(0).shape[1::-1]
-
     def size_of(self, index: int) -> tuple[int, int]:
+        """That of the key frame before it, since only there can the resolution change."""
         self._check(index)
-        return self._size
+        if not len(self._keys):
+            return self.frame(index).shape[1::-1]
+        key = int(self._keys[self._keys <= index].max(initial=0))
+        if key not in self._sizes:
+            with self._open() as video:
+                first = next(video.frames(since=float(self._times[key]), seek=True), None)
+            self._sizes[key] = (first.image if first else self.frame(index)).shape[1::-1]
+        return self._sizes[key]
 
     def _check(self, index: int) -> None:
         if not 0 <= index < len(self._times):

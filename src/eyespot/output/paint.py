@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from eyespot._native.jit import In2, Out, Out3, f32, inline, kernel, u8
+from eyespot._native.jit import In2, Out, Out2, Out3, f32, i64, inline, kernel, u8
 from eyespot._native.simd import item, load, put, store
 
 _RUN = 16
@@ -65,30 +65,42 @@ def _outline(
 
 
 @inline
-def _rim_mean(pixels: Out3[u8], edges: _Edges, channel: int) -> int:
+def _add_if_free(pixels: Out3[u8], place: int, sums: Out2[i64], n: int) -> None:
+    red, green = int(item(pixels, 3 * place)), int(item(pixels, 3 * place + 1))
+    blue = int(item(pixels, 3 * place + 2))
+    if red != _NEUTRAL or green != _NEUTRAL or blue != _NEUTRAL:
+        sums[n, 0] += red
+        sums[n, 1] += green
+        sums[n, 2] += blue
+        sums[n, 3] += 1
+
+
+@inline
+def _sum_rim(pixels: Out3[u8], edges: _Edges, sums: Out2[i64], n: int) -> None:
+    """Red, green, blue and a count, of the pixels around a box that are not yet neutral."""
     height, width = pixels.shape[:2]
     left, top = max(edges[0] - 1, 0), max(edges[1] - 1, 0)
     right, bottom = min(edges[2], width - 1), min(edges[3], height - 1)
-    total = 0
     for x in range(left, right + 1):
-        total += int(item(pixels, 3 * (top * width + x) + channel))
-        total += int(item(pixels, 3 * (bottom * width + x) + channel))
+        _add_if_free(pixels, top * width + x, sums, n)
+        _add_if_free(pixels, bottom * width + x, sums, n)
     for y in range(top, bottom + 1):
-        total += int(item(pixels, 3 * (y * width + left) + channel))
-        total += int(item(pixels, 3 * (y * width + right) + channel))
-    return total // (2 * (right - left + bottom - top + 2))
+        _add_if_free(pixels, y * width + left, sums, n)
+        _add_if_free(pixels, y * width + right, sums, n)
 
 
 @kernel
-def _cover(pixels: Out3[u8], boxes: In2[f32], colours: Out[u8], brush: Out[u8]) -> None:
+def _cover(pixels: Out3[u8], boxes: In2[f32], sums: Out2[i64], brush: Out[u8]) -> None:
     _dip(brush, _NEUTRAL, _NEUTRAL, _NEUTRAL)
     for n in range(len(boxes)):
         _fill(pixels, _edges(pixels, boxes, n), brush)
-    for n in range(3 * len(boxes)):
-        colours[n] = _rim_mean(pixels, _edges(pixels, boxes, n // 3), n % 3)
     for n in range(len(boxes)):
-        _dip(brush, colours[3 * n], colours[3 * n + 1], colours[3 * n + 2])
-        _fill(pixels, _edges(pixels, boxes, n), brush)
+        _sum_rim(pixels, _edges(pixels, boxes, n), sums, n)
+    for n in range(len(boxes)):
+        count = sums[n, 3]
+        if count:
+            _dip(brush, sums[n, 0] // count, sums[n, 1] // count, sums[n, 2] // count)
+            _fill(pixels, _edges(pixels, boxes, n), brush)
 
 
 def outline(pixels: np.ndarray, xyxy: np.ndarray, colours: np.ndarray, width: int) -> None:
@@ -99,4 +111,4 @@ def outline(pixels: np.ndarray, xyxy: np.ndarray, colours: np.ndarray, width: in
 def cover(pixels: np.ndarray, xyxy: np.ndarray) -> None:
     """Fill each box with the mean colour around it, in which no covered pixel has a share."""
     boxes = np.ascontiguousarray(xyxy, f32)
-    _cover(pixels, boxes, np.empty(3 * len(boxes), u8), np.empty(_RUN_BYTES, u8))
+    _cover(pixels, boxes, np.zeros((len(boxes), 4), i64), np.empty(_RUN_BYTES, u8))

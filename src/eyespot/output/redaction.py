@@ -1,70 +1,54 @@
 """Hiding objects for good. A blur or a mosaic can be undone or recognised; a fill cannot."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import math
+from typing import Literal, get_args
 
 import numpy as np
 
 from eyespot.detections import Detections
+from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, rgb_copy
+from eyespot.ops.boxes import around, centres, sides
+
+Look = Literal["box", "oval"]
 
 # Added to each edge of a box, as shares of its size: left, top (for the hair), right, bottom.
 _MARGINS = np.array([-0.25, -0.5, 0.25, 0.25], np.float32)
-# In video a track bridges gaps this long, and is carried this far past both of its ends.
-GAP_SECONDS, CARRY_SECONDS = 1.0, 0.5
+_OVAL_MARGINS = np.array([-0.03, -0.15, 0.03, 0.0], np.float32)
 
 
-def redact(image: ImageLike, found: Detections) -> np.ndarray:
+def redact(image: ImageLike, found: Detections, *, look: Look = "box") -> np.ndarray:
     """A copy of the picture, RGB, with each box enlarged and filled in the colour around it.
 
-    No pixel under a fill has any effect on the result.
+    No pixel under a fill has any effect on the result. With `look="oval"` the fill is an oval that
+    holds the whole box, and has a soft edge beyond that.
     """
+    from eyespot.output.ovals import cover_ovals
     from eyespot.output.paint import cover
 
-    pixels = rgb_copy(image)
-    cover(pixels, enlarged(found))
+    if look not in get_args(Look):
+        raise InputError(f"look must be {' or '.join(get_args(Look))}, not {look!r}.")
+    pixels, boxes = rgb_copy(image), enlarged(found)
+    oval = np.isfinite(boxes).all(1) & (look == "oval")
+    cover(pixels, boxes[~oval])
+    if oval.any():
+        cover_ovals(pixels, _ovals(found[oval]))
     return pixels
 
 
 def enlarged(found: Detections) -> np.ndarray:
     """The boxes that `redact` fills."""
-    corners = found.xyxy.reshape(-1, 2, 2)
-    ordered = Detections(np.sort(corners, 1).reshape(-1, 4))  # Any two opposite corners will do.
+    ordered = _ordered(found)
     return ordered.xyxy + ordered.size[:, None] * _MARGINS
 
 
-def carried(
-    frames: Iterable[tuple[Detections, bool]], *, threshold: float | np.ndarray, rate: float
-) -> Iterator[Detections]:
-    """The boxes to hide in each frame: its own, and those that tracks bring from both sides.
+def _ordered(found: Detections) -> Detections:
+    """Any two opposite corners will do for a box."""
+    return Detections(np.sort(found.xyxy.reshape(-1, 2, 2), 1).reshape(-1, 4))
 
-    Args:
-        frames: each frame's detections, weak ones included, and whether it opens a shot.
-        threshold: the confidence that starts a track, or one for each class.
-        rate: frames a second.
 
-    It reads a few seconds ahead, and links overlapping windows so that memory stays flat.
-    """
-    from eyespot.tracking.linker import Linker
-    from eyespot.tracking.tracks import by_frame
-
-    gap, carry = (
-        max(round(seconds * min(rate, 240)), 1) for seconds in (GAP_SECONDS, CARRY_SECONDS)
-    )
-    margin = gap + carry
-    remaining, done = iter(frames), 0
-    window: list[tuple[Detections, bool]] = []
-    while True:
-        wanted = done + 2 * margin
-        window += islice(remaining, wanted - len(window))
-        linker = Linker(threshold=threshold, max_gap=gap, history=True)
-        cuts = np.flatnonzero([cut for _, cut in window])
-        for frame, (found, cut) in enumerate(window):
-            # Cuts in quick succession are a flash or a jolt, through which faces stay.
-            linker.update(found, cut=cut and np.sum(np.abs(cuts - frame) <= carry) == 1)
-        tracks = [track.extended(carry) for track in linker.tracks()]
-        last = len(window) < wanted
-        yield from by_frame(tracks, len(window))[done : None if last else -margin]
-        if last:
-            return
-        window, done = window[-2 * margin :], margin
+def _ovals(found: Detections) -> np.ndarray:
+    """The bounds of the oval through the corners of each box, once that has room for the hair."""
+    ordered = _ordered(found)
+    boxes = ordered.xyxy + ordered.size[:, None] * _OVAL_MARGINS
+    return around(centres(boxes), (sides(boxes) + 1) * math.sqrt(2))

@@ -1,6 +1,6 @@
 """What a command does with one input. `run` does the rest."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
         head: what the format's `head_for` gave.
         pictures, frames: how many were read.
         fault: an `OutputError` leaves the input's other outputs standing; any other does not.
+        counts: whatever else the job counts, by name.
     """
 
     rows: str = ""
@@ -32,6 +33,7 @@ class Outcome(NamedTuple):
     pictures: int = 0
     frames: int = 0
     fault: Exception | None = None
+    counts: Mapping[str, int] | None = None
 
 
 class Still(NamedTuple):
@@ -87,6 +89,10 @@ class Job:
 
     def process_video(self, item: Item, emit: Emit) -> None:
         raise InputError(f"{item.name} is video, and this command takes pictures.")
+
+    def remark(self, counts: Mapping[str, int]) -> str | None:
+        """Under what heading to list an input whose outcomes add up to these counts, if any."""
+        return None
 
     def finish(self) -> None:
         """Write whatever belongs to the whole run. It is not called if nothing was read."""

@@ -10,8 +10,8 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -31,7 +31,12 @@ Entry = tuple[float, tuple[int, int], Detections, bool]
 
 @dataclass
 class Tally:
-    """The inputs that are done. `names` is a digest of theirs, and `settings` of the job."""
+    """The inputs that are done. `names` is a digest of theirs, and `settings` of the job.
+
+    Attributes:
+        counts: the sums of those of the outcomes.
+        remarks: the names of the inputs under each `Job.remark`.
+    """
 
     settings: str = ""
     names: str = ""
@@ -41,6 +46,12 @@ class Tally:
     frames: int = 0
     objects: int = 0
     written: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+    remarks: dict[str, list[str]] = field(default_factory=dict)
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        for name, count in counts.items():
+            self.counts[name] = self.counts.get(name, 0) + count
 
 
 class Progress:
@@ -148,7 +159,7 @@ class Progress:
                 os.fsync(self._rows.fileno())
             self.tally.names = self._names.hexdigest()
             with replacing(self._folder / "state.json") as scratch:
-                scratch.write_text(json.dumps(asdict(self.tally)))
+                scratch.write_text(json.dumps(vars(self.tally)))
 
 
 def _line(entry: Entry) -> bytes:

@@ -100,6 +100,7 @@ class _Recorder:
         self._part.pictures += outcome.pictures
         self._part.frames += outcome.frames
         self._part.objects += outcome.objects
+        self._part.add_counts(outcome.counts or {})
         self._since_report += 1
         if (seconds := time.monotonic() - self._reported) > _REPORT_SECONDS:
             done = sum(each.pictures + each.frames for each in (self._progress.tally, self._part))
@@ -114,6 +115,10 @@ class _Recorder:
             _log.error(printable(f"Error: {text if item.name in text else f'{item.name}: {text}'}"))
             if not (live or isinstance(fault, OutputError)):
                 self._job.outputs.discard_copies(item)
+        else:
+            self._progress.tally.add_counts(self._part.counts)
+            if remark := self._job.remark(self._part.counts):
+                self._progress.tally.remarks.setdefault(remark, []).append(item.name)
         self._progress.advance(item, self._part, failed=bool(fault), written=self._rows.written)
         self._part = Tally()
 

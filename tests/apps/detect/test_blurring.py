@@ -1,9 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from support.spots import film, moving, save, scene
+from PIL import Image
+from skimage.data import astronaut
+from support import RELEASED
+from support.spots import Spots, film, moving, save, save_pages, scene
 
-from eyespot import Detections, read_image, read_video
-from eyespot.output.redaction import carried, redact
+import eyespot
+from eyespot import Detections, InputError, read_image, read_video
+from eyespot.apps.detect.blurring import for_blurring
+from eyespot.io.synthetic.scenes import make_scene
+from eyespot.ops.boxes import iou
+from eyespot.output.carrying import carried
+from eyespot.output.redaction import redact
+from eyespot.scanning.sizes import SizeRange
 from eyespot.tracking.linker import Linker
 from eyespot.tracking.tracks import by_frame
 
@@ -86,3 +97,135 @@ def test_a_video_that_fails_leaves_no_copy(here, cli):
     path.write_bytes(path.read_bytes()[:-1500])
     status, out, err = cli("detect", "spots", "a.mkv", "--blur", "out")
     assert status == 1 and "cut short" in err and out and not list(here.glob("out/*"))
+
+
+def hidden_frames(confidences):
+    """The frames in which something is hidden, given one box's confidence in some of them."""
+    box = Detections([9, 9, 30, 30])
+    found = (
+        box.replace(confidence=confidences[n]) if n in confidences else box[:0] for n in range(90)
+    )
+    return [
+        n for n, boxes in enumerate(carried(((f, False) for f in found), rate=24)) if len(boxes)
+    ]
+
+
+def test_the_reach_of_a_track_follows_its_evidence():
+    assert hidden_frames({40: 0.2}) == hidden_frames({40: 0.55}) == [40]
+    assert hidden_frames({40: 0.2, 43: 0.3, 60: 0.2}) == [40, 41, 42, 43, 60]
+    assert hidden_frames({40: 0.55, 60: 0.55}) == [40, 60]
+    assert hidden_frames(dict.fromkeys([40, 41, 42, 64], 0.8)) == list(range(28, 77))
+
+
+def test_a_fast_track_that_ends_does_not_sweep_the_frame():
+    frames = [(Detections([15 * n, 0, 15 * n + 30, 30] if n < 6 else ()), False) for n in range(30)]
+    assert max(boxes.xyxy[:, 2].max(initial=0) for boxes in carried(frames, rate=24)) < 140
+
+
+def test_nothing_in_a_box_affects_its_oval_which_fades_into_the_picture():
+    found = Detections([[0, 0, 20, 20], [18.5, 20.2, 50.5, 40], [80, 50, 110, 80]])
+    first = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
+    second = first.copy()
+    second[:20, :20] = second[20:40, 18:51] = second[50:, 80:] = 7
+    assert np.array_equal(redact(first, found, look="oval"), redact(second, found, look="oval"))
+    assert np.array_equal(redact(first, found, look="oval")[:20, 70:], first[:20, 70:])
+    assert np.ptp(redact(first, Detections([-9, -9, 200, 200]), look="oval")) == 0
+    ramp = np.tile(np.arange(0, 192, 2, dtype=np.uint8), (64, 1))
+    row = redact(ramp, Detections([38, 22, 58, 42]), look="oval")[32, :, 0].astype(int)
+    assert np.abs(np.diff(row)).max() < 6 and row[60] - row[36] > 20
+    with pytest.raises(InputError, match="box or oval"):
+        redact(first, found, look="round")
+
+
+def test_the_command_offers_the_oval(here, cli, detect):
+    image = scene((40, 24, 56, 40))
+    image[::2, :, 2] = 100
+    detect(save(here / "a.png", image), "--blur", "b.png", "--look", "oval")
+    assert np.array_equal(read_image("b.png"), eyespot.blur(image, "spots", look="oval"))
+    assert not np.array_equal(read_image("b.png"), eyespot.blur(image, "spots"))
+    assert read_image("b.png")[..., 0].max() == 40
+    assert "needs --blur" in cli("detect", "spots", "a.png", "--look", "oval")[2]
+
+
+def test_python_blurs_as_the_command_does(here, detect):
+    doubtful = scene((30, 20, 50, 40, 0, 140))
+    assert np.array_equal(eyespot.blur(doubtful[..., ::-1], Spots(), bgr=True), scene())
+    images = moving(30)
+    images[12] = images[12].clip(0, 95)
+    detect(film(here / "a.mp4", images), "--blur", "b.mp4")
+    eyespot.blur_video("a.mp4", "c.mp4", "spots")
+    assert np.array_equal(list(read_video("b.mp4")), list(read_video("c.mp4")))
+    with pytest.raises(eyespot.EyespotError):
+        eyespot.blur_video("a.mp4", "a.mp4", "spots", overwrite=True)
+    assert np.max(list(read_video("a.mp4"))) > 200
+
+
+def test_the_run_ends_with_what_it_hid_and_where_it_hid_nothing(here, cli):
+    save(here / "in/a.png", scene((10, 20, 30, 40), (60, 20, 80, 40)))
+    save(here / "in/b.png", scene()), save(here / "in/c.png", scene((30, 20, 50, 40, 0, 140)))
+    film(here / "in/d.mp4", [scene()] * 3)
+    err = cli("detect", "spots", "in", "--blur", "out")[2].replace("\\", "/")
+    assert "Hid 2 objects and 1 doubtful box" in err and "a.png" not in err
+    assert "Nothing was hidden in 2 files:\n  in/b.png\n  in/d.mp4\n" in err
+    assert "Only doubtful boxes were hidden in 1 file:\n  in/c.png\n" in err
+
+
+def test_given_boxes_are_joined_where_they_do_not_overlap(here, detect):
+    def places(n):
+        return (4 + 2 * n, 4, 16 + 2 * n, 16), (180 - 2 * n, 70, 192 - 2 * n, 82)
+
+    images = [scene(*((*box, 2, 255) for box in places(n)), size=(208, 96)) for n in range(60)]
+    film(here / "a.mp4", images)
+    rows = [(n, *places(n)[0]) for n in (0, 25, 50)] + [(n, *places(n)[1]) for n in (10, 35, 59)]
+    lines = "".join(f"a.mp4,{','.join(map(str, row))}\n" for row in rows)
+    (here / "missed.csv").write_text(f"source,frame,x1,y1,x2,y2\n{lines}")
+    detect("a.mp4", "--blur", "b.mp4", "--boxes", "missed.csv")
+    assert np.max(list(read_video("b.mp4"))) < 70
+
+
+@pytest.mark.parametrize(("frame", "box"), [(15, "100,70,160,110"), (5, "50,35,80,55")])
+def test_given_boxes_hold_across_a_change_of_resolution(here, detect, frame, box):
+    small, large = (
+        scene((50, 35, 80, 55, 2, 255)),
+        scene((100, 70, 160, 110, 2, 255), size=(192, 128)),
+    )
+    first = film(here / "first.ts", [small] * 10)
+    second = film(here / "second.ts", [large] * 7, times=np.arange(12, 19) / 25)
+    (here / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    (here / "missed.csv").write_text(f"source,frame,x1,y1,x2,y2\na.ts,{frame},{box}\n")
+    detect("a.ts", "--blur", "b.mp4", "--boxes", "missed.csv")
+    frames = list(read_video("b.mp4"))[3:]
+    assert len(frames) == 14 and np.max(frames) < 70
+
+
+@pytest.mark.parametrize("rows", ["found.csv", "results/found.csv"])
+@pytest.mark.parametrize("sources", [["in"], ["=a.png"], ["in/none.png"]])
+def test_the_commands_own_csv_reads_back(here, detect, rows, sources):
+    spotted = scene((30, 20, 50, 40))
+    save(here / "=a.png", spotted), save(here / "in/a.png", spotted)
+    save(here / "in/none.png", scene()), film(here / "in/b.mp4", moving(5))
+    save_pages(here / "in/c.tif", [scene(), spotted])
+    detect(*sources, "--output", rows, "--angles", "0")
+    detect(*sources, "--classes", "green", "--blur", "out", "--boxes", rows)
+    copies = [frame for path in (here / "out").iterdir() for frame in read_video(path)]
+    assert copies and np.max(copies) < 70
+
+
+def test_blurring_finds_objects_far_larger_than_those_of_training():
+    model = eyespot.load(RELEASED / "channels" / "channels.safetensors")
+    model = replace(model, sizes=(SizeRange(20, 80),))
+    sample = make_scene(100, classes=1)
+    nearest = Image.fromarray(sample.image).resize(tuple(4 * np.array(sample.size)))
+    labels = sample.labels.moved(scale=4)
+    search = for_blurring(model, {}, video=False)
+    assert labels.size.min() > 100 and not len(model.detect(nearest))
+    assert (
+        iou(labels.xyxy, search.detector.detect(nearest, **search.options).xyxy).max(1).min() > 0.3
+    )
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_face_is_hidden_whichever_way_its_photo_lies(turns):
+    photo = np.ascontiguousarray(np.rot90(astronaut()[:400], turns))
+    changed = np.rot90((eyespot.blur(photo) != photo).any(2), -turns)
+    assert changed[70:170, 180:270].mean() > 0.99 and changed.mean() < 0.2

@@ -96,13 +96,13 @@ def test_any_size_down_to_one_pixel_is_safe():
 
 
 def test_a_grey_model_reads_large_bgr_arrays_alike_on_any_threads():
-    from skimage.data import astronaut
-
-    face, image = eyespot.load("face"), np.tile(astronaut(), (3, 3, 1))[:1501, :1499].copy()
+    grey = eyespot.train(SEEN, method="channels", effort=0.2, colour=False)
+    image = np.tile(UNSEEN[0].image, (9, 7, 1))[:1501, :1499].copy()
     eyespot.set_threads(1)
-    plain = face.detect(image)
+    plain = grey.detect(image)
     eyespot.set_threads(3)
-    assert len(plain) >= 9 and face.detect(image[..., ::-1].copy(), bgr=True) == plain
+    assert not grey.sees_colour
+    assert len(plain) >= 9 and grey.detect(image[..., ::-1].copy(), bgr=True) == plain
 
 
 def test_threads_processes_and_files_agree(detector, tmp_path):

@@ -10,6 +10,7 @@ from support.cast import NAMES, Figure, made_up_cast, made_up_face, write_cast
 import eyespot
 from eyespot.methods.faces import train_eigenfaces as eigenfaces
 from eyespot.methods.faces import train_recogniser as faces
+from eyespot.methods.faces.alignment import align_all
 from eyespot.methods.faces.calibration import calibrate
 from eyespot.methods.faces.enrolment import enrol
 from eyespot.methods.faces.landmarks import built_in_landmarks
@@ -50,7 +51,9 @@ def test_saved_models_keep_their_answers_when_the_built_in_ones_change(method, w
     # These were saved with another landmark model and face space than the built-in ones.
     model = saved(method)
     assert len(model.landmarks.steps) != len(built_in_landmarks().steps)
-    chances = model.classify(made_up_face(1, 30)).probabilities
+    # The box is given, so that the figures do not follow the installed detector.
+    box = eyespot.Detections([0, 0, 64, 58.467])
+    chances = model.judge(align_all(made_up_face(1, 30), box, model.landmarks)[0])
     np.testing.assert_allclose(np.log(chances), wanted, rtol=0.02, atol=0.05)
 
 

@@ -1,63 +1,121 @@
-"""How a run searches when its aim is to hide objects, and the boxes that the user adds."""
+"""How to search when the aim is to hide objects, and the calls that do so from Python."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from os.path import realpath
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from eyespot import api
+from eyespot.apps.detect.face_search import IN_PHOTOS, IN_VIDEO, FaceSearch
 from eyespot.combined import CombinedDetector, combine
-from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
+from eyespot.files import PathLike
+from eyespot.io.images import ImageLike, as_pixels
 from eyespot.methods.faces.named import NamedFaces
-from eyespot.runner.inputs import Inputs
+from eyespot.methods.network.model import NetworkDetector
+from eyespot.output.redaction import Look, redact
 
-THRESHOLD = 0.1
-ANGLES = (0.0, -35.0, 35.0)
-ADVICE = (
-    "Look over the blurred copies before you share them: no detector finds everything, and "
-    "clothes, places and sound still tell who is who. Add what was missed with --boxes."
-)
-
-
-def blur_options(detector: Detector) -> dict[str, Any]:
-    """The options of `Detector.detect` that miss as little as is bearable."""
-    angles = getattr(detector, "angles", None) or ANGLES
-    return {"min_confidence": min(THRESHOLD, detector.threshold), "angles": angles}
+_THRESHOLD = 0.1
+_TILTS = (0.0, -35.0, 35.0)
+_QUARTER_TURNS = (0.0, 90.0, 180.0, -90.0)
+_ANY_SIZE = 1e6
 
 
-def for_blurring(detector: Detector) -> tuple[Detector, dict[str, Any]]:
-    """The detector and its `blur_options`. Each of several models gets its own."""
+class BlurSearch(NamedTuple):
+    """A detector, and the options of its `detect`."""
+
+    detector: Detector
+    options: dict[str, Any]
+
+
+def for_blurring(detector: Detector, given: Mapping[str, Any], *, video: bool) -> BlurSearch:
+    """The search that misses as little as is bearable. The options that are `given` prevail."""
+    given = {name: value for name, value in given.items() if value is not None}
+    lenient, angles = _lenient(detector, video, given.get("min_confidence"))
+    return BlurSearch(lenient, {"max_size": _ANY_SIZE, "angles": angles} | given)
+
+
+def _lenient(
+    detector: Detector, video: bool, threshold: float | None
+) -> tuple[Detector, tuple[float, ...] | None]:
+    """The detector with a low threshold, and the angles at which it should search."""
     if isinstance(detector, CombinedDetector):
-        each = [for_blurring(model) for model in detector.models]
-        lenient = (replace(model, threshold=own["min_confidence"]) for model, own in each)
-        angles = tuple(own["angles"] for _, own in each)
-        return replace(combine(*lenient), model_angles=angles), {}
-    if isinstance(detector, NamedFaces):
-        faces = replace(detector.faces, threshold=blur_options(detector.faces)["min_confidence"])
-        detector = replace(detector, faces=faces)
-    return detector, blur_options(detector)
+        models, angles = zip(*(_lenient(m, video, threshold) for m in detector.models), strict=True)
+        return replace(combine(*models), model_angles=angles), None
+    if isinstance(detector, NamedFaces):  # A given threshold is one for the names.
+        faces, turns = _lenient(detector.faces, video, None)
+        return replace(detector, faces=faces, weighted=threshold is None), turns
+    if isinstance(detector, NetworkDetector) and detector.class_names == ("face",):
+        grading = IN_VIDEO if video else IN_PHOTOS
+        search = FaceSearch(
+            method=detector.method,
+            class_names=detector.class_names,
+            threshold=min(grading.least, detector.threshold),
+            needs_colour=detector.needs_colour,
+            network=detector,
+            grading=grading if threshold is None else None,
+        )
+        return search, detector.angles or ((0.0,) if video else _QUARTER_TURNS)
+    lowered = replace(detector, threshold=min(_THRESHOLD, detector.threshold))
+    return lowered, getattr(detector, "angles", None) or _TILTS
 
 
-def read_boxes(path: Path, inputs: Inputs) -> Mapping[tuple[str, int | None], Detections]:
-    """The boxes of a label file, by real path and frame. One that would go unused is an error."""
-    from eyespot.io.datasets import read_dataset
-    from eyespot.io.frames import FrameSample
+def blur(
+    image: ImageLike,
+    model: Detector | PathLike = "face",
+    *,
+    look: Look = "box",
+    bgr: bool = False,
+    bit_depth: int | None = None,
+    **options: Any,
+) -> np.ndarray:
+    """A copy of the picture, RGB, with the objects hidden as `eyespot detect --blur` hides them.
 
-    dataset = read_dataset(path)
-    if dataset.unread:
-        raise InputError(f"Some boxes in {path} cannot be placed. {dataset.unread[0]}")
-    boxes: dict[tuple[str, int | None], Detections] = {}
-    for sample in dataset:
-        if len(sample.labels):
-            key: tuple[str, int | None] = realpath(sample.name), None
-            if isinstance(sample, FrameSample):
-                key = realpath(sample.video), sample.frame
-            boxes[key] = Detections(np.r_[boxes.get(key, Detections()).xyxy, sample.labels.xyxy])
-    unused = {file for file, _ in boxes} - {realpath(item.path) for item in inputs}
-    if unused:
-        raise InputError(f"{path} has boxes for {min(unused)}, which is not among the sources.")
-    return boxes
+    Args:
+        model: a detector, or what `load` takes.
+        look: "box" or "oval".
+        bgr, bit_depth, options: those of `Detector.detect`.
+    """
+    detector, options = for_blurring(_loaded(model), options, video=False)
+    pixels = as_pixels(image, bgr=bgr, bit_depth=bit_depth)
+    return redact(pixels, detector.detect(pixels, **options), look=look)
+
+
+def blur_video(
+    source: PathLike,
+    output: PathLike,
+    model: Detector | PathLike = "face",
+    *,
+    look: Look = "box",
+    overwrite: bool = False,
+    bit_depth: int | None = None,
+    **options: Any,
+) -> None:
+    """Write a copy of a video file, with its sound, as `eyespot detect --blur` does.
+
+    The arguments are those of `blur`, and `overwrite` is that of `VideoWriter`.
+    """
+    from eyespot.io.sources import is_live
+    from eyespot.io.video import Video, read_video
+    from eyespot.output.carrying import carried
+    from eyespot.output.video import VideoWriter
+
+    if is_live(source):
+        raise InputError("blur_video takes a file. For a camera, use eyespot detect --blur.")
+    detector, options = for_blurring(_loaded(model), options, video=True)
+    with (
+        Video(source, bit_depth=bit_depth) as video,
+        VideoWriter(output, like=source, overwrite=overwrite) as writer,
+    ):
+        # The search reads seconds ahead, so it decodes the file for itself.
+        stream = detector.stream(track=False, **options)
+        found = stream.search(read_video(source, bit_depth=bit_depth))
+        hidden = carried(found, rate=float(video.rate))
+        for frame, boxes in zip(video.frames(), hidden, strict=True):
+            writer.write(redact(frame.image, boxes, look=look), frame.time)
+
+
+def _loaded(model: Detector | PathLike) -> Detector:
+    return model if isinstance(model, Detector) else api.load(model)

@@ -42,7 +42,8 @@ class Clip(NamedTuple):
 
 
 def open_stream(job: "DetectJob") -> Stream:
-    return job.detector.stream(track=job.track, **job.options)
+    detector, options = job.video_search or (job.detector, job.options)
+    return detector.stream(track=job.track, **options)
 
 
 def plan_clips(item: Item, done: Sequence[float], *, split: bool) -> list[Clip]:

@@ -7,14 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from eyespot.apps.detect import coco_ids
+from eyespot.apps.detect import blur_report, coco_ids
+from eyespot.apps.detect.blurring import BlurSearch, for_blurring
+from eyespot.apps.detect.given_boxes import FileBoxes, in_pixels
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.io.images import as_pixels, as_rgb, image_size, read_header
 from eyespot.io.levels import of_depth
 from eyespot.output.formats import FORMATS, YOLO_OBB, Format, Origin, printable
-from eyespot.output.redaction import redact
+from eyespot.output.redaction import Look, redact
 from eyespot.runner.copies import Copies, write_labels
 from eyespot.runner.inputs import InputKind, Inputs, Item
 from eyespot.runner.job import Emit, Job, Outcome, Still
@@ -31,7 +33,9 @@ class DetectJob(Job):
         category_ids: what to write for each `class_id` of the model; None writes it as it is.
         track: link a video's detections into tracks.
         labelled: drawn boxes get their class and confidence.
-        boxes: more boxes to blur, by an input's real path and frame.
+        boxes: more boxes to blur, by an input's real path.
+        video_search: what takes the place of `detector` and `options` in video.
+        usual_thresholds: the detector's, before they were lowered for blurring.
     """
 
     formats = tuple(FORMATS)
@@ -42,7 +46,10 @@ class DetectJob(Job):
     category_ids: tuple[int, ...] | None = None
     track: bool = True
     labelled: bool = True
-    boxes: Mapping[tuple[str, int | None], Detections] = field(default_factory=dict)
+    boxes: Mapping[str, FileBoxes] = field(default_factory=dict)
+    look: Look = "box"
+    video_search: BlurSearch | None = None
+    usual_thresholds: float | np.ndarray = 0.0
 
     @property
     def format(self) -> Format:
@@ -57,12 +64,23 @@ class DetectJob(Job):
         if format == "mot" and not inputs.problems and (not sole or sole.kind is InputKind.PICTURE):
             raise InputError("MOT text holds the tracks of one video, so the source must be one.")
         job = replace(self, outputs=replace(self.outputs, crop_classes=names))
+        job = job._for_blurring() if self.outputs.blurred else job
         if self.track and self.columns and any(i.kind is not InputKind.PICTURE for i in inputs):
             job = replace(job, columns=(*self.columns, "track_id"))
         if format == "coco":
             coco_ids.check_ids(inputs)
             job = replace(job, category_ids=coco_ids.category_ids(names, inputs))
         return job
+
+    def _for_blurring(self) -> Self:
+        detector, options = for_blurring(self.detector, self.options, video=False)
+        return replace(
+            self,
+            detector=detector,
+            options=options,
+            video_search=for_blurring(self.detector, self.options, video=True),
+            usual_thresholds=self.detector.thresholds,
+        )
 
     def items(self, inputs: Inputs) -> Iterator[Item]:
         items = super().items(inputs)
@@ -87,7 +105,7 @@ class DetectJob(Job):
                 or (self.outputs.crops and len(found))
             ):
                 self._copy(item, still, found, copies)
-            emit(self.results(found, origin, copies))
+            emit(self.results(item, found, origin, copies))
         copies.finish()
 
     def videos(
@@ -97,26 +115,38 @@ class DetectJob(Job):
 
         return process_videos(self, items, progress, emit)
 
-    def results(self, found: Detections, origin: Origin, copies: Copies) -> Outcome:
+    def results(self, item: Item, found: Detections, origin: Origin, copies: Copies) -> Outcome:
         """The rows of a picture or frame. YOLO's go to a file of their own instead."""
+        counts = None
+        if self.outputs.blurred:
+            given = len(in_pixels(self.given(item), origin.frame, (1, 1)))
+            counts = blur_report.hidden_counts(found, self.usual_thresholds, given)
         if self.category_ids is not None:
             found = found.replace(class_id=np.take(self.category_ids, found.class_id))
-        outcome = self.outcome(found, origin, len(found))
+        outcome = self.outcome(found, origin, len(found))._replace(counts=counts)
         if not self.outputs.labels:
             return outcome
         copies.write_labels(origin.frame, outcome.rows)
         return outcome._replace(rows="")
+
+    def remark(self, counts: Mapping[str, int]) -> str | None:
+        return blur_report.remark(counts) if self.outputs.blurred else None
 
     def finish(self) -> None:
         if self.outputs.labels:
             names = "".join(printable(name) + "\n" for name in self.detector.class_names)
             write_labels(self.outputs.labels / f"{CLASS_LIST}.txt", names)
 
-    def with_boxes(self, item: Item, frame: int | None, found: Detections) -> Detections:
-        """What was found and what the user added, as bare boxes to hide."""
-        own = self.boxes.get((realpath(item.path), frame)) if self.boxes else None
-        bare = Detections(found.xyxy, found.confidence, found.class_id)
-        return bare if own is None else Detections.concatenate([bare, own])
+    def given(self, item: Item) -> FileBoxes:
+        """What the user added to an input."""
+        return self.boxes.get(realpath(item.path), {}) if self.boxes else {}
+
+    def hidden(
+        self, image: np.ndarray, found: Detections, given: FileBoxes, frame: int | None
+    ) -> np.ndarray:
+        """The blurred copy of a picture or frame."""
+        added = in_pixels(given, frame, image.shape[1::-1])
+        return redact(image, Detections(np.r_[found.xyxy, added.xyxy]), look=self.look)
 
     def annotated(self, image: np.ndarray, found: Detections) -> np.ndarray:
         from eyespot.output.drawing import annotate
@@ -137,10 +167,7 @@ class DetectJob(Job):
         image, frame = as_rgb(as_pixels(still.image, bit_depth=self.bit_depth)), still.origin.frame
         copies.write_crops(frame, image, found)
         if self.outputs.blurred:
-            hide = self.with_boxes(item, frame, found)
-            if frame is not None and not item.sample:  # A box for the file holds for each page.
-                hide = self.with_boxes(item, None, hide)
-            image = redact(image, hide)
+            image = self.hidden(image, found, self.given(item), frame)
             copies.add_page(self.outputs.blurred, image, still.duration)
         if self.outputs.annotated:
             copies.add_page(self.outputs.annotated, self.annotated(image, found), still.duration)

@@ -19,11 +19,12 @@ from eyespot.apps.detect.clips import (
     search_clip,
     search_live,
 )
+from eyespot.apps.detect.given_boxes import joined
 from eyespot.detections import Detections
 from eyespot.errors import InputError, OutputError
 from eyespot.io.video import Frame, Video
+from eyespot.output.carrying import carried
 from eyespot.output.formats import Origin
-from eyespot.output.redaction import carried, redact
 from eyespot.runner.copies import Copies
 from eyespot.runner.inputs import InputKind, Item
 from eyespot.runner.job import Emit, fault_of
@@ -127,7 +128,7 @@ def _linked(
     for number, sighting, image in frames:
         tracked = stream.link(sighting.found, sighting.cut)
         origin = Origin(item.name, number, sighting.time, sighting.size)
-        emit(job.results(tracked, origin, copies))
+        emit(job.results(item, tracked, origin, copies))
         yield _Step(number, sighting, image, tracked)
 
 
@@ -137,6 +138,7 @@ def _render(
     from eyespot.output.video import VideoWriter
 
     outputs, frames = job.outputs, video.frames()
+    given = joined(job.given(item), float(video.rate))
     with ExitStack() as stack:
         blurred, annotated = (
             place
@@ -147,13 +149,13 @@ def _render(
             )
             for place in (outputs.blurred, outputs.annotated)
         )
-        for step, hide in _with_boxes_to_hide(job, item, steps, float(video.rate)):
+        for step, hide in _with_boxes_to_hide(job, steps, float(video.rate)):
             image = (
                 _image_at(step.sighting.time, frames, item) if step.image is None else step.image
             )
             copies.write_crops(step.number, image, step.tracked)
             if blurred:
-                image = redact(image, hide)
+                image = job.hidden(image, hide, given, step.number)
                 blurred.write(image, step.sighting.time)
             if annotated:
                 annotated.write(job.annotated(image, step.tracked), step.sighting.time)
@@ -167,14 +169,16 @@ def _image_at(time: float, frames: Iterator[Frame], item: Item) -> np.ndarray:
 
 
 def _with_boxes_to_hide(
-    job: "DetectJob", item: Item, steps: Iterator[_Step], rate: float
+    job: "DetectJob", steps: Iterator[_Step], rate: float
 ) -> Iterator[tuple[_Step, Detections]]:
     if not job.outputs.blurred:
         return ((step, step.tracked) for step in steps)
-    threshold = job.options.get("min_confidence", job.detector.thresholds)
+    detector, options = job.video_search or (job.detector, job.options)
+    threshold = options.get("min_confidence", detector.thresholds)
 
     def carry(some: Iterator[_Step]) -> Iterator[Detections]:
-        frames = ((job.with_boxes(item, s.number, s.sighting.found), s.sighting.cut) for s in some)
-        return carried(frames, threshold=threshold, rate=rate)
+        sightings = (step.sighting for step in some)
+        frames = ((each.found[each.found.reaches(threshold)], each.cut) for each in sightings)
+        return carried(frames, rate=rate)
 
     return paired(carry, steps)

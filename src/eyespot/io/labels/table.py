@@ -59,6 +59,8 @@ _GROUPED = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 # A unit, and what parts the thousands in 1 234, 1'234, 1,234.5 and 1.234,5.
 _NOT_DIGITS = re.compile(r" ?px$|(?<=\d)(?:[ '](?=\d{3}\b)|,(?=\d{3}\.)|\.(?=\d{3},))")
 _SIZE = ("width", "height")
+# The mark that keeps a spreadsheet from running a name as a formula, as `detect` writes it.
+_TEXT_MARK = re.compile(r"^'(?=\s*[=+\-@])")
 
 
 def _columns(header: list[str]) -> dict[str, int]:
@@ -138,6 +140,8 @@ class _Table:
                 raise LabelError(f"{place}: the row has more cells than the header has names.")
             row += [""] * (len(self.header) - len(row))
             cells = {meaning: row[at].strip() for meaning, at in self.columns.items()}
+            for meaning in cells.keys() & {"picture", "class"}:
+                cells[meaning] = _TEXT_MARK.sub("", cells[meaning])
             if row == self.header or not "".join(row).strip():
                 continue
             if not (entries or cells["picture"] or re.search(r"\d", "".join(row))):

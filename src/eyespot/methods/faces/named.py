@@ -16,10 +16,14 @@ class NamedFaces(Detector, kind="named-faces"):
     """Each face that `faces` is sure of, with the class and confidence of its name.
 
     The last class is "unknown".
+
+    Attributes:
+        weighted: the confidence is that of the name times that of the face.
     """
 
     faces: Detector
     classifier: Classifier
+    weighted: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -34,5 +38,11 @@ class NamedFaces(Detector, kind="named-faces"):
 
     def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         classifier: Any = self.classifier
-        named: Detections = classifier.name_faces(pixels, self.faces.detect(pixels, **vars(search)))
+        found = self.faces.find(pixels, search)
+        found = found[found.reaches(self.faces.thresholds)].best_first()
+        found = found.clipped(*pixels.shape[1::-1])
+        each = [classifier.name_faces(pixels, face) for face in found]
+        named = Detections.concatenate(each or [found])
+        if self.weighted:
+            named = named.replace(confidence=named.confidence * found.confidence)
         return named.replace(class_id=named.class_id % len(self.class_names))
