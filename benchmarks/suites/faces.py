@@ -164,7 +164,7 @@ def strangers():
     rows = []
     for name, images, labels, known in splits():
         seen = [next(subjects(image, built_in_landmarks()), None) for image in images[~known]]
-        for method, count in ((faces, 1), (faces, 3), (faces, 20), (eigenfaces, 20)):
+        for method, count in ((faces, 1), (faces, 3), (faces, 5), (faces, 20), (eigenfaces, 20)):
             rates = []
             for first in range(0, 40, 4):
                 people = np.sort(np.arange(first, first + count) % 40)

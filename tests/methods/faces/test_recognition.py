@@ -1,4 +1,6 @@
+import io
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from support.cast import NAMES, Figure, made_up_cast, made_up_face, write_cast
 import eyespot
 from eyespot.methods.faces import train_eigenfaces as eigenfaces
 from eyespot.methods.faces import train_recogniser as faces
-from eyespot.methods.faces.alignment import align_all
+from eyespot.methods.faces.alignment import align_all, subjects
 from eyespot.methods.faces.calibration import calibrate
 from eyespot.methods.faces.enrolment import enrol
 from eyespot.methods.faces.landmarks import built_in_landmarks
@@ -167,3 +169,21 @@ def test_eigenfaces_name_no_more_strangers_than_asked(data):
         model = eigenfaces.train_classifier(pictures, eigenfaces.ClassifierSettings(), 0)
         named += [model.classify(i).class_id >= 0 for each in images[strangers] for i in each]
     assert np.mean(named) <= 0.1
+
+
+def test_five_people_in_varied_photos_are_named_and_few_strangers_are(data):
+    crops = dict(np.load(data / "lfw-people" / "lfw-people.npz"))
+    files = (io.BytesIO(crops["jpeg"][a:b].tobytes()) for a, b in pairwise(crops["offsets"]))
+    images, labels, rates = np.array([Image.open(file) for file in files]), crops["subject"], []
+    tried = np.arange(len(labels)) % 2 == 1
+    rows = np.concatenate([np.flatnonzero(tried & (labels == n))[:10] for n in range(30)])
+    seen = [next(subjects(image, built_in_landmarks()), None) for image in images[rows]]
+    for people in np.arange(30).reshape(6, 5):
+        pictures = {str(n): images[~tried & (labels == n)][:5] for n in people}
+        samples = {name: list(map(eyespot.Sample, own)) for name, own in pictures.items()}
+        model = faces.train_classifier(samples, faces.ClassifierSettings(), 0)
+        ids = [model.decide(model.judge(face)).class_id if face else -1 for face in seen]
+        said, own = np.append(people, -1)[ids], np.isin(labels[rows], people)
+        rates.append([(said == labels[rows])[own].mean(), (said[~own] >= 0).mean()])
+    right, strangers = np.mean(rates, 0)
+    assert right >= 0.8 and strangers <= 0.05

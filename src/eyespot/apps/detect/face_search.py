@@ -15,6 +15,7 @@ _SMALLEST_PICTURE = 480
 """A smaller picture is judged as if it had this size, since all its boxes are small."""
 _ENLARGEMENT = 1.45
 _SAME_FACE = 0.35
+_SURE_WHEN_TURNED = 0.8
 _HEAD_START = 0.5
 """What another angle must show beyond the first to count as upright, in sure faces."""
 
@@ -36,7 +37,7 @@ class Grading(NamedTuple):
 
 # Chosen on the validation events of WIDER FACE, and on parts of the benchmark's clips. Video may
 # ask for more, since tracks carry a face through the frames in which it is weak.
-IN_PHOTOS, IN_VIDEO = Grading(0.05, 1.6, 0.4), Grading(0.1, 3.0, 0.5)
+IN_PHOTOS, IN_VIDEO = Grading(0.05, 1.8, 0.3), Grading(0.1, 3.0, 0.5)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,10 +45,10 @@ class FaceSearch(Detector):
     """Takes the angle that shows the faces best as upright, and looks at that view twice.
 
     The second look is mirrored and enlarged, and a face's confidence is the mean of the two.
-    At the other angles only what the network is sure of counts.
+    At the other angles only what the network is very sure of counts.
 
     Attributes:
-        grading: which weak boxes to drop. What the network alone is sure of always stays.
+        grading: which weak boxes to drop. What a plain search finds always stays.
     """
 
     network: NetworkDetector
@@ -64,7 +65,9 @@ class FaceSearch(Detector):
         if self.grading:
             found = found[found.confidence >= self.grading.needed(found.size, pixels.shape)]
         found = self._merged(found)
-        for view in sure:
+        for number, view in enumerate(sure):
+            if number not in (0, upright):
+                view = view[view.confidence >= _SURE_WHEN_TURNED]
             found = Detections.concatenate([found, view[_best_match(view, found) < self.threshold]])
         return found
 

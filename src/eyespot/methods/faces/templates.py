@@ -6,8 +6,10 @@ import numpy as np
 
 from eyespot._native.threads import serial_libraries
 
-# Photos from one camera and room make strangers this much alike, give or take this much.
-_SAME_SETTING, _SPREAD = 0.07, 0.069
+# For varied photos and for those of one studio, after the enrolled halves of lfw-people and ORL:
+# how alike a person's own photos are, and how alike strangers are, give or take how much.
+_OWN_LIKENESS = 0.22, 0.4
+_STRANGERS, _SPREAD = (0.025, 0.07), (0.053, 0.069)
 _RIDGE = 0.3
 
 
@@ -30,6 +32,19 @@ def template_weights(products: np.ndarray, labels: np.ndarray, people: int) -> n
     return np.asarray(weights / lengths)
 
 
-def stranger_scores(weights: np.ndarray) -> NormalDist:
-    """What to expect of a stranger's product with one of the templates, in the worst case."""
-    return NormalDist(_SAME_SETTING * float(weights.sum(0).mean()), _SPREAD)
+def own_likeness(products: np.ndarray, labels: np.ndarray) -> float:
+    """The usual product of two photos of one person; that of a studio if nobody has two."""
+    people = (np.flatnonzero(labels == label) for label in np.unique(labels))
+    own = (products[np.ix_(rows, rows)] for rows in people if len(rows) > 1)
+    pairs = [each[np.triu_indices(len(each), 1)].mean() for each in own]
+    return float(np.mean(pairs)) if pairs else _OWN_LIKENESS[1]
+
+
+def stranger_scores(weights: np.ndarray, likeness: float = _OWN_LIKENESS[1]) -> NormalDist:
+    """What to expect of a stranger's product with one of the templates.
+
+    Strangers are taken to be photographed as the enrolled were, which shows in their
+    `own_likeness`. The default is the worst case: everyone in one studio.
+    """
+    mean, spread = (np.interp(likeness, _OWN_LIKENESS, ends) for ends in (_STRANGERS, _SPREAD))
+    return NormalDist(float(mean * weights.sum(0).mean()), float(spread))

@@ -10,7 +10,7 @@ from eyespot.methods.faces.enrolment import Pictures, enrol
 from eyespot.methods.faces.landmarks import built_in_landmarks
 from eyespot.methods.faces.recogniser import FaceRecogniser
 from eyespot.methods.faces.space import built_in_space
-from eyespot.methods.faces.templates import stranger_scores, template_weights
+from eyespot.methods.faces.templates import own_likeness, stranger_scores, template_weights
 
 MAX_PICTURES = 10_000
 
@@ -36,7 +36,7 @@ def train_classifier(pictures: Pictures, settings: ClassifierSettings, seed: int
     with serial_libraries():
         products = vectors @ vectors.T
         weights = template_weights(products, labels, len(pictures))
-        usual = stranger_scores(weights)
+        usual = stranger_scores(weights, own_likeness(products, labels))
         return FaceRecogniser(
             method="faces",
             class_names=tuple(pictures),
