@@ -67,7 +67,7 @@ def _read_labels(path: Path, inputs: Inputs) -> "Dataset | None":
 
 def in_pixels(boxes: FileBoxes, frame: int | None, size: tuple[int, int]) -> Detections:
     """Those of one frame or page. A box for the whole file holds in each."""
-    shares = [boxes[key] for key in {frame, None} if key in boxes]
+    shares = [boxes[key] for key in dict.fromkeys([frame, None]) if key in boxes]
     return Detections(np.concatenate(shares) * np.tile(size, 2) if shares else ())
 
 
