@@ -23,7 +23,7 @@ SCENES = [make_scene(seed, size=(256, 192)) for seed in range(36)]
 def race(monkeypatch):
     """Which trials are run and which wins, if they have the given AP50 and AP."""
 
-    def run(probe, channels, network):
+    def run(probe, channels, network, pictures=20):
         tried, held = [], TrainRequest(SCENES).training_set()
 
         def trial(name, scores):
@@ -39,7 +39,7 @@ def race(monkeypatch):
         monkeypatch.setattr(method.channels, "try_out", lambda *_: trial("channels", channels))
         monkeypatch.setattr(method.network, "prepare", lambda *_: SimpleNamespace(fit=None))
         monkeypatch.setattr(method, "Trial", lambda *_: trial("network", network))
-        detector = eyespot.train(SCENES[:4])
+        detector = eyespot.train(SCENES[:pictures])
         assert f"Chose '{detector.method}'" in detector.training.notes[-1]
         return detector.method, " ".join(tried)
 
@@ -52,6 +52,7 @@ def test_the_better_wins_the_faster_wins_a_tie_and_a_sure_loser_is_dropped(race)
     assert race((0.9, 0.5), (0.97, 0.7), (0.975, 0.7)) == ("channels", "probe channels network")
     assert race((0.9, 0.5), (0.97, 0.6), (0.97, 0.7)) == ("network", "probe channels network")
     assert race((0.7, 0.4), (0.8, 0.5), (0.4, 0.2)) == ("channels", "probe network channels")
+    assert race(None, None, (1, 0.7), pictures=4) == ("network", "network")
 
 
 def test_the_default_trains_a_good_model_and_says_which(published_weights):

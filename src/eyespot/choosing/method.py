@@ -16,6 +16,7 @@ from eyespot.methods.network import train as network
 from eyespot.methods.network.backbone import find_weights
 from eyespot.training.holdout import Trial
 from eyespot.training.request import TrainRequest
+from eyespot.training.split import validation_split
 from eyespot.training.training_set import TrainingSet
 
 _PROBE_EFFORT, _PROBE_SMALLEST = 0.15, 20
@@ -24,6 +25,8 @@ _STEADY, _STEADY_EFFORT = 0.85, 0.55
 _FLAWLESS, _ENOUGH_OBJECTS = (0.99, 0.8), 20
 """An AP50 and an AP that the network is not expected to beat, on so many held-back objects."""
 _LEVEL = 0.01
+_FEWEST_OBJECTS = 6
+"""Fewer held-back objects cannot tell two methods apart."""
 
 log = logging.getLogger("eyespot")
 
@@ -58,11 +61,12 @@ def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Set
         warnings.warn(note, EyespotWarning, stacklevel=4)
         return _with_note(channels.train(request, fast), note)
     data = request.training_set(detail=network.DETAIL, least_size=network.LEAST_PICTURE)
+    if len(validation_split(data)[1].objects) < _FEWEST_OBJECTS:
+        detector = Trial(data, network.prepare(data, rich, weights).fit).finish()
+        note = "Chose 'network': there are too few objects to compare the two, and it needs fewer."
+        return _with_note(detector, note)
     log.info("Trying 'channels'.")
     first = probe(data, fast)
-    if not len(first.held):
-        detector = Trial(data, network.prepare(data, rich, weights).fit).finish()
-        return _with_note(detector, "Chose 'network': it needs fewer pictures than 'channels'.")
     if steady := first.ap50 >= _STEADY:
         first = channels.try_out(data, Channels(), fast)
         flawless = first.ap50 >= _FLAWLESS[0] and first.ap >= _FLAWLESS[1]
