@@ -107,7 +107,8 @@ def train(
     learn = _trainer(method or ("channels" if verify or weak else None), options, verify)
     miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
     threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
-    screen = None if weak else without_unlabelled
+    by_looks = method is None or BY_NAME[method].by_looks
+    screen = without_unlabelled if by_looks and not weak else None
     request = TrainRequest(data, classes, single_class, negatives, mine_from, verify, seed, screen)
     detector: Detector
     if weak:

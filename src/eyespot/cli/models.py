@@ -27,5 +27,5 @@ def fetch(
     names: Annotated[list[str] | None, typer.Argument(help="All of them by default.")] = None,
 ) -> None:
     """Download the pretrained `backbone` and the stock cascades, and print their paths."""
-    for name in names or ["backbone", *stock.checksums()]:
+    for name in names or [*stock.checksums(), "backbone"]:
         print(backbone.find_weights() if name == "backbone" else stock.fetch(name))

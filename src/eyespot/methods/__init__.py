@@ -50,6 +50,8 @@ class Method:
         name: what users give as `method`, and what its models store.
         detector, classifier, figure: the modules of `folder` for those jobs, or None.
         accepts: the shared options of `train` that only some methods take.
+        by_looks: False if it tells objects from things that look just like them, so that empty
+            pictures with such things are not taken for unlabelled ones.
         kinds: for each module of `folder`, the kinds that it defines for model files.
     """
 
@@ -59,6 +61,7 @@ class Method:
     classifier: str | None = None
     figure: str = "figure"
     accepts: tuple[str, ...] = ()
+    by_looks: bool = True
     kinds: Mapping[str, str] = field(default_factory=dict)
 
     def _module(self, name: str | None) -> Any:
@@ -121,7 +124,12 @@ METHODS = (
             "model": "learned-scorer proposed-detector",
         },
     ),
-    Method("motion", "motion", kinds={"features": "motion-channels", "model": "motion-detector"}),
+    Method(
+        "motion",
+        "motion",
+        by_looks=False,
+        kinds={"features": "motion-channels", "model": "motion-detector"},
+    ),
     Method(
         "dpm", "dpm", kinds={"component": "deformable-component", "mixture": "deformable-mixture"}
     ),
@@ -155,7 +163,12 @@ METHODS = (
         "template",
         kinds={"model": "template-settings template-detector", "pattern": "template"},
     ),
-    Method("context", "context", kinds={"model": "context-detector moving-context-detector"}),
+    Method(
+        "context",
+        "context",
+        by_looks=False,
+        kinds={"model": "context-detector moving-context-detector"},
+    ),
     Method(
         "bag-of-words",
         "bag_of_words",
