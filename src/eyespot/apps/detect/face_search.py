@@ -87,7 +87,7 @@ class FaceSearch(Detector):
         return found[found.size >= (search.min_size or 0)]
 
     def _merged(self, found: Detections) -> Detections:
-        """One box for each face. A box within another stays, as the outer one may be dropped."""
+        """One box for each face. A box within another stays, as the outer one may be false."""
         return replace(self.network.suppression, inside=1.0).merge(found) if len(found) else found
 
 

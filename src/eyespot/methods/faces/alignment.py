@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot.detections import Detections
-from eyespot.methods.faces.crop import BOX, FaceCrop, crop_of
+from eyespot.methods.faces.crop import BOX, FaceCrop
 from eyespot.methods.faces.descent import pose_of
-from eyespot.methods.faces.landmarks import LandmarkModel, face_detector, squares_of
+from eyespot.methods.faces.landmarks import LandmarkModel, face_detector, squares_of, view_by
 
 REAL = 0.5
 """The confidence above which landmarks are taken to sit on a face."""
@@ -86,16 +86,9 @@ def _fit_subjects(pixels: np.ndarray, model: LandmarkModel) -> Iterator[_Fit]:
 
 
 def _fit(pixels: np.ndarray, middle: complex, side: complex, model: LandmarkModel) -> _Fit:
-    """A second fit mends what a poor square spoilt."""
-    points, _ = model.fit(crop_of(pixels, middle, side))
-    return _Fit(*model.fit(_view_by(pixels, points)))
+    return _Fit(*model.locate(pixels, middle, side))
 
 
 def _face(pixels: np.ndarray, fit: _Fit) -> Face:
-    view = _view_by(pixels, fit.points)
+    view = view_by(pixels, fit.points)
     return Face(view, view.from_picture(fit.points), fit.confidence)
-
-
-def _view_by(pixels: np.ndarray, points: np.ndarray) -> FaceCrop:
-    middle, step = pose_of(points)
-    return crop_of(pixels, middle, step * BOX)

@@ -12,8 +12,8 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels
-from eyespot.methods.faces.crop import SIDE, FaceCrop, crop_of
-from eyespot.methods.faces.descent import FEATURES, MEAN, TURNS, Stages, descend
+from eyespot.methods.faces.crop import BOX, SIDE, FaceCrop, crop_of
+from eyespot.methods.faces.descent import FEATURES, MEAN, TURNS, Stages, descend, pose_of
 from eyespot.methods.faces.patches import GROUP
 from eyespot.models import built_in
 from eyespot.storage import Stored, require, require_array
@@ -52,6 +52,19 @@ class LandmarkModel(Stored, kind="landmarks"):
         points, judged = descend(view.levels, self._stages)
         log_odds = judged + self.judge_offset
         return view.to_picture(points), (1 + math.tanh(log_odds / 2)) / 2
+
+    def locate(
+        self, pixels: np.ndarray, middle: complex, side: complex
+    ) -> tuple[np.ndarray, float]:
+        """`fit`, in or near a square of a picture. A second fit mends what a poor square spoilt."""
+        points, _ = self.fit(crop_of(pixels, middle, side))
+        return self.fit(view_by(pixels, points))
+
+
+def view_by(pixels: np.ndarray, points: np.ndarray) -> FaceCrop:
+    """The view in which these five points stand upright, at their usual size."""
+    middle, step = pose_of(points)
+    return crop_of(pixels, middle, step * BOX)
 
 
 @cache
@@ -92,7 +105,7 @@ def find_landmarks(
         faces = Detections(faces, class_name="face")
     keypoints = np.empty((len(faces), len(MEAN), 3), np.float32)
     for row, square in zip(keypoints, squares_of(faces), strict=True):
-        points, row[:, 2] = built_in_landmarks().fit(crop_of(pixels, *square))
+        points, row[:, 2] = built_in_landmarks().locate(pixels, *square)
         row[:, 0], row[:, 1] = points.real, points.imag
     return faces.replace(keypoints=keypoints)
 
