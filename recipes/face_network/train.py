@@ -11,9 +11,10 @@ import torch
 from .checkpoint import TrainingState
 from .loss import detection_loss
 from .mining import mine
-from .mosaic import SIDE, draw_mosaic
+from .mosaic import SIDE, Mosaic, draw_mosaic
 from .network import cell_grid
 from .pictures import read_training_pictures
+from .restore import restore
 from .sampler import Sampler
 from .targets import Targets, assign
 
@@ -24,6 +25,11 @@ _STEPS_PER_AVERAGE = 8
 _STEPS_PER_REPORT = 200
 _REPORTS_PER_CHECKPOINT = 5
 _CELLS = cell_grid(SIDE, SIDE)
+_HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
+def _pixels(mosaics: list[Mosaic]) -> torch.Tensor:
+    return torch.from_numpy(np.stack([mosaic.pixels for mosaic in mosaics]))
 
 
 def train_step(
@@ -33,7 +39,8 @@ def train_step(
     mosaics = [draw_mosaic(sampler, rng) for _ in range(_BATCH_SIZE)]
     assigned = [assign(_CELLS, mosaic.faces, mosaic.ignored) for mosaic in mosaics]
     targets = Targets(*map(np.stack, zip(*assigned, strict=True)))
-    outputs = state.network(torch.from_numpy(np.stack([mosaic.pixels for mosaic in mosaics])))
+    with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
+        outputs = state.network(_pixels(mosaics)).float()
     score_loss, box_loss = detection_loss(outputs, _CELLS, targets)
     (_SCORE_LOSS_WEIGHT * score_loss + box_loss).backward()
     for optimiser in state.optimisers.values():
@@ -85,6 +92,7 @@ def main() -> None:
     parser.add_argument("--checkpoint", type=Path, required=True, help="the file to write")
     parser.add_argument("--minutes", type=float, required=True, help="loading included")
     parser.add_argument("--resume", type=Path, help="a checkpoint to start a new schedule from")
+    parser.add_argument("--model", type=Path, help="or a saved model to start from")
     parser.add_argument("--learning-rate", type=float, default=3e-3, help="at its peak")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -100,9 +108,12 @@ def main() -> None:
     rng = np.random.default_rng([args.seed, state.step])
     pictures = [picture for path in args.labels for picture in read_training_pictures(path)]
     print(len(pictures), "pictures,", sum(len(picture.faces) for picture in pictures), "faces")
+    sampler = Sampler(pictures, rng)
+    if args.model:
+        restore(state.network, args.model, _pixels([draw_mosaic(sampler, rng) for _ in range(64)]))
     train(
         state,
-        Sampler(pictures, rng),
+        sampler,
         rng,
         peak_rate=args.learning_rate,
         deadline=deadline,

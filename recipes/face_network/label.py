@@ -1,16 +1,21 @@
-"""Model-label the faces in PASCAL VOC pictures with YuNet, and write them in COCO form.
+"""Model-label the faces in PASCAL VOC and other sets with YuNet, and write them in COCO form.
 
-A face is kept when YuNet is sure of it in two views and VOC has a person there. Other detections,
+A face is kept when YuNet is sure of it in two views and the set has a person there. Other detections,
 and the likely heads of people without a face, become regions to ignore. Animals are listed too,
 since their faces make hard negatives.
 """
 
 import argparse
 import json
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
+
+import eyespot
 
 from .boxes import covered, overlap
 from .pictures import ANIMAL, FACE
@@ -83,25 +88,38 @@ def label(
     return boxes[sure], np.vstack([boxes[unsure], heads[~has_face]])
 
 
+def voc_pictures(folder: Path, test: Path) -> Iterator[tuple[Path, np.ndarray, np.ndarray]]:
+    """Each picture's path, people and animals, less the pictures of the COCO file `test`."""
+    excluded = {Path(row["file_name"]).name for row in json.loads(test.read_text())["images"]}
+    for path in sorted(folder.glob("images/*.jpg")):
+        if path.name not in excluded:
+            size = Image.open(path).size
+            yield path, *read_objects(folder / "labels" / f"{path.stem}.txt", *size)
+
+
+def pictures_of_people(labels: Path) -> Iterator[tuple[Path, np.ndarray, np.ndarray]]:
+    """The same for a set whose boxes all hold a person or a head."""
+    for sample in eyespot.read_dataset(labels):
+        yield sample.path, sample.labels.xyxy, np.zeros((0, 4))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds images/ and labels/; gets faces.json")
+    parser.add_argument("voc", type=Path, help="a folder with images/ and labels/")
+    parser.add_argument("people", type=Path, nargs="*", help="further sets, of people or heads")
     parser.add_argument("--yunet", type=Path, required=True, help="YuNet's ONNX file")
-    parser.add_argument("--exclude", type=Path, required=True, help="COCO file of test pictures")
+    parser.add_argument("--exclude", type=Path, required=True, help="VOC's test pictures, in COCO")
+    parser.add_argument("--output", type=Path, required=True, help="the COCO file to write")
     args = parser.parse_args()
     cv2.setNumThreads(1)
     yunet = cv2.FaceDetectorYN.create(str(args.yunet), "", (320, 320), _UNSURE_SCORE)
-    excluded = {
-        Path(row["file_name"]).name for row in json.loads(args.exclude.read_text())["images"]
-    }
-    paths = [path for path in sorted(args.folder.glob("images/*.jpg")) if path.name not in excluded]
+    sets = voc_pictures(args.voc, args.exclude), *map(pictures_of_people, args.people)
     images, annotations = [], []
-    for image_id, path in enumerate(paths):
+    for image_id, (path, people, animals) in enumerate(chain(*sets)):
         image = cv2.imread(str(path))
         height, width = image.shape[:2]
-        people, animals = read_objects(args.folder / "labels" / f"{path.stem}.txt", width, height)
         faces, ignored = label(yunet, image, people, animals)
-        file_name = f"images/{path.name}"
+        file_name = str(path.resolve())
         images.append({"id": image_id, "file_name": file_name, "width": width, "height": height})
         for boxes, category, crowd in ((faces, FACE, 0), (ignored, FACE, 1), (animals, ANIMAL, 0)):
             for left, top, right, bottom in boxes.tolist():
@@ -116,7 +134,7 @@ def main() -> None:
                 )
     categories = [{"id": FACE, "name": "face"}, {"id": ANIMAL, "name": "animal"}]
     coco = {"images": images, "annotations": annotations, "categories": categories}
-    (args.folder / "faces.json").write_text(json.dumps(coco))
+    args.output.write_text(json.dumps(coco))
 
 
 if __name__ == "__main__":
