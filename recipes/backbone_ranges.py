@@ -12,9 +12,9 @@ import numpy as np
 
 from eyespot.convnet.floats import run_floats
 from eyespot.convnet.quantise import Coding
+from eyespot.features.backbone import Ranges, find_weights, published_layers
+from eyespot.features.mobilenet import DEVIATION, MEAN
 from eyespot.io.images import read_image
-from eyespot.methods.network.backbone import Ranges, find_weights, published_layers
-from eyespot.methods.network.mobilenet import DEVIATION, MEAN
 from eyespot.models import built_in
 from eyespot.ops.resize import shrink
 

@@ -7,7 +7,7 @@ from support.spots import Spots
 
 from eyespot import set_threads
 from eyespot.cli.main import run
-from eyespot.methods.network.backbone import kept_weights
+from eyespot.features.backbone import kept_weights
 
 DATA = Path(os.environ.get("EYESPOT_DATA") or Path(__file__).parents[2] / "shared" / "data")
 

@@ -9,8 +9,8 @@ from support.walkers import average_precision, scenes
 
 import eyespot
 from eyespot import models, storage
+from eyespot.features.backbone import Ranges
 from eyespot.methods.channels.hog_rescorer import HogRescorer
-from eyespot.methods.network.backbone import Ranges
 from recipes import backbone_ranges, hog_people, person, skin
 
 SMALL = {"examples": 100, "hard_negatives": 100}

@@ -2,8 +2,9 @@
 
 From the project's root, with WIDER FACE's validation part in COCO form:
 
-    python -m recipes.face_network.label_voc VOC --yunet YUNET.onnx --exclude VOC_TEST.json
-    python -m recipes.face_network.train WIDER/train.json VOC/faces.json BACKGROUNDS/train.json \\
+    python -m recipes.face_network.label VOC FDDB/train.json INRIA/train.json \\
+        --yunet YUNET.onnx --exclude VOC_TEST.json --output faces.json
+    python -m recipes.face_network.train WIDER/train.json faces.json BACKGROUNDS/train.json \\
         --checkpoint face.pt --minutes 120
     python -m recipes.face_network.export face.pt WIDER/train.json
 

@@ -1,8 +1,8 @@
 """Model-label the faces in PASCAL VOC and other sets with YuNet, and write them in COCO form.
 
-A face is kept when YuNet is sure of it in two views and the set has a person there. Other detections,
-and the likely heads of people without a face, become regions to ignore. Animals are listed too,
-since their faces make hard negatives.
+A face is kept when YuNet is sure of it in two views and the set has a person there. Other
+detections, and the likely heads of people without a face, become regions to ignore. Animals are
+listed too, since their faces make hard negatives.
 """
 
 import argparse

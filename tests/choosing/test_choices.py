@@ -11,8 +11,9 @@ import eyespot
 from eyespot import Detections, Sample
 from eyespot.choosing import method
 from eyespot.detector import TrainingRecord
+from eyespot.features import backbone
 from eyespot.io.synthetic.scenes import make_scene
-from eyespot.methods.network import backbone, symmetry
+from eyespot.methods.network import symmetry
 from eyespot.ops.grey import to_grey
 from eyespot.training.request import TrainRequest
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from eyespot.detector import Detector
 from eyespot.errors import EyespotWarning, ModelError
+from eyespot.features.backbone import find_weights
 from eyespot.features.channels import Channels
 from eyespot.methods.channels import train as channels
 from eyespot.methods.network import train as network
-from eyespot.methods.network.backbone import find_weights
 from eyespot.training.holdout import Trial
 from eyespot.training.request import TrainRequest
 from eyespot.training.split import validation_split

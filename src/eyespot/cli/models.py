@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from eyespot.features import backbone
 from eyespot.methods.cascade import stock
-from eyespot.methods.network import backbone
 from eyespot.models import DETECTORS
 
 command = typer.Typer(no_args_is_help=True)

@@ -94,7 +94,6 @@ METHODS = (
         "network",
         "network",
         kinds={
-            "backbone": "backbone-ranges",
             "model": "network-detector",
             "refiner": "network-refiner",
             "scales": "network-scales",
@@ -216,6 +215,7 @@ SHARED_KINDS = {
     "convnet.layers": "convnet-input convolution",
     "convnet.network": "convnet",
     "detector": "class-figures training-record",
+    "features.backbone": "backbone-ranges",
     "features.background": "background",
     "features.channels": "channels",
     "features.hog": "hog",

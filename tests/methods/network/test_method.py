@@ -9,8 +9,9 @@ from support.networks import small_backbone
 
 import eyespot
 from eyespot import Detections, Sample
+from eyespot.features import backbone
 from eyespot.io.synthetic.scenes import make_scene
-from eyespot.methods.network import backbone, model, train, trainer
+from eyespot.methods.network import model, train, trainer
 from eyespot.ops.boxes import around, bounds_of, corners_of, iou
 from eyespot.training import checkpoint
 

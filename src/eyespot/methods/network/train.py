@@ -13,9 +13,9 @@ import numpy as np
 
 from eyespot._fields import Range
 from eyespot.convnet.network import Convnet
+from eyespot.features.backbone import CREDIT, find_weights, load_backbone
 from eyespot.learn.calibration import Calibration
 from eyespot.methods.network import heads, outlines
-from eyespot.methods.network.backbone import CREDIT, find_weights, load_backbone
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.methods.network.refiner_trainer import RefinerTrainer
 from eyespot.methods.network.scales import Scales

@@ -17,8 +17,8 @@ from eyespot.convnet.floats import FloatLayer
 from eyespot.convnet.network import Convnet
 from eyespot.convnet.quantise import Coding, quantise
 from eyespot.errors import ModelError
+from eyespot.features.mobilenet import DEVIATION, MEAN, read_layers
 from eyespot.files import PathLike, expanded, replacing
-from eyespot.methods.network.mobilenet import DEVIATION, MEAN, read_layers
 from eyespot.models import built_in
 
 REPOSITORY, FILE = "timm/mobilenetv2_100.ra_in1k", "model.safetensors"
