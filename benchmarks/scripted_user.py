@@ -12,6 +12,7 @@ from eyespot.evaluation.matching import assign
 
 ACCEPTED, CORRECTED = 0.5, 0.2
 """The IoU from which a proposal is taken as it is, and from which it is worth dragging."""
+_BETWEEN_MODELS = 0.1
 
 
 def answer(proposals, truth):
@@ -21,27 +22,35 @@ def answer(proposals, truth):
     unfound = truth[~np.isin(np.arange(len(truth)), claims)]
     dragged = int((assign(wrong, unfound, [CORRECTED])[0] >= 0).sum())
     work = Counter(drawn=len(unfound) - dragged, corrected=dragged, rejected=len(wrong) - dragged)
-    boxes = Detections(np.concatenate([proposals.xyxy[claims >= 0], unfound.xyxy]))
+    kept = [proposals[claims >= 0], unfound]
+    boxes = Detections.concatenate([Detections(own.xyxy, class_id=own.class_id) for own in kept])
     return boxes, wrong.xyxy, work
 
 
-def teach(samples, folder, most):
+def teach(samples, folder, most, seed=0):
     """Label until the next picture would take the work past `most` boxes.
 
-    The user waits for a new model after each picture that took work, and after every fourth.
+    The user waits for a new model after a tenth of that work, or of the pictures.
     """
+    samples = [samples[row] for row in np.random.default_rng(seed).permutation(len(samples))]
+    names = sorted({str(name) for sample in samples for name in sample.labels.class_name})
     pictures = [Sample(sample.path) for sample in samples]
     file = LabelFile(folder / "eyespot-labels.json")
-    store = LabelStore(folder, pictures, {}, ClassList(("object",)), file)
-    learner, total = ActiveLearner(store), Counter()
+    store = LabelStore(folder, pictures, {}, ClassList(tuple(names)), file)
+    learner, total, waited = ActiveLearner(store, seed=seed), Counter(), 0
     while upcoming := next(learner.upcoming(), None):
         index = upcoming[0]
-        boxes, rejected, work = answer(learner.propose(index)[0], samples[index].labels)
+        truth = samples[index].labels
+        truth = truth.replace(class_id=[names.index(name) for name in truth.class_name])
+        boxes, rejected, work = answer(learner.propose(index)[0], truth)
         if total.total() + work.total() > most:
             break
         total += work
         store.label(index, boxes, rejected, done=True, revision=0)
-        if work.total() or len(store.labelled) % 4 == 0:
-            while learner.step():
-                pass
+        waited += max(work.total() / most, 1 / len(samples))
+        if waited >= _BETWEEN_MODELS and learner.can_train:
+            waited = 0
+            learner.step()
+            while learner.scoring:
+                learner.step()
     return learner, total

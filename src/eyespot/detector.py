@@ -288,6 +288,11 @@ class Detector(Model):
         """A copy whose threshold gives the least expected loss for these costs."""
         return replace(self, threshold=least_risk_threshold(miss=miss, false_alarm=false_alarm))
 
+    def with_note(self, note: str) -> Self:
+        """A copy of a trained model, with one more note on its training."""
+        assert self.training
+        return replace(self, training=replace(self.training, notes=(*self.training.notes, note)))
+
     def stream(self, **options: Any) -> "Stream":
         """An object that takes a video's frames in order; `options` are those of `Stream`."""
         from eyespot.tracking.stream import Stream

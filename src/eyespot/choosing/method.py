@@ -35,12 +35,6 @@ def _scores(trial: Trial) -> str:
     return f"AP50 {trial.ap50:.2f} and AP {trial.ap:.2f}"
 
 
-def _with_note(detector: Detector, note: str) -> Detector:
-    assert detector.training
-    notes = (*detector.training.notes, note)
-    return replace(detector, training=replace(detector.training, notes=notes))
-
-
 def probe(data: TrainingSet, settings: channels.Settings) -> Trial:
     """A small `channels` model, which hardly enlarges the pictures."""
     small = 0.7 * float(data.objects.size.min())
@@ -59,12 +53,12 @@ def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Set
             f"that bend or vary, such as animals. {error}"
         )
         warnings.warn(note, EyespotWarning, stacklevel=4)
-        return _with_note(channels.train(request, fast), note)
+        return channels.train(request, fast).with_note(note)
     data = request.training_set(detail=network.DETAIL, least_size=network.LEAST_PICTURE)
     if len(validation_split(data)[1].objects) < _FEWEST_OBJECTS:
         detector = Trial(data, network.prepare(data, rich, weights).fit).finish()
         note = "Chose 'network': there are too few objects to compare the two, and it needs fewer."
-        return _with_note(detector, note)
+        return detector.with_note(note)
     log.info("Trying 'channels'.")
     first = probe(data, fast)
     if steady := first.ap50 >= _STEADY:
@@ -72,7 +66,7 @@ def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Set
         flawless = first.ap50 >= _FLAWLESS[0] and first.ap >= _FLAWLESS[1]
         if flawless and len(first.held.objects) >= _ENOUGH_OBJECTS:
             note = f"Chose 'channels', the faster: it has {_scores(first)} on held-back pictures."
-            return _with_note(first.finish(), note)
+            return first.finish().with_note(note)
         rich = replace(rich, effort=max(rich.effort * _STEADY_EFFORT, 0.05))
     log.info("Trying 'network'.")
     second = Trial(data, network.prepare(data, rich, weights).fit)
@@ -82,10 +76,10 @@ def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Set
             f"'network' {_scores(second)}."
         )
         whole = first if steady else channels.try_out(data, Channels(), fast)
-        return _with_note(whole.finish(), note)
+        return whole.finish().with_note(note)
     rival = "'channels'" if steady else "a small 'channels' model"
     note = (
         f"Chose 'network': on held-back pictures it has {_scores(second)}, and {rival} "
         f"{_scores(first)}."
     )
-    return _with_note(second.finish(balance=True), note)
+    return second.finish(balance=True).with_note(note)

@@ -20,6 +20,7 @@ from eyespot.training.split import validation_split
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _FEW_OBJECTS = 15
+_LEAST_THRESHOLD = 0.2
 _GREY_PICTURES = 24
 _NEEDS_COLOUR = 0.4
 """A model needs colour if, in grey, it keeps less than this share of its AP50."""
@@ -49,16 +50,19 @@ def search_picture(
     return detector.search(planes, search).best_first().clipped(*picture.pixels.shape[1::-1])
 
 
+def _judged(picture: TrainingImage, found: Detections) -> tuple[Detections, np.ndarray]:
+    outcome = outcomes(assign(found, picture.labels, _OVERLAPS))
+    # Where labels are incomplete, an unmatched detection may well be right.
+    return found, outcome if picture.background else np.where(outcome == TRUE, TRUE, IGNORED)
+
+
 def _judge_at(
     detector: CalibratedDetector, data: TrainingSet, *, grey: bool = False
 ) -> list[tuple[Detections, np.ndarray]]:
     """Each picture's detections, and their outcomes at each of `_OVERLAPS`."""
 
     def work(picture: TrainingImage) -> tuple[Detections, np.ndarray]:
-        found = search_picture(detector, picture, grey=grey)
-        outcome = outcomes(assign(found, picture.labels, _OVERLAPS))
-        # Where labels are incomplete, an unmatched detection may well be right.
-        return found, outcome if picture.background else np.where(outcome == TRUE, TRUE, IGNORED)
+        return _judged(picture, search_picture(detector, picture, grey=grey))
 
     return parallel_map(work, data)
 
@@ -143,6 +147,35 @@ def untested_record(data: TrainingSet, reason: str) -> TrainingRecord:
     return TrainingRecord(_fingerprints(data), 0, figures, (*data.notes, reason), _sketches(data))
 
 
+def _calibration(
+    given: Calibration, held: TrainingSet, found: Detections, outcome: np.ndarray
+) -> Calibration:
+    if not len(held):
+        return given
+    counted, prior = outcome != IGNORED, None if given == Calibration() else given
+    return Calibration.fit(found.confidence[counted], outcome[counted] == TRUE, prior)
+
+
+def _balanced_threshold(held: TrainingSet, found: Detections, outcome: np.ndarray) -> float:
+    """The threshold of the best expected F1 is half of that F1 (Lipton et al. 2014)."""
+    best = Curve.of(found.confidence, outcome, len(held.objects)).f1.max(initial=0)
+    return float(round(max(best / 2, _LEAST_THRESHOLD), 2))
+
+
+def validated(detector: D, data: TrainingSet, held: TrainingSet, each: list[Detections]) -> D:
+    """Calibrated and scored by what was found in the `held` pictures before they were learned."""
+    found, (outcome, *_) = _joined(list(map(_judged, held, each)))
+    calibration = _calibration(detector.calibration, held, found, outcome)
+    found = found.replace(confidence=calibration.confidence(found.confidence))
+    threshold = detector.threshold
+    if len(held.objects):
+        threshold = _balanced_threshold(held, found, outcome)
+    figures = _figures(data, held, found, outcome, threshold)
+    notes = *data.notes, *_reliability_notes(held)
+    record = TrainingRecord(_fingerprints(data), len(held), figures, notes)
+    return replace(detector, calibration=calibration, threshold=threshold, training=record)
+
+
 class Trial(Generic[D]):
     """A fit on most pictures, and how it fares on the others.
 
@@ -175,15 +208,6 @@ class Trial(Generic[D]):
             ]
         )
         return _mean_precision(self.held, self._found[kept], self._outcome[kept])
-
-    def _calibration(self) -> Calibration:
-        given, counted = self.detector.calibration, self._outcome != IGNORED
-        if not len(self.held):
-            return given
-        prior = None if given == Calibration() else given
-        return Calibration.fit(
-            self._found.confidence[counted], self._outcome[counted] == TRUE, prior
-        )
 
     def _needs_colour(self) -> bool:
         detector = self.detector
@@ -220,19 +244,18 @@ class Trial(Generic[D]):
     def finish(self, *, refit: bool = True, balance: bool = False) -> D:
         """The calibrated detector, which with `refit` has learned from all pictures.
 
-        With `balance` its threshold is that of the best expected F1, which is half of that F1
-        (Lipton et al. 2014).
+        With `balance` its threshold is that of the best expected F1.
         """
         data, held, detector = self._data, self.held, self.detector
-        calibration, needs_colour = self._calibration(), self._needs_colour()
+        calibration = _calibration(detector.calibration, held, self._found, self._outcome)
+        needs_colour = self._needs_colour()
         if len(held) and refit:
             log.info("Learning from them too.")
             detector = self._fit(data, detector)
         found = self._found.replace(confidence=calibration.confidence(self._found.confidence))
         threshold = detector.threshold
         if balance and len(held):
-            best = Curve.of(found.confidence, self._outcome, len(held.objects)).f1.max(initial=0)
-            threshold = round(max(best / 2, 0.2), 2)
+            threshold = _balanced_threshold(held, found, self._outcome)
         record = TrainingRecord(
             _fingerprints(data),
             len(held),

@@ -96,6 +96,15 @@ class TrainingSet(Sequence[TrainingImage]):
     def where(self, wanted: Callable[[TrainingImage], object]) -> "TrainingSet":
         return replace(self, pictures=tuple(filter(wanted, self.pictures)))
 
+    def among(self, class_names: Sequence[str]) -> "TrainingSet":
+        """Numbered as in a longer list of classes, of which some then have no objects."""
+        numbers = np.array([class_names.index(name) for name in self.class_names])
+        pictures = (
+            replace(own, labels=own.labels.replace(class_id=numbers[own.labels.class_id]))
+            for own in self
+        )
+        return replace(self, pictures=tuple(pictures), class_names=tuple(class_names))
+
     def shuffled(self, rng: np.random.Generator) -> "TrainingSet":
         return replace(self, pictures=tuple(self.pictures[i] for i in rng.permutation(len(self))))
 

@@ -14,7 +14,8 @@ from eyespot import Detections, Detector
 from eyespot.apps.teach import choice
 from eyespot.apps.teach.active_learner import ActiveLearner
 from eyespot.apps.teach.label_store import ClassList
-from eyespot.apps.teach.model import TaughtModel, train
+from eyespot.apps.teach.model import TaughtModel
+from eyespot.apps.teach.rounds import train_round
 from eyespot.apps.teach.sources import open_store
 from eyespot.apps.teach.worker import Worker
 
@@ -77,7 +78,7 @@ def test_the_given_model_proposes_until_a_new_one_does_better(tmp_path, right):
         ByWidth(method="", class_names=("object",), answers={120: box}), ClassList(("object",))
     )
     store = open_store(tmp_path)
-    learner = ActiveLearner(store, given, lambda job: new if job.func is train else job())
+    learner = ActiveLearner(store, given, lambda job: new if job.func is train_round else job())
     for index in range(3):
         store.label(index, box, NONE, done=True, revision=0)
     settle(learner)
@@ -96,8 +97,7 @@ def test_it_learns_from_three_pictures_and_keeps_what_was_rejected(tmp_path):
     (tmp_path / "torn.jpg").write_bytes(b"not a picture")
 
     def run(job):
-        if job.func is train:
-            assert job.keywords["method"] == "channels"
+        if job.func is train_round:
             trained_on.append(job.args[0])
         return job()
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from eyespot.apps.teach import choice
 from eyespot.apps.teach.label_store import ClassList, LabelStore
 from eyespot.apps.teach.model import TaughtModel, train
 from eyespot.apps.teach.pool_scorer import PoolScorer, Run
+from eyespot.apps.teach.rounds import train_round
 from eyespot.apps.teach.worker import WorkerStoppedError
 from eyespot.detections import Detections
 from eyespot.detector import Detector
@@ -23,7 +25,6 @@ from eyespot.evaluation.scores import score
 from eyespot.io.sample import Sample
 
 FEWEST_PICTURES = 3
-_EFFORT, _EFFORT_OBJECTS = 0.4, 120
 _ROUND_PICTURES = 150
 _NESTING_EXAMPLES = 50
 _POOL_FRESH, _POOL_KEPT = 200, 40
@@ -44,7 +45,8 @@ class ActiveLearner:
     Attributes:
         model: the latest one trained here.
         proposer: that, or the model given at the start for as long as it does better.
-        review: the given model's disagreements with the labels; without one, the first model's.
+        review: the given model's disagreements with the labels; without one, those of the first
+            model that is fully trained.
     """
 
     def __init__(
@@ -55,10 +57,11 @@ class ActiveLearner:
         seed: int = 0,
     ) -> None:
         self.store, self._run, self._seed = store, run, seed
+        self._name = uuid4()
         self.model: TaughtModel | None = None
         self.proposer = self._given = None if given is None else _matched(given, store)
         self.rounds: list[Round] = []
-        self.learned, self.training = -1, False
+        self.learned, self.training, self._improving = -1, False, False
         self._training_problem = self._scoring_problem = ""
         self._renumbered = store.renumbered
         self._order = choice.scattered(len(store.pictures)).tolist()
@@ -90,11 +93,18 @@ class ActiveLearner:
             self._advance(self.review)
         elif self.learned != self.store.version:
             self._retrain()
-        elif scorers := [each for each in (self._pool, self.review) if each and each.waiting]:
-            self._advance(scorers[0])
+        elif scoring := self.scoring:
+            self._advance(scoring)
+        elif self._improving:
+            self._retrain()
         else:
             return False
         return True
+
+    @property
+    def scoring(self) -> PoolScorer | None:
+        """The scorer with pictures left to look at, if there is one."""
+        return next((each for each in (self._pool, self.review) if each and each.waiting), None)
 
     def _advance(self, scorer: PoolScorer) -> None:
         try:
@@ -131,15 +141,12 @@ class ActiveLearner:
     def _retrain(self) -> None:
         with self.store.changed:
             version, labelled, classes = self.store.version, self.store.labelled, self.store.classes
-        self._training_problem = ""
+        self._training_problem, self._improving = "", False
         try:
             if self.can_train:
                 self.training = True
-                samples = self._for_a_round(labelled)
-                objects = sum(len(sample.labels) for sample in samples)
-                effort = max(_EFFORT * min(_EFFORT_OBJECTS / max(objects, 1), 1) ** 0.5, 0.05)
-                options = {"method": "channels", "effort": effort, "seed": self._seed}
-                model = self._run_twice(partial(train, samples, classes, **options))
+                job = partial(train_round, self._for_a_round(labelled), classes)
+                model = self._run_twice(partial(job, learner=self._name, seed=self._seed))
                 self._adopt(model, sum(not sample.partial for sample in labelled.values()))
         except (EyespotError, OSError) as error:
             self._training_problem = str(error)
@@ -157,11 +164,12 @@ class ActiveLearner:
         return [labelled[index] for index in sorted(chosen)]
 
     def _adopt(self, model: TaughtModel, pictures: int) -> None:
-        self.model = model
+        self.model, self._improving = model, model.improving
         self.proposer = self._given if self._given and self._beats(self._given, model) else model
         self._earlier_ranks = self._ranked()
         self._pool = self._look_again(self.proposer, self._earlier_ranks)
-        self.review = self.review or self._review(model)
+        if not (self.review or model.improving):
+            self.review = self._review(model)
         earlier = [each for each in self.rounds if each.pictures < pictures]
         self.rounds = [*earlier, Round(pictures, model.ap50)]
 

@@ -18,11 +18,15 @@ from eyespot.io.sample import Sample
 
 @dataclass(frozen=True)
 class TaughtModel:
-    """`names` gives the labels' name for the detector's classes, after `since` class changes."""
+    """`names` gives the labels' name for the detector's classes, after `since` class changes.
+
+    It is `improving` if a further round on the same labels is worth its time.
+    """
 
     detector: Detector
     names: Mapping[str, str]
     since: int
+    improving: bool = False
 
     @classmethod
     def of(cls, detector: Detector, classes: ClassList) -> Self:

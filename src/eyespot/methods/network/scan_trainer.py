@@ -69,6 +69,9 @@ class DenseScanTrainer:
         self._owners = np.zeros((0, len(self.cells)), np.int16)
         self._hardness = np.ones((views.capacity, len(self.cells)), f32)
 
+    def keep_views(self, rows: list[int]) -> None:
+        self._owners = self._owners[rows]
+
     def admit_views(self) -> None:
         fresh = self.views.labels[len(self._owners) :]
         self._owners = np.vstack([self._owners, *(assign_cells(own, self.cells) for own in fresh)])

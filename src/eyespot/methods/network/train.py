@@ -101,11 +101,13 @@ def choose_changes(
     return ViewAugmentation(side, scales.largest, mirror, turns, tilt)
 
 
-def prepare(data: TrainingSet, settings: Settings, weights: Path) -> NetworkTrainer:
+def prepare(
+    data: TrainingSet, settings: Settings, weights: Path, schedule: NetworkSchedule | None = None
+) -> NetworkTrainer:
     backbone = load_backbone(weights)
     scales, side = choose_scales(data, settings)
     changes = choose_changes(data, backbone, scales, side, settings)
-    schedule = NetworkSchedule.for_pictures(len(data), settings.effort)
+    schedule = schedule or NetworkSchedule.for_pictures(len(data), settings.effort)
     views = ViewStore(backbone, changes, max(round(schedule.pixels / side**2), 16))
     classes, widths = len(data.class_names), [own.channels for own in backbone.output_specs]
     rng, outline = (

@@ -13,7 +13,7 @@ from eyespot.methods.network.model import NetworkDetector
 from eyespot.methods.network.refiner_trainer import RefinerTrainer
 from eyespot.methods.network.scales import Scales
 from eyespot.methods.network.scan_trainer import DenseScanTrainer
-from eyespot.methods.network.view_store import ViewStore
+from eyespot.methods.network.view_store import ScaledImage, ViewStore
 from eyespot.training.checkpoint import SavedRounds
 from eyespot.training.training_set import TrainingSet
 
@@ -30,16 +30,16 @@ log = logging.getLogger("eyespot")
 
 @dataclass(frozen=True)
 class NetworkSchedule:
-    """How much to learn. The values were chosen on held-out parts of five sets' training splits.
+    """How much to learn. The values were chosen on held-out parts of the hard sets' training splits.
 
     Attributes:
         pixels: in all views together.
         decay: a weight loses this times the rate of itself in each step.
     """
 
-    pixels: float = 36e6
-    scan_steps: int = 800
-    refiner_steps: int = 1300
+    pixels: float = 72e6
+    scan_steps: int = 1450
+    refiner_steps: int = 2300
     scan_rate: float = 10e-3
     refiner_rate: float = 4e-3
     decay: float = 0.7
@@ -56,7 +56,7 @@ class NetworkSchedule:
         )
 
 
-class _Phase(NamedTuple):
+class Phase(NamedTuple):
     """A share of the steps, over which the pace of learning falls from `start` to `end`."""
 
     share: float
@@ -72,6 +72,10 @@ def picture_shares(data: TrainingSet) -> np.ndarray:
     empty = shares == 0
     shares[empty] = min(shares.sum() / 3 / max(empty.sum(), 1), 1) or 1
     return shares
+
+
+def scaled_images(data: TrainingSet, scales: Scales) -> list[ScaledImage]:
+    return [(own, scales.usual(np.prod(own.sample.size) ** 0.5) * own.factor) for own in data]
 
 
 class NetworkTrainer:
@@ -101,11 +105,15 @@ class NetworkTrainer:
         with serial_libraries():
             self._add_views(data)
             if earlier:
-                self._learn(data, _Phase(1 - _FIRST_FIT, 0.8, 0))
+                self.learn(data, Phase(1 - _FIRST_FIT, 0.8, 0))
             else:
-                self._learn(data, _Phase(1, 1, 0) if last else _Phase(_FIRST_FIT, 1, 0.1))
-            self._reseed(len(data))
-            scan, refiner = self.scan.rounded(), self.refiner.rounded(self.scan.proposals)
+                self.learn(data, Phase(1, 1, 0) if last else Phase(_FIRST_FIT, 1, 0.1))
+            return self.detector(data)
+
+    def detector(self, data: TrainingSet) -> NetworkDetector:
+        """With the weights as they stand."""
+        self._reseed(len(data))
+        scan, refiner = self.scan.rounded(), self.refiner.rounded(self.scan.proposals)
         return self.blank(scan=scan, refiner=refiner)
 
     def _add_views(self, data: TrainingSet) -> None:
@@ -113,12 +121,17 @@ class NetworkTrainer:
         count = views.capacity * len(data) // len(self.everything) - len(views)
         fresh = data.where(lambda picture: picture not in self._seen)
         self._seen.update(fresh)
-        usual = self.scales.usual
-        images = [(own, usual(np.prod(own.sample.size) ** 0.5) * own.factor) for own in fresh]
         log.info("Describing %d views of the pictures.", count)
         rng = np.random.default_rng((data.seed, len(views)))
-        views.add(images, picture_shares(fresh), count, rng)
-        if all(own.ignore.all() for own in views.labels):
+        views.add(scaled_images(fresh, self.scales), picture_shares(fresh), count, rng)
+        self.admit_views()
+
+    def keep_views(self, rows: list[int]) -> None:
+        self.views.keep(rows)
+        self.scan.keep_views(rows)
+
+    def admit_views(self) -> None:
+        if all(own.ignore.all() for own in self.views.labels):
             raise TrainingError("No object has 2 pixels at this scale. Raise picture_size.")
         self.scan.admit_views()
         self.refiner.admit_views()
@@ -128,7 +141,7 @@ class NetworkTrainer:
         rng = np.random.default_rng((self.everything.seed, *keys))
         self.scan.rng, self.refiner.rng = rng.spawn(2)
 
-    def _plan_rounds(self, phase: _Phase) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _plan_rounds(self, phase: Phase) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each round, the rate of each step of the scan and of the refiner."""
         schedule = self.schedule
         scan = schedule.scan_rate * _paces(schedule.scan_steps, phase)
@@ -156,7 +169,7 @@ class NetworkTrainer:
 
         parallel_map(lambda learn: learn(), (learn_scan, learn_refiner))
 
-    def _learn(self, data: TrainingSet, phase: _Phase) -> None:
+    def learn(self, data: TrainingSet, phase: Phase) -> None:
         rounds, done = self._plan_rounds(phase), 0
         scan, refiner = self.scan.optimiser, self.refiner.optimiser
         saved = SavedRounds(
@@ -168,13 +181,13 @@ class NetworkTrainer:
             log.info("Resuming after round %d of %d.", done, len(rounds))
         for number, rates in enumerate(rounds[done:], done + 1):
             log.info("Learning, round %d of %d.", number, len(rounds))
-            self._reseed(len(data), number)
+            self._reseed(len(data), number, scan.steps)
             self._learn_round(*rates)
             counts = np.array([number, scan.steps, refiner.steps])
             saved.write([counts, scan.state, refiner.state, self.scan.proposals])
 
 
-def _paces(all_steps: int, phase: _Phase) -> np.ndarray:
+def _paces(all_steps: int, phase: Phase) -> np.ndarray:
     count = max(round(all_steps * phase.share), 2)
     warming = np.minimum(np.arange(1, count + 1) / min(_WARM_UP, count / 4), 1)
     return np.asarray(np.linspace(phase.start, phase.end, count, endpoint=False) * warming)

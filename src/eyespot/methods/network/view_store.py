@@ -85,25 +85,34 @@ class ViewStore:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def keep(self, rows: list[int]) -> None:
+        """Drop all other views. The rows are in rising order."""
+        for maps in self.maps:
+            for new, old in enumerate(rows):
+                maps[new] = maps[old]
+        self.labels = [self.labels[row] for row in rows]
+
     def add(
         self,
         images: Sequence[ScaledImage],
         shares: np.ndarray,
         count: int,
         rng: np.random.Generator,
-    ) -> None:
-        """`count` more views, in which each picture has about its share."""
+    ) -> list[list[int]]:
+        """Make `count` views, in which each picture has its share, and give their pictures."""
         ends = shares.cumsum() / shares.sum()
         draws = [ends.searchsorted((np.arange(count) + rng.random()) / count) for _ in range(4)]
         # The first pictures stay in order, in which video is quickest to read.
         chosen = np.column_stack([draws[0], *map(rng.permutation, draws[1:])])
         first, generators = len(self), rng.spawn(count)
 
-        def describe(number: int) -> Detections:
+        def describe(number: int) -> tuple[Detections, list[int]]:
             own = [images[n] for n in chosen[number]]
             view = make_view(own, self.changes, generators[number])
             for kept, made in zip(self.maps, self.backbone.run_picture(view.planes), strict=True):
                 kept[first + number] = made
-            return view.labels
+            return view.labels, chosen[number, : view.pictures].tolist()
 
-        self.labels += parallel_map(describe, range(count))
+        described = parallel_map(describe, range(count))
+        self.labels += [labels for labels, _ in described]
+        return [pictures for _, pictures in described]

@@ -52,6 +52,7 @@ class ViewAugmentation:
 class View(NamedTuple):
     planes: np.ndarray
     labels: Detections
+    pictures: int = 1
 
 
 @kernel
@@ -204,4 +205,4 @@ def make_view(
         piece = _piece(image, scale, sides(quarter), changes, rng)
         planes[:, top:bottom, left:right] = piece.planes
         labels.append(piece.labels.moved(shift=(left, top)))
-    return View(planes, Detections.concatenate(labels))
+    return View(planes, Detections.concatenate(labels), len(labels))
