@@ -6,6 +6,8 @@ import os
 import pkgutil
 from pathlib import Path
 
+from benchmarks import manual, results
+
 
 def main():
     suites = [suite.name for suite in pkgutil.iter_modules([str(Path(__file__).parent / "suites")])]
@@ -13,13 +15,16 @@ def main():
     parser.add_argument(
         "names", nargs="*", metavar="SUITE[.TABLE]", help=f"all by default: {', '.join(suites)}"
     )
-    names = parser.parse_args().names or suites
+    parser.add_argument(
+        "--record", action="store_true", help="store the figures, and write them into the manual"
+    )
+    arguments = parser.parse_args()
     for variable in ("EYESPOT_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
     import cv2
 
     cv2.setNumThreads(1)
-    for name in names:
+    for name in arguments.names or suites:
         suite, _, wanted = name.partition(".")
         tables = {
             t.__name__: t for t in importlib.import_module(f"benchmarks.suites.{suite}").TABLES
@@ -28,6 +33,16 @@ def main():
             parser.error(f"{suite} has these tables: {', '.join(tables)}")
         for table in [tables[wanted]] if wanted else tables.values():
             table()
+            if arguments.record:
+                record(f"{suite}.{table.__name__}")
+
+
+def record(name):
+    from eyespot._native.target import VECTOR_BYTES
+
+    some_rows = any(f"EYESPOT_BENCHMARK_{kind}" in os.environ for kind in ("METHODS", "SUITES"))
+    results.record(name if VECTOR_BYTES == 64 else f"{name}@avx2", some_rows=some_rows)
+    manual.write_pages()
 
 
 if __name__ == "__main__":

@@ -5,13 +5,12 @@ import os
 import tempfile
 import time
 from functools import cache
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 import eyespot
-from benchmarks import scoring
+from benchmarks import results, scoring
 from recipes.data import DATA
 
 
@@ -53,6 +52,12 @@ def race(*calls, repeats=5, clock=time.perf_counter):
     return np.min([[timed(call, clock)[1] for call in calls] for _ in range(repeats)], axis=0)
 
 
+def on_threads(count, call):
+    eyespot.set_threads(count)
+    call()
+    eyespot.set_threads(None)
+
+
 @cache
 def kept_models():
     """If EYESPOT_BENCHMARK_MODELS names a folder, trained models stay there between runs."""
@@ -77,13 +82,20 @@ def chosen_methods(usual):
 def with_mean(names, rows):
     means = np.mean(rows, 0)
     return [
-        [name, *map(float, row)] for name, row in zip([*names, "mean"], [*rows, means], strict=True)
+        [name, *map(float, row)] for name, row in zip([*names, "Mean"], [*rows, means], strict=True)
     ]
 
 
 def print_table(title, header, rows):
-    """Print a Markdown table, as the docs hold it."""
+    """Print a Markdown table as its rows are measured, and keep it for `results.record`."""
+    table = {"title": title, "header": list(map(str, header)), "rows": []}
+
+    def measured():
+        for row in rows:
+            table["rows"].append(list(map(results.cell_text, row)))
+            yield table["rows"][-1]
+
     print(f"\n### {title}\n")
-    for row in chain([header, ["---"] * len(header)], rows):
-        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print("| " + " | ".join(cells) + " |", flush=True)
+    for line in results.markdown(table["header"], measured()):
+        print(line, flush=True)
+    results.printed.append(table)

@@ -19,7 +19,7 @@ def answer(proposals, truth):
     """The picture's boxes and rejected boxes, and a count of what the user did."""
     claims = assign(proposals, truth, [ACCEPTED])[0]
     wrong = proposals[claims < 0]
-    unfound = truth[~np.isin(np.arange(len(truth)), claims)]
+    unfound = truth[~np.isin(np.arange(len(truth)), claims) & ~truth.ignore]
     dragged = int((assign(wrong, unfound, [CORRECTED])[0] >= 0).sum())
     work = Counter(drawn=len(unfound) - dragged, corrected=dragged, rejected=len(wrong) - dragged)
     kept = [proposals[claims >= 0], unfound]

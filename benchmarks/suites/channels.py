@@ -1,4 +1,4 @@
-"""`channels`: the user tasks beside dlib, many classes and threads."""
+"""`channels`: the user tasks beside dlib, and many classes."""
 
 from functools import cache, partial
 
@@ -53,7 +53,17 @@ def user_tasks():
                 *times * 1000 / len(test),
             ]
         )
-    header = "task", "AP50", "AP", "F1", "dlib AP50", "train s", "dlib", "detect ms", "dlib"
+    header = (
+        "Task",
+        "AP50",
+        "AP",
+        "F1",
+        "dlib: AP50",
+        "Training, s",
+        "dlib",
+        "Detection, ms",
+        "dlib",
+    )
     print_table("The user tasks", header, with_mean([task.name for task in tasks()], rows))
 
 
@@ -110,28 +120,6 @@ def chess():
     print_table("All chess pieces in one model", header, [row])
 
 
-def on_threads(count, call):
-    eyespot.set_threads(count)
-    call()
-    eyespot.set_threads(None)
-
-
-def threads():
-    warm_up()
-    photo = eyespot.read_dataset(DATA / "fddb" / "train.json")[0].image
-    large = np.tile(photo, (10, 14, 1))[:3000, :4000].copy()
-    calls = {"`face` on 12 megapixels": partial(eyespot.load("face").detect, large)}
-    calls["training on the nine tasks"] = lambda: [
-        task.train(method="channels") for task in tasks()
-    ]
-    rows = []
-    for name, call in calls.items():
-        repeats = 2 if name.startswith("training") else 5
-        one, two = race(partial(on_threads, 1, call), partial(on_threads, 2, call), repeats=repeats)
-        rows.append([name, one, two, one / two])
-    print_table("Two threads", ("work", "one thread, s", "two", "ratio"), rows)
-
-
 def features():
     """A model of chess pawns beside dlib's, from the size at which that one starts."""
     task = Task("chess-pieces", "white-pawn")
@@ -148,4 +136,4 @@ def features():
     )
 
 
-TABLES = [user_tasks, seeds, verifier, chess, threads]
+TABLES = [user_tasks, seeds, verifier, chess]

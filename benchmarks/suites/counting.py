@@ -8,7 +8,6 @@ from scipy.optimize import linear_sum_assignment
 import eyespot
 from benchmarks.common import DATA, chosen_methods, print_table, trained
 from benchmarks.suites.tracking import byte_track, link
-from eyespot.apps.count.models import for_video
 from eyespot.ops.boxes import centres, iou
 from eyespot.tracking.identities import Identities
 
@@ -43,7 +42,7 @@ def crossings(found):
 def walkers():
     labels = [sample.labels for sample in eyespot.read_dataset(VIDEO.with_suffix(".json"))]
     detector = eyespot.load("person")
-    stream, identities = for_video(detector).stream(), Identities(detector.threshold)
+    stream, identities = detector.stream(), Identities(detector.threshold)
     found, ours = [], []
     for frame in eyespot.read_frames(VIDEO):
         ((boxes, cut),) = stream.search([frame.image])

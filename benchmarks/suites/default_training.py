@@ -1,13 +1,27 @@
 """Default training, on the hard sets and the user tasks. Times are processor times."""
 
+import os
 import time
 from functools import cache, partial
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 import eyespot
-from benchmarks.common import DATA, kept_models, print_table, race, score, with_mean
+from benchmarks.common import (
+    DATA,
+    kept_models,
+    on_threads,
+    print_table,
+    race,
+    score,
+    trained,
+    with_mean,
+)
+from benchmarks.suites.face_detection import PEER_PIXELS, yunet_peer
+from benchmarks.suites.training_size import measured
+from benchmarks.untuned import Feature
 from benchmarks.user_tasks import tasks
 from eyespot.evaluation.curves import Curve
 from eyespot.evaluation.matching import match
@@ -15,7 +29,9 @@ from eyespot.io.synthetic.scenes import make_scene
 from eyespot.ops.grey import to_planes
 
 HARD_SETS = "raccoons", "potholes", "hard-hats", "pcb-defects", "tools"
-HEADER = "AP50", "AP", "F1", "best F1", "train s", "detect ms", "over YuNet"
+HEADER = "AP50", "AP", "F1", "Best F1", "Training, s", "Detection, ms", "Over YuNet"
+VOC_FOLDER = Path(os.environ.get("EYESPOT_VOC", DATA / "voc2007-trainval"))
+_VOC_NUMBERS = {"1": "car", "2": "horse", "3": "person", "5": "cat", "12": "bottle", "16": "sofa"}
 
 
 @cache
@@ -40,6 +56,7 @@ def measure(name, train, test):
     model = train()
     seconds = time.process_time() - start
     model.save(kept_models() / f"{name}.safetensors")
+    (kept_models() / f"{name}.txt").write_text(f"{seconds:.0f}")
     images, labels = [sample.image for sample in test], [sample.labels for sample in test]
     found = model.detect(images, min_confidence=0)
     if len(model.class_names) == 1:  # The user tasks call their one class "object".
@@ -70,7 +87,7 @@ def report(title, results, averaged):
     names = [f"{name} ({method})" for name, (method, _) in results.items()]
     rows = [row for _, row in results.values()]
     others = [[name, *row] for name, row in zip(names, rows, strict=True)][averaged:]
-    print_table(title, ("set", *HEADER), with_mean(names[:averaged], rows[:averaged]) + others)
+    print_table(title, ("Set", *HEADER), with_mean(names[:averaged], rows[:averaged]) + others)
 
 
 def on_hard_sets(**options):
@@ -90,7 +107,7 @@ def hard_sets():
         model = eyespot.load(kept_models() / f"{name}.safetensors")
         scores = eyespot.evaluate(model, DATA / "hard-sets" / name / "test.json")
         rows.append([name, scores.turned_ap50, scores.axis_error])
-    print_table("Turned boxes", ("set", "AP50 by turned overlap", "median error, degrees"), rows)
+    print_table("Turned boxes", ("Set", "AP50 by turned overlap", "Median error, degrees"), rows)
 
 
 def hard_sets_with_channels():
@@ -103,7 +120,7 @@ def user_tasks():
 
 
 def engine():
-    """The network alone, beside the same layers in ONNX Runtime; and whole calls on two threads."""
+    """The network alone, beside the same layers in ONNX Runtime."""
     import onnxruntime
 
     from eyespot.methods.network.export import export_onnx
@@ -114,26 +131,62 @@ def engine():
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session, image = onnxruntime.InferenceSession(path, options), scenes[0].image
-    planes, frame = to_planes(image), cv2.resize(image, (1920, 1080))
-
-    def on_threads(count):
-        eyespot.set_threads(count)
-        model.detect(frame, min_size=60)
-        eyespot.set_threads(None)
-
+    planes = to_planes(image)
     calls = {
-        "the backbone and the scan, 416x320": lambda: model.scan.run(
+        "The backbone and the scan, 416x320": lambda: model.scan.run(
             model.backbone.run_picture(planes)
         ),
         "`detect`, 416x320": partial(model.detect, image),
-        "the exported file in ONNX Runtime": partial(session.run, None, {"image": image}),
-        "1920x1080 from 60 pixels, one thread": partial(on_threads, 1),
-        "the same, two threads": partial(on_threads, 2),
+        "The exported file in ONNX Runtime": partial(session.run, None, {"image": image}),
         "YuNet, 640x480": yunet(),
     }
     times = race(*calls.values(), repeats=15)
     rows = [[name, 1000 * own, own / times[-1]] for name, own in zip(calls, times, strict=True)]
-    print_table("The network's speed", ("call", "ms", "over YuNet"), rows)
+    print_table("The network's speed", ("Call", "ms", "Over YuNet"), rows)
 
 
-TABLES = [hard_sets, user_tasks, hard_sets_with_channels, engine]
+def threads():
+    warm_up()
+    rows = []
+    for name, data in (
+        ("raccoons", DATA / "hard-sets" / "raccoons" / "train.json"),
+        ("cones-and-cubes", DATA / "user-sets" / "cones-and-cubes" / "train.json"),
+    ):
+        calls = (partial(on_threads, count, partial(eyespot.train, data)) for count in (1, 2))
+        one, two = race(*calls, repeats=1)
+        rows.append([name, one, two, one / two])
+    print_table("Training on two threads", ("Set", "One thread, s", "Two", "Ratio"), rows)
+
+
+def many_pictures():
+    """Six classes of PASCAL VOC, from its YOLO labels. Each run has a process of its own."""
+    if not VOC_FOLDER.is_dir():
+        return
+    test = eyespot.read_dataset(DATA / "voc2007" / "test.json")
+    unseen, samples = {sample.path.name for sample in test}, []
+    for sample in eyespot.read_dataset(VOC_FOLDER):
+        own = sample.labels[np.isin(sample.labels.class_name, list(_VOC_NUMBERS))]
+        own = own.replace(class_name=[_VOC_NUMBERS[number] for number in own.class_name])
+        if sample.path.name not in unseen:
+            samples.append(sample.with_labels(own))
+    rows = []
+    for some in (samples[:500], samples):
+        labels, model = (
+            kept_models() / f"voc-{len(some)}.{end}" for end in ("json", "safetensors")
+        )
+        eyespot.write_coco(labels, some, list(_VOC_NUMBERS.values()))
+        seconds, peak = measured(labels, "", model)
+        scores = eyespot.evaluate(eyespot.load(model), test)
+        rows.append([f"{len(some):,}", scores.ap50, scores.ap, seconds, peak])
+    print_table("More pictures", ("Pictures", "AP50", "AP", "Training, s", "Peak GB"), rows)
+
+
+def features():
+    """A model of hard hats, on pictures like its own but of any size."""
+    data = DATA / "hard-sets" / "hard-hats" / "train.json"
+    model, _ = trained("hats-network", data, method="network", effort=0.3)
+    command = "detect", kept_models() / "hats-network.safetensors", "{picture}"
+    yield Feature("`network`", model.detect, "YuNet", yunet_peer(), command, PEER_PIXELS)
+
+
+TABLES = [hard_sets, user_tasks, hard_sets_with_channels, engine, threads, many_pictures]

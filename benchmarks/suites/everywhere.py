@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import print_table, race, timed
+from benchmarks.common import on_threads, print_table, race, timed
 from benchmarks.untuned import pictures
 
 SUITES = (
-    "channels,face_detection,cascades,hog,windows,parts,instances,shapes,search,colour,faces,"
-    "detecting"
+    "channels,default_training,face_detection,cascades,hog,windows,parts,templates,instances,"
+    "shapes,search,colour,faces,detecting"
 )
 _SECONDS_A_CELL = 0.4
 
@@ -110,4 +110,18 @@ def commands():
         print_table("The whole process on one JPEG file, in seconds", ("Feature", *sizes), rows)
 
 
-TABLES = [calls, tenfold, commands]
+def threads():
+    """One picture, for each feature that the command `detect` runs."""
+    frames = {"1080p": pictures()["4K"][:1080, :1920].copy(), "4K": pictures()["4K"]}
+
+    def gain(feature, picture):
+        one, two = (partial(on_threads, count, partial(feature.ours, picture)) for count in (1, 2))
+        seconds = timed(two)[1]
+        return np.divide(*race(one, two, repeats=min(int(_SECONDS_A_CELL / seconds), 30) + 2))
+
+    detectors = (each for each in _features() if "detect" in each.command)
+    rows = ([each.name, *(gain(each, own) for own in frames.values())] for each in detectors)
+    print_table("Two threads over one", ("Feature", *frames), rows)
+
+
+TABLES = [calls, tenfold, commands, threads]

@@ -23,6 +23,7 @@ from eyespot.ops.boxes import around, centres, iou, sides
 from eyespot.output.pictures import pixel_slices
 
 WIDER = "WIDER FACE"
+PEER_PIXELS = 3840 * 2160
 
 
 def yunet(width=320, height=320):
@@ -49,16 +50,16 @@ def found_in(name):
 
 def accuracy():
     rows = []
-    for name, measure in (
-        (WIDER, "ap50"),
-        (WIDER, "recall_at_0.1_per_image"),
-        ("fddb", "recall_at_0.1_per_image"),
-        ("cmu-mit", "recall_at_31"),
+    for name, measure, title in (
+        (WIDER, "ap50", "AP50"),
+        (WIDER, "recall_at_0.1_per_image", "Recall at 0.1 false alarms a picture"),
+        ("fddb", "recall_at_0.1_per_image", "Recall at 0.1 false alarms a picture"),
+        ("cmu-mit", "recall_at_31", "Recall at 31 false alarms"),
     ):
         samples, both = found_in(name)
         if samples:
             labels = [sample.labels for sample in samples]
-            rows.append([name, measure, *(score(labels, f, reshape=True)[measure] for f in both)])
+            rows.append([name, title, *(score(labels, f, reshape=True)[measure] for f in both)])
     print_table("Faces", ("Set", "Measure", "`face`", "YuNet"), rows)
 
 
@@ -104,13 +105,14 @@ def recall_by_kind():
     light = np.array([lightness(image, box) for image, own in pictures for box in own.xyxy])
     pose, occlusion, blur = wider_marks(samples)
     kinds = {"All": size > 0}
-    for low, high in pairwise([24, 32, 64, 128, np.inf]):
+    for low, high in pairwise([24, 32, 64, 128]):
         kinds[f"{low} to {high} pixels"] = (size >= low) & (size < high)
+    kinds["From 128 pixels"] = size >= 128
     kinds |= {"Typical pose": pose == 0, "Atypical pose": pose == 1}
     kinds |= {"Partly covered": occlusion == 1, "Heavily covered": occlusion == 2}
     kinds["Heavily blurred"] = blur == 2
-    for low, high in pairwise([0, 30, 45, 60, 101]):
-        kinds[f"L* {low} to {high}"] = (light >= low) & (light < high)
+    for low, high in pairwise([0, 30, 45, 60, 100]):
+        kinds[f"L* {low} to {high}"] = (light >= low) & (light <= high)
     rows = [[name, own.sum(), float(hit[own].mean())] for name, own in kinds.items()]
     print_table("Recall of `face` on WIDER FACE", ("Faces", "Count", "Recall"), rows)
 
@@ -131,7 +133,7 @@ def rotated():
         ]
         figures = score([sample.labels for sample in samples], upright, reshape=True)
         rows.append([step, figures["recall_at_50"], 1000 * seconds / len(samples)])
-    print_table("Faces at any angle", ("degrees apart", "recall at 50 false", "ms"), rows)
+    print_table("Faces at any angle", ("Degrees apart", "Recall at 50 false alarms", "ms"), rows)
 
 
 def speed():
@@ -150,16 +152,23 @@ def speed():
     print_table("Faces in 640x480", ("Search", "ms", "YuNet", "Times as fast"), rows)
 
 
-def features():
-    detector, network = eyespot.load("face"), yunet()
+def yunet_peer():
+    """A call of YuNet on a picture of any size."""
+    network = yunet()
 
     def peer(picture):
         if picture.shape[1::-1] != network.getInputSize():
             network.setInputSize(picture.shape[1::-1])
         network.detect(picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR))
 
-    command = "detect", "face", "{picture}", "--min-size", 40
-    yield Feature("`face`", partial(detector.detect, min_size=40), "YuNet", peer, command)
+    return peer
+
+
+def features():
+    detector, command = eyespot.load("face"), ("detect", "face", "{picture}")
+    yield Feature("`face`", detector.detect, "YuNet", yunet_peer(), command, PEER_PIXELS)
+    blurring = (*command, "--blur", "{folder}/out")
+    yield Feature("`blur`", partial(eyespot.blur, model=detector), command=blurring)
 
 
 def first_run():

@@ -16,12 +16,14 @@ from PIL import Image
 
 import eyespot
 from benchmarks import scripted_user as user
-from benchmarks.common import print_table, score, timed
+from benchmarks.common import DATA, print_table, score, timed, trained, with_mean
+from benchmarks.suites.default_training import HARD_SETS
 from benchmarks.user_tasks import tasks
 from eyespot.io.synthetic.scenes import make_scene
 from eyespot.ops.boxes import centres, iou
 
 warnings.simplefilter("ignore", eyespot.EyespotWarning)
+_SHARE_BY_HAND = 0.35
 
 
 def _ap50(detector, samples):
@@ -29,27 +31,26 @@ def _ap50(detector, samples):
     return score([sample.labels for sample in samples], found)["ap50"]
 
 
+def _taught(train, test, seed):
+    """The pictures finished, the three kinds of work, and the saved model's AP50."""
+    boxes = sum(int((~sample.labels.ignore).sum()) for sample in train)
+    with tempfile.TemporaryDirectory() as folder:
+        learner, work = user.teach(train, Path(folder), _SHARE_BY_HAND * boxes, seed)
+        ap50 = eyespot.evaluate(learner.finish().detector, test).ap50
+    counts = [work[kind] / boxes for kind in ("drawn", "corrected", "rejected")]
+    return len(learner.store.labelled) / len(train), *counts, ap50
+
+
 def scripted_user():
     rows = []
-    for task in tasks():
-        train, test = task.samples("train"), task.samples("test")
-        boxes = sum(len(sample.labels) for sample in train)
-        with tempfile.TemporaryDirectory() as folder:
-            learner, work = user.teach(train, Path(folder), boxes // 3)
-            taught = _ap50(learner.finish().detector, test)
-        full = _ap50(eyespot.train(train, method="channels"), test)
-        counts = [work[kind] for kind in ("drawn", "corrected", "rejected")]
-        pictures = f"{len(learner.store.labelled)} of {len(train)}"
-        rows.append([task.name, pictures, boxes, *counts, taught, full, taught / full])
-        print(rows[-1], file=sys.stderr)
-    totals = np.sum([row[2:6] for row in rows], 0).tolist()
-    taught, full = np.mean([row[6:8] for row in rows], 0).tolist()
-    header = ["Task", "Pictures", "True boxes", "Drawn", "Corrected", "Rejected"]
-    print_table(
-        "A scripted user",
-        [*header, "AP50 taught", "AP50 all labels", "Share"],
-        [*rows, ["**Sum or mean**", "", *totals, taught, full, taught / full]],
-    )
+    for name in (names := (*HARD_SETS, "thermal-aerial")):
+        train, test = (DATA / "hard-sets" / name / f"{part}.json" for part in ("train", "test"))
+        figures = [_taught(eyespot.read_dataset(train), test, seed) for seed in range(3)]
+        full = eyespot.evaluate(trained(name, train, method=None)[0], test).ap50
+        rows.append([*np.mean(figures, 0), full, np.mean(figures, 0)[-1] / full])
+        print(name, figures, full, file=sys.stderr)
+    header = "Set", "Pictures", "Drawn", "Corrected", "Rejected", "AP50", "With all labels", "Share"
+    print_table("A scripted user", header, with_mean(names, rows))
 
 
 def weak():

@@ -9,7 +9,8 @@ from PIL import Image
 from skimage import data
 
 import eyespot
-from benchmarks.common import print_table, race
+from benchmarks.common import kept_models, print_table, race
+from benchmarks.untuned import Feature
 from eyespot.ops.boxes import iou
 
 ONE_SIZE = {"method": "template", "min_scale": 1, "max_scale": 1}
@@ -86,6 +87,20 @@ def recall():
         rows.append([side, f"{met} of {peaks}", f"{worst:.0e}", f"{resized} of 20"])
     header = ["Side", "OpenCV's peaks found", "Largest difference", "Resized copies found"]
     print_table("What is found", header, rows)
+
+
+def features():
+    """One sprite of 23x19 pixels, at its own size."""
+    sprite = photos()[0][90:109, 190:213].copy()
+    model = eyespot.train({"sprite": sprite}, **ONE_SIZE)
+    model.save(path := kept_models() / "template.safetensors")
+
+    def peer(picture):
+        own = sprite if picture.ndim == 3 else np.ascontiguousarray(sprite[..., 1])
+        cv2.matchTemplate(picture, own, cv2.TM_CCOEFF_NORMED)
+
+    command = "detect", path, "{picture}"
+    yield Feature("`template`", model.detect, "OpenCV", peer, command, 3840 * 2160)
 
 
 TABLES = [speed, recall]

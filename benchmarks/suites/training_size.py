@@ -19,7 +19,7 @@ _MEASURED = """
 import resource, sys, time, warnings, eyespot
 warnings.simplefilter("ignore")
 start = time.process_time()
-eyespot.train(sys.argv[1], method=sys.argv[2])
+eyespot.train(sys.argv[1], method=sys.argv[2] or None).save(sys.argv[3])
 print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
 """
 
@@ -41,9 +41,10 @@ def written(folder, count, size, different=_DIFFERENT):
     return folder / "train.json"
 
 
-def measured(labels, method):
+def measured(labels, method, model=None):
     """Seconds of processor time, and the peak in gigabytes as Linux gives it."""
-    output = subprocess.check_output([sys.executable, "-c", _MEASURED, labels, method])
+    model = model or labels.with_suffix(".safetensors")
+    output = subprocess.check_output([sys.executable, "-c", _MEASURED, labels, method, model])
     return tuple(map(float, output.split()))
 
 

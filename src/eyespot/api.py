@@ -18,7 +18,7 @@ from eyespot.methods import BY_NAME, CLASSIFIER_METHODS, DETECTOR_METHODS, Metho
 if TYPE_CHECKING:
     from eyespot.training.request import Data, TrainRequest
 
-_CANDIDATES = ("channels", "network")
+CANDIDATES = ("channels", "network")
 
 
 def _method(name: str, known: Sequence[str]) -> Method:
@@ -46,7 +46,7 @@ def _trainer(
 ) -> Callable[["TrainRequest"], Detector]:
     """With no method named, an option that only one of the two candidates has selects it."""
     if method is None:
-        kinds = {name: BY_NAME[name].detector_trainer().Settings for name in _CANDIDATES}
+        kinds = {name: BY_NAME[name].detector_trainer().Settings for name in CANDIDATES}
         able = [
             name
             for name, kind in kinds.items()
@@ -57,7 +57,7 @@ def _trainer(
 
             both = [_settings(kind, name, options) for name, kind in kinds.items()]
             return lambda request: train_best(request, *both)
-        method = (able or _CANDIDATES)[0]
+        method = (able or CANDIDATES)[0]
     chosen = _method(method, DETECTOR_METHODS)
     module = chosen.detector_trainer()
     settings = _settings(module.Settings, method, options)
@@ -105,8 +105,7 @@ def train(
     if method is None and negatives is None and not (options or verify or weak):
         method, options = choose_for_pictures(data)
     learn = _trainer(method or ("channels" if verify or weak else None), options, verify)
-    miss, false_alarm = (1.0 if cost is None else cost for cost in (miss_cost, false_alarm_cost))
-    threshold = least_risk_threshold(miss=miss, false_alarm=false_alarm)
+    threshold = least_risk_threshold(miss=miss_cost, false_alarm=false_alarm_cost)
     by_looks = method is None or BY_NAME[method].by_looks
     screen = without_unlabelled if by_looks and not weak else None
     request = TrainRequest(data, classes, single_class, negatives, mine_from, verify, seed, screen)

@@ -63,6 +63,9 @@ class CombinedDetector(Detector, kind="combined-detector"):
     def for_pair(self, now: np.ndarray, before: np.ndarray) -> Detector:
         return replace(self, models=tuple(model.for_pair(now, before) for model in self.models))
 
+    def for_video(self) -> Self:
+        return replace(self, models=tuple(model.for_video() for model in self.models))
+
     def with_costs(self, *, miss: float = 1.0, false_alarm: float = 1.0) -> Self:
         models = tuple(each.with_costs(miss=miss, false_alarm=false_alarm) for each in self.models)
         return replace(self, models=models, threshold=models[0].threshold)

@@ -293,11 +293,15 @@ class Detector(Model):
         assert self.training
         return replace(self, training=replace(self.training, notes=(*self.training.notes, note)))
 
+    def for_video(self) -> Self:
+        """The detector that a stream runs."""
+        return self
+
     def stream(self, **options: Any) -> "Stream":
         """An object that takes a video's frames in order; `options` are those of `Stream`."""
         from eyespot.tracking.stream import Stream
 
-        return Stream(self, **options)
+        return Stream(self.for_video(), **options)
 
 
 def _is_several(image: Any) -> bool:

@@ -6,29 +6,31 @@ from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import Overwrite, RowFormat, fail_for, format_of, rows_path
+from eyespot.cli import options as shared
+from eyespot.cli.options import fail_for, format_of, option, rows_path
 from eyespot.errors import InputError, ModelError
 
 
 def command(
-    model: Annotated[Path, typer.Argument(help="A classifier's file.")],
-    sources: Annotated[list[str], typer.Argument(help="Pictures, folders or globs.")],
+    model: Annotated[Path, typer.Argument(help="A classifier, from train --classifier.")],
+    sources: shared.Pictures,
     faces: Annotated[
-        bool, typer.Option("--faces", help="Give every face a row, with its box.")
+        bool, option(None, "Give every face a row, with its box.", None, "--faces")
     ] = False,
     loss: Annotated[
         list[str] | None,
-        typer.Option(metavar="TRUE,ANSWER,LOSS", help="What that mistake costs; others cost 1."),
+        option("TRUE,ANSWER,LOSS", "What that mistake costs; others cost 1. It may be repeated."),
     ] = None,
-    format: Annotated[
-        RowFormat | None, typer.Option(metavar="table|jsonl|csv", help="As in detect.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the rows here.")
-    ] = None,
-    overwrite: Overwrite = False,
+    format: shared.Format = None,
+    output: shared.Rows = None,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Name whole pictures, or the faces in them."""
+    """Name whole pictures, or the faces in them.
+
+    Examples:
+        eyespot classify scenes.safetensors photos/ -o scenes.csv
+        eyespot classify people.safetensors party.jpg --faces
+    """
     from eyespot import api
     from eyespot.apps.classify import ClassifyJob
     from eyespot.runner.inputs import Inputs

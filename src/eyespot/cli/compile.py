@@ -12,7 +12,11 @@ from eyespot.errors import EyespotError
 
 
 def command() -> None:
-    """Compile every kernel for this processor ahead of time."""
+    """Compile every kernel for this processor ahead of time, so that no later run waits.
+
+    Examples:
+        eyespot compile
+    """
     started = time.perf_counter()
     for module in pkgutil.walk_packages(eyespot.__path__, "eyespot."):
         source = module.module_finder.find_spec(module.name, None).loader.get_source(module.name)  # type: ignore[union-attr]

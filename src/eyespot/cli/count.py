@@ -7,58 +7,62 @@ from typing import Annotated, Any
 
 import typer
 
-from eyespot.cli.options import Overwrite, RowFormat, fail_for, format_of, names, numbers, rows_path
-
-
-def _option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
+from eyespot.cli import options as shared
+from eyespot.cli.options import (
+    fail_for,
+    format_of,
+    names,
+    numbers,
+    option,
+    rows_path,
+)
 
 
 def command(
-    model: Annotated[str, typer.Argument(help="A model file, or a built-in name such as person.")],
-    sources: Annotated[
-        list[str],
-        typer.Argument(help="Pictures, videos, folders, globs, label files, or a camera (0)."),
-    ],
+    model: Annotated[str, typer.Argument(help="A model file, or a built-in name: face or person.")],
+    sources: shared.Sources,
     line: Annotated[
         list[str] | None,
-        _option("[NAME=]X1,Y1,X2,Y2", "Count crossings in and out; it may be repeated."),
+        option(
+            "[NAME=]X1,Y1,X2,Y2", "Count crossings of this line. It may be repeated.", "Counting"
+        ),
     ] = None,
     zone: Annotated[
         list[str] | None,
-        _option("[NAME=]X,Y,X,Y,...", "Count within a polygon or a box; it may be repeated."),
+        option(
+            "[NAME=]X,Y,X,Y,...", "Count in this polygon or box. It may be repeated.", "Counting"
+        ),
     ] = None,
-    every: Annotated[float | None, _option("SECONDS", "Give rows for each period.")] = None,
+    every: Annotated[
+        float | None, option("SECONDS", "Give rows for each period of a video.", "Counting")
+    ] = None,
     confirm: Annotated[
-        float | None, _option("SECONDS", "How long an object must be seen; 0.7 by default.")
+        float | None,
+        option("SECONDS", "How long an object must be seen to count; 0.7 by default.", "Counting"),
     ] = None,
-    also: Annotated[list[str] | None, _option("MODEL", "Run this model too.")] = None,
-    min_confidence: Annotated[
-        float | None, _option("P", "From 0 to 1; the model has its own.")
-    ] = None,
-    min_size: Annotated[float | None, _option("PX", "The smallest object to look for.")] = None,
-    max_size: Annotated[float | None, _option("PX", "The largest object to look for.")] = None,
-    angles: Annotated[str | None, _option("A,B,...", "Degrees clockwise to search at.")] = None,
-    region: Annotated[str | None, _option("L,T,R,B", "Search only these pixels.")] = None,
-    classes: Annotated[str | None, _option("A,B,...", "Count only these classes.")] = None,
-    split: Annotated[str | None, _option("NAME", "Take this split of a data set.")] = None,
-    bit_depth: Annotated[
-        int | None, _option("BITS", "How many bits of 16 the camera uses.")
-    ] = None,
-    format: Annotated[
-        RowFormat | None,
-        _option("table|jsonl|csv", "By default a table on a terminal, and else jsonl."),
-    ] = None,
-    output: Annotated[
-        Path | None, _option("FILE", "Write the rows here.", "--output", "-o")
-    ] = None,
+    also: shared.Also = None,
+    min_confidence: shared.MinConfidence = None,
+    min_size: shared.MinSize = None,
+    max_size: shared.MaxSize = None,
+    angles: shared.Angles = None,
+    region: shared.Region = None,
+    classes: shared.Classes = None,
+    format: shared.Format = None,
+    output: shared.Rows = None,
     annotate: Annotated[
-        Path | None, _option("FOLDER", "Write copies with objects, places and totals drawn.")
+        Path | None, option("FOLDER", "Write copies with objects and totals drawn.", "Output")
     ] = None,
-    overwrite: Overwrite = False,
-    threads: Annotated[int | None, _option("N", "By default, all cores.")] = None,
+    overwrite: shared.Overwrite = False,
+    split: shared.Split = None,
+    bit_depth: shared.BitDepth = None,
+    threads: shared.Threads = None,
 ) -> None:
-    """Count objects in pictures or video, within zones and across lines."""
+    """Count objects in pictures or video, within zones and across lines.
+
+    Examples:
+        eyespot count cells.safetensors slides/ -o counts.csv
+        eyespot count person street.mp4 --line door=384,0,384,576 --every 60
+    """
     from eyespot._native.threads import set_threads
     from eyespot.apps.count.job import CountJob
     from eyespot.apps.count.places import make_places

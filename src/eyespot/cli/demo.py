@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import typer
 
 import eyespot
+from eyespot.cli.options import option
 from eyespot.errors import InputError
 from eyespot.io.synthetic.scenes import make_scene
 from eyespot.output.pictures import write_image
@@ -34,10 +34,15 @@ def _write_scenes(folder: Path, scenes: Sequence["eyespot.Sample"]) -> None:
 
 def command(
     output: Annotated[
-        Path | None, typer.Option(help="A new folder for the data, the model and marked pictures.")
+        Path | None,
+        option("FOLDER", "Keep the data, the model and marked pictures in this new folder."),
     ] = None,
 ) -> None:
-    """Find a face, then train and score a detector. Needs no data."""
+    """Find a face, then train and score a detector. Needs no data.
+
+    Examples:
+        eyespot demo --output tryout/
+    """
     from matplotlib.cbook import get_sample_data
 
     if output and output.exists() and (output.is_file() or any(output.iterdir())):

@@ -4,11 +4,12 @@ import logging
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import RowFormat, fail_for, format_of, names, numbers, rows_path
+from eyespot.cli import options as shared
+from eyespot.cli.options import fail_for, format_of, names, numbers, option, rows_path
 from eyespot.errors import InputError
 
 
@@ -17,66 +18,56 @@ class _Look(StrEnum):
     OVAL = "oval"
 
 
-def _option(panel: str, metavar: str | None, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel)
-
-
-def _search(metavar: str | None, help: str, *names: str) -> Any:
-    return _option("Search", metavar, help, *names)
-
-
-def _output(metavar: str | None, help: str, *names: str) -> Any:
-    return _option("Output", metavar, help, *names)
-
-
-def _running(metavar: str | None, help: str, *names: str) -> Any:
-    return _option("Running", metavar, help, *names)
-
-
 def command(
-    model: Annotated[str, typer.Argument(help="A model file, or a built-in name such as face.")],
-    sources: Annotated[
-        list[str],
-        typer.Argument(help="Pictures, videos, folders, globs, label files, or a camera (0)."),
-    ],
-    also: Annotated[
-        list[str] | None, _search("MODEL", "Run this model too; it may be repeated.")
-    ] = None,
-    min_confidence: Annotated[
-        float | None, _search("P", "From 0 to 1; the model has its own.")
-    ] = None,
-    miss_cost: Annotated[
-        float | None, _search("C", "Set the threshold by what a miss costs...")
-    ] = None,
-    false_alarm_cost: Annotated[float | None, _search("C", "...against a false alarm.")] = None,
-    min_size: Annotated[float | None, _search("PX", "The smallest object to look for.")] = None,
-    max_size: Annotated[float | None, _search("PX", "The largest object to look for.")] = None,
-    angles: Annotated[str | None, _search("A,B,...", "Degrees clockwise to search at.")] = None,
-    region: Annotated[str | None, _search("L,T,R,B", "Search only these pixels.")] = None,
-    classes: Annotated[str | None, _search("A,B,...", "Keep only these classes.")] = None,
-    track: Annotated[bool, _search(None, "Link the objects of a video into tracks.")] = True,
-    split: Annotated[str | None, _search("NAME", "Take this split of a data set.")] = None,
-    bit_depth: Annotated[
-        int | None, _search("BITS", "How many bits of 16 the camera uses.")
-    ] = None,
-    format: Annotated[
-        RowFormat | None, _output(None, "By default a table on a terminal, and else jsonl.")
-    ] = None,
+    model: Annotated[str, typer.Argument(help="A model file, or a built-in name: face or person.")],
+    sources: shared.Sources,
+    also: shared.Also = None,
+    min_confidence: shared.MinConfidence = None,
+    min_size: shared.MinSize = None,
+    max_size: shared.MaxSize = None,
+    angles: shared.Angles = None,
+    region: shared.Region = None,
+    classes: shared.Classes = None,
+    track: Annotated[
+        bool, option(None, "Do not link the objects of a video into tracks.", "Search")
+    ] = True,
+    format: shared.AnyFormat = None,
     output: Annotated[
-        Path | None, _output("FILE", "Write the rows here; a folder for yolo.", "--output", "-o")
+        Path | None,
+        option("FILE", "Write the rows here; for yolo, a folder.", "Output", "--output", "-o"),
     ] = None,
-    annotate: Annotated[Path | None, _output("FOLDER", "Write copies with objects drawn.")] = None,
-    labels: Annotated[bool, _output(None, "Write each class and confidence on the copies.")] = True,
-    crops: Annotated[Path | None, _output("FOLDER", "Write each object as a picture.")] = None,
-    blur: Annotated[Path | None, _output("FOLDER", "Write copies with objects hidden.")] = None,
-    boxes: Annotated[Path | None, _output("FILE", "Labels with more boxes to blur.")] = None,
-    look: Annotated[_Look | None, _output(None, "The shape that hides; by default a box.")] = None,
-    overwrite: Annotated[bool, _output(None, "Replace earlier files.", "--overwrite")] = False,
-    threads: Annotated[int | None, _running("N", "By default, all cores.")] = None,
-    scheduler: Annotated[str | None, _running("ADDRESS", "Run on a Dask cluster.")] = None,
-    resume: Annotated[bool, _running(None, "Continue a run that was killed.", "--resume")] = False,
+    annotate: Annotated[
+        Path | None, option("FOLDER", "Write copies with the objects drawn.", "Output")
+    ] = None,
+    labels: Annotated[bool, option(None, "Draw outlines alone, without text.", "Output")] = True,
+    crops: Annotated[
+        Path | None, option("FOLDER", "Write each object as a picture.", "Output")
+    ] = None,
+    overwrite: shared.Overwrite = False,
+    blur: Annotated[
+        Path | None, option("FOLDER", "Write copies with the objects hidden.", "Hiding")
+    ] = None,
+    look: Annotated[
+        _Look | None, option("SHAPE", "Hide them with a box, the default, or an oval.", "Hiding")
+    ] = None,
+    boxes: Annotated[
+        Path | None, option("FILE", "Hide the boxes of this label file too.", "Hiding")
+    ] = None,
+    miss_cost: shared.MissCost = None,
+    false_alarm_cost: shared.FalseAlarmCost = None,
+    split: shared.Split = None,
+    bit_depth: shared.BitDepth = None,
+    threads: shared.Threads = None,
+    scheduler: shared.Scheduler = None,
+    resume: shared.Resume = False,
 ) -> None:
-    """Find objects in pictures, folders, video or a camera."""
+    """Find objects in pictures, folders, video or a camera.
+
+    Examples:
+        eyespot detect face photo.jpg
+        eyespot detect cones.safetensors photos/ --annotate marked/ -o cones.csv
+        eyespot detect face party.mp4 --blur anonymous.mp4 --look oval
+    """
     from eyespot import cluster
     from eyespot._native.threads import set_threads
     from eyespot.apps.detect import blur_report, given_boxes
@@ -91,7 +82,7 @@ def command(
     if boxes and not blur:
         raise InputError("--boxes adds to what is blurred, so it needs --blur.")
     if look and not blur:
-        raise InputError("--look is that of what is blurred, so it needs --blur.")
+        raise InputError("--look sets the shape that hides an object, so it needs --blur.")
     if threads is not None:
         set_threads(threads)
     models = [model, *(also or ())]
@@ -138,5 +129,4 @@ def _threshold(given: float | None, miss: float | None, false_alarm: float | Non
         return given
     if given is not None:
         raise InputError("--min-confidence and the costs both set the threshold. Give only one.")
-    miss, false_alarm = (1.0 if cost is None else cost for cost in (miss, false_alarm))
     return least_risk_threshold(miss=miss, false_alarm=false_alarm)

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from eyespot.cli import options as shared
 from eyespot.cli.any_model import load_any
-from eyespot.cli.options import Overwrite, names, numbers, report_unread
+from eyespot.cli.options import names, numbers, option, report_unread
 from eyespot.files import check_output
 from eyespot.report import tables
 from eyespot.report.evaluate import Evaluation, evaluate
@@ -18,30 +19,42 @@ def command(
     model: Annotated[
         str, typer.Argument(help="A detector or classifier: a file or a built-in name.")
     ],
-    data: Annotated[list[Path], typer.Argument(help="Label files or folders; class folders.")],
-    report: Annotated[
-        Path | None, typer.Option(help="Write an HTML page with curves and the worst mistakes.")
-    ] = None,
+    data: Annotated[
+        list[Path],
+        typer.Argument(help="Labelled pictures; for a classifier, a folder of class folders."),
+    ],
     against: Annotated[
-        str | None, typer.Option(help="A second model to compare on the same pictures.")
+        str | None, option("MODEL", "Compare with this model on the same pictures.", "Scoring")
     ] = None,
     split: Annotated[
-        str | None, typer.Option(help="train, val or test; by default test, or else val.")
+        str | None, option("NAME", "train, val or test. By default test, or else val.", "Scoring")
     ] = None,
-    classes: Annotated[str | None, typer.Option(help="Score only these, as a,b.")] = None,
+    classes: Annotated[
+        str | None, option("A,B,...", "Score only these classes.", "Scoring")
+    ] = None,
     single_class: Annotated[
-        bool, typer.Option("--single-class", help="Count all classes as one.")
+        bool, option(None, "Count all classes as one.", "Scoring", "--single-class")
     ] = False,
     min_confidence: Annotated[
-        float | None, typer.Option(help="The threshold for precision and recall.")
+        float | None, option("P", "The threshold for precision and recall.", "Scoring")
     ] = None,
-    min_size: Annotated[float | None, typer.Option(help="The smallest object, in pixels.")] = None,
-    max_size: Annotated[float | None, typer.Option(help="The largest object, in pixels.")] = None,
-    angles: Annotated[str | None, typer.Option(help="Degrees to search, as -30,0,30.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    overwrite: Overwrite = False,
+    min_size: shared.MinSize = None,
+    max_size: shared.MaxSize = None,
+    angles: shared.Angles = None,
+    report: Annotated[
+        Path | None, option("FILE", "Write an HTML page with curves and every mistake.", "Output")
+    ] = None,
+    as_json: Annotated[
+        bool, option(None, "Print the figures and mistakes as JSON.", "Output", "--json")
+    ] = False,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Score a model on labelled pictures."""
+    """Score a model on labelled pictures.
+
+    Examples:
+        eyespot evaluate cones.safetensors cones/ --report report.html
+        eyespot evaluate new.safetensors cones/ --against old.safetensors
+    """
     models = [model] if against is None else [model, against]
     if report:
         from eyespot.report.page import REPORT_FILE

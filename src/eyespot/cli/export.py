@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from eyespot import api
-from eyespot.cli.options import Overwrite
+from eyespot.cli import options as shared
+from eyespot.cli.options import option
 from eyespot.errors import InputError
 from eyespot.files import refuse_inputs
 from eyespot.methods.cascade.files import export_cascade
@@ -20,11 +21,17 @@ def command(
     model: Annotated[str, typer.Argument(help="face, or a model of network, haar, lbp or hog.")],
     output: Annotated[Path, typer.Argument(help="The .onnx or .xml file to write.")],
     class_name: Annotated[
-        str | None, typer.Option("--class", help="Which class, if a cascade model has several.")
+        str | None,
+        option("NAME", "Which class, if a cascade model has several.", "Output", "--class"),
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Write a network as ONNX, or a cascade or HOG model for OpenCV."""
+    """Write a network as ONNX, or a cascade or HOG model for OpenCV.
+
+    Examples:
+        eyespot export face face.onnx
+        eyespot export signs.safetensors cascade.xml
+    """
     refuse_inputs([output], [model])
     detector = api.load(model)
     if isinstance(detector, CascadeDetector):

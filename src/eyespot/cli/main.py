@@ -17,6 +17,7 @@ from typing import Any
 import typer
 
 import eyespot
+from eyespot.cli.help import Command
 from eyespot.errors import EyespotError
 
 # Only the module of the command that runs is imported, which keeps start-up short.
@@ -45,18 +46,20 @@ def build(chosen: str | None = None) -> typer.Typer:
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
     )
     app.callback(help=eyespot.__doc__)(_options)
     for name, summary in COMMANDS.items():
         if name != chosen:
-            app.command(name, help=summary)(lambda: None)
+            app.command(name, help=summary, short_help=summary)(lambda: None)
             continue
-        command = importlib.import_module(f"eyespot.cli.{name}").command
+        module = importlib.import_module(f"eyespot.cli.{name}")
+        command = module.command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary)
         else:
-            app.command(name, help=command.__doc__ or summary, no_args_is_help=False)(command)
+            app.command(name, cls=getattr(module, "COMMAND_CLASS", Command))(command)
     return app
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from eyespot.cli.help import Command
 from eyespot.features import backbone
 from eyespot.methods.cascade import stock
 from eyespot.models import DETECTORS
@@ -11,9 +12,13 @@ from eyespot.models import DETECTORS
 command = typer.Typer(no_args_is_help=True)
 
 
-@command.command("list")
+@command.command("list", cls=Command)
 def list_models() -> None:
-    """Print each name that loads, and where the model is."""
+    """Print each name that loads, and where the model is.
+
+    Examples:
+        eyespot models list
+    """
     places = dict.fromkeys(DETECTORS, "built in")
     places |= {name: str(stock.find(name) or "not downloaded yet") for name in stock.checksums()}
     kept = backbone.kept_weights()
@@ -22,10 +27,16 @@ def list_models() -> None:
         print(f"{name:{max(map(len, places))}}  {place}")
 
 
-@command.command()
+@command.command(cls=Command)
 def fetch(
-    names: Annotated[list[str] | None, typer.Argument(help="All of them by default.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME", help="By default, all.")
+    ] = None,
 ) -> None:
-    """Download the pretrained `backbone` and the stock cascades, and print their paths."""
+    """Download the pretrained backbone and the stock cascades, and print their paths.
+
+    Examples:
+        eyespot models fetch backbone
+    """
     for name in names or [*stock.checksums(), "backbone"]:
         print(backbone.find_weights() if name == "backbone" else stock.fetch(name))

@@ -1,37 +1,47 @@
 """`eyespot name`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import Overwrite, RowFormat, fail_for, format_of, rows_path
+from eyespot.cli import options as shared
+from eyespot.cli.options import fail_for, format_of, option, rows_path
 from eyespot.errors import InputError
-
-
-def _file(panel: str, help: str) -> Any:
-    return typer.Option(metavar="FILE", help=help, rich_help_panel=panel)
 
 
 def command(
     source: Annotated[Path, typer.Argument(help="A video, or a folder of captioned photos.")],
-    subtitles: Annotated[Path | None, _file("Video", "SRT or WebVTT.")] = None,
-    script: Annotated[Path | None, _file("Video", "A transcript or screenplay, as text.")] = None,
-    captions: Annotated[Path | None, _file("Photos", "CSV of file names and captions.")] = None,
-    names: Annotated[Path | None, _file("Photos", "The people to look for, one a line.")] = None,
-    model: Annotated[str, typer.Option(help="The face detector.")] = "face",
-    min_size: Annotated[float | None, typer.Option(help="The smallest face, in pixels.")] = None,
-    min_confidence: Annotated[float, typer.Option(help="Less sure faces stay unknown.")] = 0.6,
-    format: Annotated[
-        RowFormat | None, typer.Option(metavar="table|jsonl|csv", help="As in detect.")
+    subtitles: Annotated[
+        Path | None, option("FILE", "Its subtitles, as SRT or WebVTT.", "Video")
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write rows here.")] = None,
+    script: Annotated[
+        Path | None, option("FILE", "A transcript or screenplay, as text.", "Video")
+    ] = None,
+    captions: Annotated[
+        Path | None, option("FILE", "A CSV of file names and captions.", "Photos")
+    ] = None,
+    names: Annotated[
+        Path | None, option("FILE", "The people to look for, one a line.", "Photos")
+    ] = None,
+    model: Annotated[str, option("MODEL", "The face detector.", "Search")] = "face",
+    min_size: shared.MinSize = None,
+    min_confidence: Annotated[
+        float, option("P", "A less sure name is left unknown.", "Search")
+    ] = 0.6,
+    format: shared.Format = None,
+    output: shared.Rows = None,
     annotate: Annotated[
-        Path | None, typer.Option(help="Write the video, or a folder of photos, with the names.")
+        Path | None, option("PATH", "Write the video, or a folder of photos, with names.", "Output")
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Name the faces in a video or in captioned photos."""
+    """Name the faces in a video or in captioned photos.
+
+    Examples:
+        eyespot name film.mp4 --subtitles film.srt --script script.txt
+        eyespot name photos/ --captions captions.csv --annotate named/
+    """
     from eyespot import api
     from eyespot.apps.naming.captions import read_captions
     from eyespot.apps.naming.jobs import NamePhotosJob, NameVideoJob

@@ -4,15 +4,11 @@ import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from eyespot.errors import InputError
-
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace whatever is in the way, except an input.")
-]
 
 
 class RowFormat(StrEnum):
@@ -22,6 +18,63 @@ class RowFormat(StrEnum):
     coco = "coco"
     yolo = "yolo"
     mot = "mot"
+
+
+def option(value: str | None, help: str, group: str | None = None, *names: str) -> Any:
+    """`value` is the word that stands for its value in the help; a switch has None."""
+    return typer.Option(*names, metavar=value, help=help, rich_help_panel=group)
+
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SOURCE", help="Pictures, videos, folders, globs, label files, or a camera (0)."
+    ),
+]
+Pictures = Annotated[
+    list[str], typer.Argument(metavar="SOURCE", help="Pictures, folders or globs.")
+]
+Also = Annotated[
+    list[str] | None, option("MODEL", "Run this model too. It may be repeated.", "Search")
+]
+MinConfidence = Annotated[
+    float | None,
+    option("P", "Drop what is less sure than this, from 0 to 1. Each model has its own.", "Search"),
+]
+MissCost = Annotated[
+    float | None,
+    option("COST", "Set the threshold by what a miss costs. It is 1 unless given.", "Threshold"),
+]
+FalseAlarmCost = Annotated[
+    float | None, option("COST", "What a false alarm costs, in the same unit.", "Threshold")
+]
+MinSize = Annotated[
+    float | None,
+    option("PIXELS", "The smallest object, as the root of its area. Larger is faster.", "Search"),
+]
+MaxSize = Annotated[float | None, option("PIXELS", "The largest object.", "Search")]
+Angles = Annotated[
+    str | None, option("A,B,...", "Search at these degrees clockwise, as in -30,0,30.", "Search")
+]
+Region = Annotated[
+    str | None,
+    option("L,T,R,B", "Search only between these left, top, right and bottom edges.", "Search"),
+]
+Classes = Annotated[str | None, option("A,B,...", "Keep only these classes.", "Search")]
+Split = Annotated[str | None, option("NAME", "Take this split of a data set.", "Input")]
+BitDepth = Annotated[int | None, option("BITS", "How many of 16 bits the camera uses.", "Input")]
+_FORMAT = "By default the output's suffix decides. A terminal gets a table, and a pipe jsonl."
+AnyFormat = Annotated[
+    RowFormat | None, option("NAME", f"table, jsonl, csv, coco, yolo or mot. {_FORMAT}", "Output")
+]
+Format = Annotated[RowFormat | None, option("NAME", f"table, jsonl or csv. {_FORMAT}", "Output")]
+Rows = Annotated[Path | None, option("FILE", "Write the rows here.", "Output", "--output", "-o")]
+Overwrite = Annotated[
+    bool, option(None, "Replace whatever is in the way, except an input.", "Output", "--overwrite")
+]
+Threads = Annotated[int | None, option("N", "Use so many cores. By default, all.", "Running")]
+Scheduler = Annotated[str | None, option("ADDRESS", "Work on this Dask cluster.", "Running")]
+Resume = Annotated[bool, option(None, "Continue a run that was killed.", "Running", "--resume")]
 
 
 def format_of(given: RowFormat | None, output: Path | None, *, for_json: str = "jsonl") -> str:

@@ -9,7 +9,9 @@ import typer
 
 from eyespot.apps.search.index import SearchIndex
 from eyespot.apps.search.sheet import SHEET_FILE, contact_sheet, write_sheet
-from eyespot.cli.options import Overwrite, numbers
+from eyespot.cli import options as shared
+from eyespot.cli.help import Command
+from eyespot.cli.options import numbers, option
 from eyespot.errors import InputError
 from eyespot.files import check_output
 from eyespot.output.formats import printable
@@ -19,16 +21,22 @@ command = typer.Typer(no_args_is_help=True)
 _Index = Annotated[Path, typer.Argument(metavar="INDEX", help="The index's own folder.")]
 
 
-@command.command()
+@command.command(cls=Command)
 def index(
     folder: _Index,
-    sources: Annotated[list[Path], typer.Argument(help="Folders of pictures, or pictures.")],
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="SOURCE", help="Folders of pictures, or pictures.")
+    ],
+    scheduler: shared.Scheduler = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="As for detect; indexing always resumes.")
+        bool, option(None, "Changes nothing: indexing always resumes.", "Running", "--resume")
     ] = False,
 ) -> None:
-    """Create an index, or add new pictures to it and drop those that are gone."""
+    """Create an index of pictures, or bring it up to date.
+
+    Examples:
+        eyespot search index photos.index photos/
+    """
     pictures = SearchIndex(folder)
     added, removed, failed = pictures.update(*sources, scheduler=scheduler, processes=True)
     print(f"Added {added} and removed {removed}; the index holds {len(pictures)}.", file=sys.stderr)
@@ -36,20 +44,28 @@ def index(
         raise InputError(f"{len(failed)} could not be read.")
 
 
-@command.command()
+@command.command(cls=Command)
 def query(
     folder: _Index,
     picture: Annotated[Path, typer.Argument(help="The picture to look for.")],
-    by: Annotated[str, typer.Option(help="pattern, colour or shape.")] = "pattern",
+    by: Annotated[str, option("KIND", "pattern, colour or shape.", "Search")] = "pattern",
     box: Annotated[
-        str | None, typer.Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="Look for this part alone.")
+        str | None, option("L,T,R,B", "Look for this part of the picture alone.", "Search")
     ] = None,
-    count: Annotated[int, typer.Option(help="The most results.")] = 10,
-    sheet: Annotated[Path | None, typer.Option(help="Write a contact sheet here.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object per result.")] = False,
-    overwrite: Overwrite = False,
+    count: Annotated[int, option("N", "The most results.", "Search")] = 10,
+    sheet: Annotated[
+        Path | None, option("FILE", "Write the results as a contact sheet.", "Output")
+    ] = None,
+    as_json: Annotated[
+        bool, option(None, "Print a JSON object for each result.", "Output", "--json")
+    ] = False,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Print the score and path of the pictures most like one, best first."""
+    """Print the score and path of the pictures most like one, best first.
+
+    Examples:
+        eyespot search query photos.index query.jpg --sheet results.jpg
+    """
     edges = numbers(box, "--box")
     pictures = SearchIndex(folder)
     if sheet:

@@ -6,25 +6,37 @@ from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import Overwrite, fail_for
+from eyespot.cli import options as shared
+from eyespot.cli.options import fail_for, option
 
 
 def command(
-    model: Annotated[str, typer.Argument(help="A segmenter's file, or skin.")],
-    sources: Annotated[list[str], typer.Argument(help="Pictures, folders or globs.")],
+    model: Annotated[str, typer.Argument(help="A segmenter, from train --masks; or skin.")],
+    sources: shared.Pictures,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A folder for the masks, or a PNG file for one."),
+        option(
+            "PATH", "A folder for the masks, or a PNG file for one.", "Output", "--output", "-o"
+        ),
     ] = None,
     probability: Annotated[
-        bool, typer.Option("--probability", help="Write probabilities, 0 to 255, and no masks.")
+        bool,
+        option(
+            None, "Write probabilities, 0 to 255, in place of masks.", "Output", "--probability"
+        ),
     ] = False,
-    field: Annotated[bool, typer.Option(help="Use the neighbourhood, not colour alone.")] = True,
-    miss_cost: Annotated[float | None, typer.Option(help="Set the threshold by costs.")] = None,
-    false_alarm_cost: Annotated[float | None, typer.Option(help="1 by default.")] = None,
-    overwrite: Overwrite = False,
+    field: Annotated[
+        bool, option(None, "Judge each pixel by its colour alone.", "Threshold")
+    ] = True,
+    miss_cost: shared.MissCost = None,
+    false_alarm_cost: shared.FalseAlarmCost = None,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Mark the pixels of a colour class, such as skin, and print its share of each picture."""
+    """Mark the pixels of a colour class, such as skin, and print its share of each picture.
+
+    Examples:
+        eyespot segment skin photo.jpg -o mask.png
+    """
     from eyespot.apps.segment import SegmentJob
     from eyespot.learn.risk import least_risk_threshold
     from eyespot.methods.segmenter.model import load_segmenter

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from eyespot.cli import options as shared
 from eyespot.cli.any_model import load_any
-from eyespot.cli.options import Overwrite
+from eyespot.cli.options import option
 from eyespot.files import FileKind, check_output, write_file
 from eyespot.report.figures import show
 
@@ -28,17 +29,25 @@ _FIGURE_FILE = FileKind("a figure", tuple(_MARKING), _STARTS + b".*" + _MARK.enc
 def command(
     model: Annotated[str, typer.Argument(help="A model file or a built-in name.")],
     image: Annotated[
-        Path | None, typer.Argument(help="A picture, to draw what the model sees in it too.")
+        Path | None, typer.Argument(metavar="PICTURE", help="Also draw what the model sees in it.")
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output", "-o", help="A PNG, JPEG, SVG or PDF file; MODEL-figure.png if none."
+        option(
+            "FILE",
+            "PNG, JPEG, SVG or PDF. By default MODEL-figure.png.",
+            "Output",
+            "--output",
+            "-o",
         ),
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Draw what a model has learned."""
+    """Draw what a model has learned, and how it works on a picture.
+
+    Examples:
+        eyespot show cones.safetensors photo.jpg -o figure.png
+    """
     output = output or Path(f"{Path(model).stem}-figure.png")
     inputs = [Path(model), *([image] if image else [])]
     check_output(output, _FIGURE_FILE, overwrite=overwrite, inputs=inputs)

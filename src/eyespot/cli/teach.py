@@ -9,31 +9,56 @@ from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import names
+from eyespot.cli.options import names, option
 from eyespot.errors import import_extra
 
 
 def command(
     source: Annotated[Path, typer.Argument(help="A folder of pictures, a video or a data set.")],
     model: Annotated[
-        str | None, typer.Option(help="Start from this model, where it disagrees with the labels.")
+        str | None,
+        option("MODEL", "Start where this model disagrees with the labels.", "Labelling"),
     ] = None,
-    classes: Annotated[str, typer.Option(metavar="A,B", help="Class names to start with.")] = "",
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save the model here.")
-    ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
-    labels: Annotated[Path | None, typer.Option(help="Keep the labels in this COCO file.")] = None,
+    classes: Annotated[str, option("A,B,...", "Class names to start with.", "Labelling")] = "",
     frames: Annotated[
-        int, typer.Option(min=1, max=2000, help="Take at most so many frames of a video.")
+        int,
+        typer.Option(
+            min=1,
+            max=2000,
+            metavar="N",
+            help="Take at most so many frames of a video.",
+            rich_help_panel="Labelling",
+        ),
     ] = 200,
     outside: Annotated[
-        bool, typer.Option("--outside", help="Show pictures linked from outside the folder too.")
+        bool,
+        option(None, "Show pictures linked from outside the folder.", "Labelling", "--outside"),
     ] = False,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes the last one, or any.")] = 0,
-    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+    output: Annotated[
+        Path | None, option("MODEL", "Save the model here.", "Output", "--output", "-o")
+    ] = None,
+    overwrite: Annotated[bool, option(None, "Replace that file.", "Output", "--overwrite")] = False,
+    labels: Annotated[
+        Path | None, option("FILE", "Keep the labels in this COCO file.", "Output")
+    ] = None,
+    port: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="N",
+            help="0 takes the last one, or any.",
+            rich_help_panel="Server",
+        ),
+    ] = 0,
+    browser: Annotated[bool, option(None, "Only print the page's address.", "Server")] = True,
 ) -> None:
-    """Label pictures and train a detector together, in the browser. Ctrl-C ends it."""
+    """Label pictures and train a detector together, in the browser. Ctrl-C ends it.
+
+    Examples:
+        eyespot teach photos/ --classes cone,cube
+        eyespot teach dataset/ --model cones.safetensors
+    """
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "teach")
     from eyespot import api

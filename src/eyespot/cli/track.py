@@ -5,29 +5,45 @@ from typing import Annotated
 
 import typer
 
-from eyespot.cli.options import Overwrite, RowFormat, fail_for, format_of, numbers, rows_path
+from eyespot.cli import options as shared
+from eyespot.cli.options import (
+    RowFormat,
+    fail_for,
+    format_of,
+    numbers,
+    option,
+    rows_path,
+)
 from eyespot.errors import InputError
 
 
 def command(
     source: Annotated[str, typer.Argument(help="A video, or a camera (0).")],
     box: Annotated[
-        str | None, typer.Option(metavar="L,T,R,B", help="The object in the first frame.")
+        str | None, option("L,T,R,B", "The object's edges in the first frame.", "Object")
     ] = None,
     model: Annotated[
-        str, typer.Option(help="Without --box, follow the first object that this model finds.")
+        str, option("MODEL", "Without --box, follow the first that this model finds.", "Object")
     ] = "face",
     controls: Annotated[
-        bool, typer.Option("--controls", help="Print x, y, nearness and roll, and no boxes.")
+        bool,
+        option(None, "Print x, y, nearness and roll in place of boxes.", "Output", "--controls"),
     ] = False,
     format: Annotated[
-        RowFormat | None, typer.Option(metavar="table|jsonl|csv|mot", help="As in detect.")
+        RowFormat | None, option("NAME", "table, jsonl, csv or mot, as in detect.", "Output")
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write rows here.")] = None,
-    annotate: Annotated[Path | None, typer.Option(help="Write a video with the box drawn.")] = None,
-    overwrite: Overwrite = False,
+    output: shared.Rows = None,
+    annotate: Annotated[
+        Path | None, option("FILE", "Write a video with the box drawn.", "Output")
+    ] = None,
+    overwrite: shared.Overwrite = False,
 ) -> None:
-    """Follow an object through video by its colours. Ctrl-C ends it and keeps the output."""
+    """Follow an object through video by its colours. Ctrl-C ends it and keeps the output.
+
+    Examples:
+        eyespot track ball.mp4 --box 24,36,56,84 --annotate drawn.mp4
+        eyespot track 0 --controls
+    """
     from eyespot import api
     from eyespot.apps.track import TrackJob
     from eyespot.runner.inputs import Inputs

@@ -1,7 +1,6 @@
 """`eyespot train`."""
 
 import inspect
-import json
 import sys
 import time
 from pathlib import Path
@@ -11,32 +10,22 @@ import typer
 
 import eyespot
 from eyespot import api, cluster
-from eyespot.cli.options import Overwrite, names
+from eyespot.cli import options as shared
+from eyespot.cli.options import names, option
+from eyespot.cli.settings import TrainCommand, parse_settings
 from eyespot.errors import InputError
 from eyespot.files import check_output
 from eyespot.methods import CLASSIFIER_METHODS, DETECTOR_METHODS
 from eyespot.report.training import training_text
 from eyespot.storage import MODEL_FILE
 
+COMMAND_CLASS = TrainCommand
 _OUTPUT = MODEL_FILE._replace(suffixes=(".safetensors",))
-
-
-def _settings(pairs: list[str]) -> dict[str, Any]:
-    """`key=value` pairs; a value is read as JSON where it can be, and a list has commas."""
-
-    def value_of(text: str) -> Any:
-        try:
-            return json.loads({"none": "null"}.get(text.lower(), text.lower()))
-        except ValueError:
-            return tuple(map(value_of, text.split(","))) if "," in text else text
-
-    if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(f"--set takes key=value, not {wrong[0]!r}.")
-    split = (pair.split("=", 1) for pair in pairs)
-    settings = {key.strip().replace("-", "_"): value_of(text.strip()) for key, text in split}
-    if own := settings.keys() & inspect.signature(api.train).parameters:
-        raise InputError(f"{min(own)} has an option of its own; see eyespot train --help.")
-    return settings
+_METHODS = (
+    "By default channels or network, whichever does better on held-back pictures. "
+    f"Detectors: {', '.join(DETECTOR_METHODS)}. Classifiers: {', '.join(CLASSIFIER_METHODS)}."
+)
+_SET = "A setting of the method. It may be repeated. --method NAME --help lists a method's keys."
 
 
 def _refuse(what: str, **options: Any) -> None:
@@ -45,56 +34,66 @@ def _refuse(what: str, **options: Any) -> None:
 
 
 def command(
-    data: Annotated[list[Path], typer.Argument(help="Label files or folders.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
-    method: Annotated[
-        str | None,
-        typer.Option(
-            help=f"Detectors: {', '.join(DETECTOR_METHODS)}. "
-            f"Classifiers: {', '.join(CLASSIFIER_METHODS)}.",
-            show_default="channels or network, chosen on held-back pictures",
-        ),
-    ] = None,
-    classes: Annotated[str | None, typer.Option(help="Learn only these, as a,b.")] = None,
+    data: Annotated[
+        list[Path], typer.Argument(help="Label files, or folders that hold them; or one picture.")
+    ],
+    output: Annotated[
+        Path, option("MODEL", "The .safetensors file to write.", "Output", "--output", "-o")
+    ],
+    overwrite: shared.Overwrite = False,
+    classes: Annotated[str | None, option("A,B,...", "Learn only these classes.", "Data")] = None,
     single_class: Annotated[
-        bool, typer.Option("--single-class", help="Treat all classes as one.")
+        bool, option(None, "Treat all classes as one.", "Data", "--single-class")
     ] = False,
     negatives: Annotated[
-        list[Path] | None, typer.Option(help="A folder or list of pictures without objects.")
+        list[Path] | None, option("PATH", "A folder or list of pictures without objects.", "Data")
     ] = None,
     mine_from: Annotated[
-        str, typer.Option(help="'empty' takes negatives only from pictures without objects.")
+        str,
+        option(
+            "all|empty",
+            "Which pictures show background. Give empty if some objects have no label.",
+            "Data",
+        ),
     ] = "all",
-    verify: Annotated[
-        bool, typer.Option("--verify", help="End with a small network; needs the neural extra.")
-    ] = False,
     weak: Annotated[
-        bool, typer.Option("--weak", help="Find the boxes, by what the --negatives lack.")
+        bool,
+        option(
+            None, "DATA has no boxes: find what it has and the negatives lack.", "Data", "--weak"
+        ),
     ] = False,
-    miss_cost: Annotated[float | None, typer.Option(help="The cost of a missed object.")] = None,
-    false_alarm_cost: Annotated[float | None, typer.Option(help="That of a false alarm.")] = None,
     classifier: Annotated[
-        bool, typer.Option("--classifier", help="Learn whole pictures, from a folder per class.")
+        bool,
+        option(None, "Learn whole pictures, from a folder for each class.", "Data", "--classifier"),
     ] = False,
     masks: Annotated[
-        Path | None, typer.Option(help="Learn a colour class from these masks.")
+        Path | None, option("FOLDER", "Learn a colour class from these masks.", "Data")
     ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", help="A setting of the method, as key=value.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
-    threads: Annotated[int | None, typer.Option(help="By default, all cores.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="Mine on this Dask cluster.")] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Continue a killed run, without mining again.")
+    method: Annotated[str | None, option("NAME", _METHODS, "Method")] = None,
+    settings: Annotated[list[str] | None, option("KEY=VALUE", _SET, "Method", "--set")] = None,
+    verify: Annotated[
+        bool,
+        option(None, "End channels with a small network. It needs PyTorch.", "Method", "--verify"),
     ] = False,
-    overwrite: Overwrite = False,
+    seed: Annotated[int, option("N", "The same seed gives the same model.", "Method")] = 0,
+    miss_cost: shared.MissCost = None,
+    false_alarm_cost: shared.FalseAlarmCost = None,
+    threads: shared.Threads = None,
+    scheduler: shared.Scheduler = None,
+    resume: shared.Resume = False,
 ) -> None:
-    """Train a detector, classifier or segmenter from labelled pictures."""
+    """Train a detector, a classifier of whole pictures or a segmenter of colours.
+
+    Examples:
+        eyespot train cones/ -o cones.safetensors
+        eyespot train logo.png -o logo.safetensors
+        eyespot train sorted-photos/ --classifier -o scenes.safetensors
+        eyespot train cones/ --method network --set effort=2 -o cones.safetensors
+    """
     from eyespot.training.checkpoint import journal_in
 
     eyespot.set_threads(threads)
-    options, started = {**_settings(settings or []), "seed": seed}, time.perf_counter()
+    options, started = {**parse_settings(settings or []), "seed": seed}, time.perf_counter()
     named_files = [value for value in options.values() if isinstance(value, str)]
     check_output(output, _OUTPUT, overwrite=overwrite, inputs=[*data, *named_files])
     costs: dict[str, Any] = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}

@@ -10,6 +10,9 @@ from eyespot.detector import SearchOptions
 from eyespot.storage import Stored, require
 
 _FLOOR = 10.0
+_OPEN_ENDED = 1e6
+_IN_VIDEO, _SHARE_IN_VIDEO = 2 / 3, 0.05
+"""Of the usual smallest size, and of the frame's. Chosen on the first half of PETS 2009."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,16 @@ class SizeRange(Stored, kind="size-range"):
         ends.setdefault("smallest", min(self.smallest, high or self.largest))
         ends.setdefault("largest", max(self.largest, low or 0))
         return replace(self, **ends)
+
+    def for_video(self) -> Self:
+        """A built-in model's sizes, with smaller ones in small frames; any other's as they are.
+
+        A fixed smallest size spares photos some time and false alarms. Small frames take little
+        time, and the people in them are often far from the camera.
+        """
+        if self.floor < self.smallest or self.largest < _OPEN_ENDED:
+            return self
+        return replace(self, smallest_share=_SHARE_IN_VIDEO, floor=max(_IN_VIDEO * self.floor, 1))
 
     def limits(self, width: int, height: int, search: SearchOptions) -> tuple[float, float]:
         """The smallest and largest size to look for. A limit that the caller gave always wins."""

@@ -1,9 +1,9 @@
 """The sliding-window detector: features, scorers over one pyramid, refiners, suppression."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -90,6 +90,10 @@ class WindowDetector(CalibratedDetector, kind="window-detector"):
     def limits(self, width: int, height: int, search: SearchOptions) -> Limits:
         ranges = [sizes.limits(width, height, search) for sizes in self.sizes]
         return ranges * (len(self.scorers) // len(ranges))
+
+    def for_video(self) -> Self:
+        sizes = tuple(own.for_video() for own in self.sizes)
+        return self if sizes == self.sizes else replace(self, sizes=sizes)
 
     def reduction(
         self, size: tuple[int, int], search: SearchOptions

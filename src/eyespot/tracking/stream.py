@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from eyespot._native.threads import parallel_stream, thread_count
-from eyespot.detections import Detections
-from eyespot.errors import InputError
+from eyespot.detections import Detections, check_min_confidence
 from eyespot.io.images import ImageLike, as_pixels
 from eyespot.io.levels import CameraScale
 from eyespot.tracking.cuts import CutFinder
@@ -61,8 +60,7 @@ class Stream:
         bit_depth: int | None = None,
         **options: Any,
     ) -> None:
-        if min_confidence is not None and not 0 <= min_confidence <= 1:
-            raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")
+        check_min_confidence(min_confidence)
         threshold = detector.thresholds if min_confidence is None else min_confidence
         self.detector = detector
         self._track, self._bgr = track or history, bgr

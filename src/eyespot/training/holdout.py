@@ -167,13 +167,10 @@ def validated(detector: D, data: TrainingSet, held: TrainingSet, each: list[Dete
     found, (outcome, *_) = _joined(list(map(_judged, held, each)))
     calibration = _calibration(detector.calibration, held, found, outcome)
     found = found.replace(confidence=calibration.confidence(found.confidence))
-    threshold = detector.threshold
-    if len(held.objects):
-        threshold = _balanced_threshold(held, found, outcome)
-    figures = _figures(data, held, found, outcome, threshold)
+    figures = _figures(data, held, found, outcome, detector.threshold)
     notes = *data.notes, *_reliability_notes(held)
     record = TrainingRecord(_fingerprints(data), len(held), figures, notes)
-    return replace(detector, calibration=calibration, threshold=threshold, training=record)
+    return replace(detector, calibration=calibration, training=record)
 
 
 class Trial(Generic[D]):

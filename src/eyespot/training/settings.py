@@ -15,7 +15,11 @@ WindowCount = Annotated[int, Range(1, 100_000)]
 
 @dataclass(frozen=True)
 class SizeSettings:
-    """The sizes that the model looks for by default, in pixels. None leaves one to the data."""
+    """What every method that searches over sizes has.
+
+    Attributes:
+        min_size, max_size: the sizes to look for by default, in pixels; otherwise from the data.
+    """
 
     min_size: float | None = None
     max_size: float | None = None

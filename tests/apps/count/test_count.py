@@ -9,7 +9,6 @@ import pytest
 from support.spots import Spots, film, save, save_pages, scene
 
 import eyespot
-from eyespot.apps.count.models import for_video
 from eyespot.apps.count.places import make_places
 from eyespot.detector import SearchOptions
 from eyespot.training.holdout import count_threshold
@@ -155,6 +154,6 @@ def test_refusals(cli, here, words, message):
 
 
 def test_person_looks_for_smaller_people_in_small_frames():
-    person = for_video(eyespot.load("person"))
+    person = eyespot.load("person").stream().detector
     sizes = [person.reduction(size, SearchOptions())[1] for size in ((768, 576), (1920, 1080))]
     assert [round(each.min_size) for each in sizes] == [37, 56]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from eyespot.apps.count.models import for_video, picture_thresholds
+from eyespot.apps.count.models import picture_thresholds
 from eyespot.apps.count.places import Line, Place
 from eyespot.apps.count.rows import COUNTS_FILE, Row, format_for, rows_of
 from eyespot.apps.count.tally import Counts, VideoTally, count_picture
@@ -191,7 +191,7 @@ class CountJob(Job):
         """A camera is not read ahead, and Ctrl-C is its end."""
         from eyespot.io.video import read_frames
 
-        search = for_video(self.detector).stream(**self.options).search
+        search = self.detector.stream(**self.options).search
         frames = read_frames(item.path, bit_depth=self.bit_depth)
         if item.kind is not InputKind.LIVE:
             yield from paired(lambda some: search(each.image for each in some), frames)

@@ -26,6 +26,8 @@ _ROUND = 1 / 6
 _FIRST, _LATER = Phase(_ROUND, 1, 0.1), Phase(_ROUND, 0.6, 0.05)
 _JUDGED = 16
 """So many of the latest new pictures give the calibration and the figures."""
+_THRESHOLD = 0.35
+"""Those pictures were judged by earlier, weaker models, so the confidences are too low."""
 
 
 class ContinualTrainer:
@@ -60,7 +62,8 @@ class ContinualTrainer:
             self._follow(data)
             self._renew_views(part)
             self._trainer.learn(part, _LATER if self._detector else _FIRST)
-            self._detector = replace(self._trainer.detector(part), scales=self._trainer.scales)
+            detector = self._trainer.detector(part)
+        self._detector = replace(detector, scales=self._trainer.scales, threshold=_THRESHOLD)
         self._search(data)
         pictures = {own.sample.fingerprint: own for own in data if not own.sample.partial}
         latest = [each for each in self._found if each in pictures][-_JUDGED:]

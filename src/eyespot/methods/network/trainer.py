@@ -30,7 +30,7 @@ log = logging.getLogger("eyespot")
 
 @dataclass(frozen=True)
 class NetworkSchedule:
-    """How much to learn. The values were chosen on held-out parts of the hard sets' training splits.
+    """How much to learn. The values were chosen within the hard sets' training splits.
 
     Attributes:
         pixels: in all views together.

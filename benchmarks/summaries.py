@@ -1,0 +1,1 @@
+"""Tables that are put together from several measured ones."""
