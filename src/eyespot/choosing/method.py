@@ -19,7 +19,10 @@ from eyespot.training.request import TrainRequest
 from eyespot.training.split import validation_split
 from eyespot.training.training_set import TrainingSet
 
-_PROBE_EFFORT, _PROBE_SMALLEST = 0.15, 20
+# Chosen on the hard sets and the user tasks.
+_PROBE_EFFORT = 0.15
+_PROBE_SMALLEST = 20
+"""The small model looks for nothing under this many pixels, unless all objects are."""
 _STEADY, _STEADY_EFFORT = 0.85, 0.55
 """From this AP50 of the small model the objects are steady, and the network gets this effort."""
 _FLAWLESS, _ENOUGH_OBJECTS = (0.99, 0.8), 20

@@ -21,7 +21,9 @@ from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _WORTH_CHECKING = 0.15
 """A smaller share of unlabelled pictures does little harm."""
-_MOST_PICTURES, _EFFORT, _SURE = 40, 0.3, 0.7
+_MOST_PICTURES = 40
+_EFFORT = 0.3
+_SURE = 0.7
 _AS_MANY = 0.4
 """Against the labelled pictures, which the model has seen and so does better on."""
 

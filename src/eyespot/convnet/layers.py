@@ -18,7 +18,8 @@ WEIGHT_SUM = 32767 // LARGEST
 """The most that the weights of one sign may add up to where their products share 16 bits."""
 DEPTHWISE_SCALES = 2.0**-8, 0.499
 """The range of `scale` in which a depthwise layer's 16-bit arithmetic holds."""
-_MOST_CHANNELS, _LONGEST_SIDE = 4096, 8
+_MOST_CHANNELS = 4096
+_LONGEST_SIDE = 8
 
 
 def in_blocks(weights: np.ndarray) -> np.ndarray:

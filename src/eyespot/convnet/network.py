@@ -19,7 +19,9 @@ from eyespot.storage import Stored, require
 
 _WORTH_THREADS = 160 * 160
 """Pixels below which waking a thread takes longer than its share of the work."""
-_LARGEST_STRIDE, _MOST_LAYERS, _MOST_BYTES = 64, 512, 2**30
+_LARGEST_STRIDE = 64
+_MOST_LAYERS = 512
+_MOST_BYTES = 2**30
 
 
 @kernel

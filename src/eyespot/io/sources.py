@@ -19,13 +19,14 @@ VIDEO_SUFFIXES = frozenset(
 )
 _SYSTEM_NAMES = frozenset(
     {"__macosx", "@eadir", "$recycle.bin", "system volume information", "thumbs.db", "desktop.ini"}
+    | {"node_modules", "site-packages"}
 )
 _CAMERA = re.compile(r"\d|camera(:.+)?|/dev/video\d+")
 _ADDRESS = re.compile(r"(rtsps?|rtmps?|https?|udp|srt)://.+", re.IGNORECASE)
 
 
 def is_system_name(name: str) -> bool:
-    """Whether a file or folder is hidden, or one that an operating system leaves behind."""
+    """Whether a file or folder is hidden, or was left by an operating system or an installer."""
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 

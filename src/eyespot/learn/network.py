@@ -21,7 +21,8 @@ from eyespot.storage import Stored, require, require_array
 LARGEST = 127
 CELL = 16
 """Layers give a multiple of this many channels."""
-_SPARE, _BATCH = 8, 256
+_SPARE = 8
+_BATCH = 256
 _LONGEST_FILTER = 100_000
 
 

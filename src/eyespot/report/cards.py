@@ -14,7 +14,8 @@ from eyespot.io.sample import Sample
 from eyespot.ops.boxes import around, centres, intersections, sides
 
 _SIDE = 240
-_CONTEXT, _LEAST_SIDE = 1.9, 48
+_CONTEXT = 1.9
+_LEAST_SIDE = 48
 _MOST_BOXES = 40
 
 

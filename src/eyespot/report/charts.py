@@ -13,7 +13,7 @@ _TENTHS = [(step / 5, f"{step / 5:g}") for step in range(6)]
 _LOWEST_RATE, _DECADES = 0.001, 4
 
 
-class Line(NamedTuple):
+class Series(NamedTuple):
     """`points` are SVG's, in a square of `_SIDE`; `dot` marks the threshold."""
 
     name: str
@@ -28,7 +28,7 @@ class Chart(NamedTuple):
     x_label: str
     y_label: str
     x_ticks: Sequence[tuple[float, str]]
-    lines: list[Line]
+    lines: list[Series]
     y_ticks: Sequence[tuple[float, str]] = _TENTHS
 
 
@@ -73,7 +73,7 @@ def of_detector(models: Sequence[Scores], names: Sequence[str]) -> list[Chart]:
                 kept = own[each.curve.confidence >= scores.threshold].tolist()
                 name, colour = (names[order], order) if by_model else (each.name, index)
                 dot = (kept[-1][0], kept[-1][1]) if kept else None
-                chart.lines.append(Line(name, colour, _points(steps), dot, order > by_model))
+                chart.lines.append(Series(name, colour, _points(steps), dot, order > by_model))
     return [*charts, _by_threshold(models[0])]
 
 
@@ -93,5 +93,5 @@ def _by_threshold(scores: Scores) -> Chart:
     lines = []
     for colour, (name, values) in enumerate(figures.items()):
         placed = _placed(thresholds, values)
-        lines.append(Line(name, colour, _points(placed[:-1]), (placed[-1, 0], placed[-1, 1])))
+        lines.append(Series(name, colour, _points(placed[:-1]), (placed[-1, 0], placed[-1, 1])))
     return Chart("Choosing the threshold", "Confidence", "All classes", _TENTHS, lines)

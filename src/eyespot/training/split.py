@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from eyespot._native.threads import serial_libraries
 from eyespot.ops.overlaps import best_overlaps
@@ -32,15 +34,8 @@ def _likenesses(data: TrainingSet) -> Iterator[np.ndarray]:
 
 
 def find_groups(data: TrainingSet) -> np.ndarray:
-    """A number for each picture, shared by near-duplicates and by samples of one `group`."""
-    later, named = list(range(len(data))), dict[str, int]()
-
-    def last_of(row: int) -> int:
-        while later[row] != row:
-            later[row] = later[later[row]]
-            row = later[row]
-        return row
-
+    """For each picture, the last row among its near-duplicates and the samples of its `group`."""
+    links, named = list[tuple[int, int]](), dict[str, int]()
     with serial_libraries():
         for row, (picture, likeness) in enumerate(zip(data, _likenesses(data), strict=True)):
             close = np.flatnonzero(likeness > _ALIKE)
@@ -48,9 +43,12 @@ def find_groups(data: TrainingSet) -> np.ndarray:
             linked = [i for i in close.tolist() if _near_duplicates(picture, data[i], likeness[i])]
             if picture.sample.group is not None:
                 linked.append(named.setdefault(picture.sample.group, row))
-            for other in linked:
-                later[last_of(other)] = row
-    return np.array([last_of(row) for row in range(len(data))])
+            links += [(row, other) for other in (row, *linked)]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)))
+    count, members = connected_components(graph, directed=False)
+    last = np.zeros(count, int)
+    np.maximum.at(last, members, np.arange(len(data)))
+    return np.asarray(last[members])
 
 
 def _choose_groups(data: TrainingSet, groups: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -187,6 +187,28 @@ def test_a_via_project_with_round_shapes_and_checkboxes(folder):
         assert boxes_in(folder) == {"a.jpg": [("cone", [40, 40, 60, 60]), ("cone", [5, 5, 9, 20])]}
 
 
+def test_a_via_polyline_is_an_outline_if_its_class_has_polygons(folder):
+    def region(kind, name, left):
+        shape = {"name": kind, "all_points_x": [left, left + 9, left], "all_points_y": [5, 9, 20]}
+        return {"shape_attributes": shape, "region_attributes": {"name": name}}
+
+    regions = [
+        region("polygon", "cat", 0),
+        region("polyline", "cat", 30),
+        region("polyline", "lane", 60),
+    ]
+    write(folder / "x.json", json.dumps({"a": {"filename": "a.jpg", "regions": regions}}))
+    with pytest.warns(EyespotWarning, match="1 picture without labels"):
+        assert boxes_in(folder) == {"a.jpg": [("cat", [0, 5, 9, 20]), ("cat", [30, 5, 39, 20])]}
+
+
+def test_a_program_beside_the_pictures_is_not_taken_for_labels(folder):
+    write(folder / "package.json", '{"name": "app", "version": "1.0.0", "files": []}')
+    write(folder / "node_modules" / "x" / "a.json", '{"boundingBoxes": {}}')
+    with pytest.raises(LabelError, match="holds 2 pictures but no labels"):
+        read_dataset(folder)
+
+
 def test_an_unknown_via_shape_is_not_dropped(folder):
     file = making.via(folder)
     write(file, file.read_text().replace("rect", "star", 1))

@@ -13,7 +13,8 @@ from eyespot.ops.resize import shrink
 
 THUMBNAIL, SCREEN, ZOOMED = 320, 2000, 8192
 """The longest side that is sent for the overview, at first, and when the user zooms in."""
-_CROP, _CONTEXT = 160, 1.25
+_CROP = 160
+_CONTEXT = 1.25
 _SMOOTH = Image.Resampling.BILINEAR
 
 

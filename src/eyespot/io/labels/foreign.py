@@ -58,6 +58,8 @@ _BY_FIRST_LINE = {
 
 
 def by_keys(record: dict[str, Any]) -> Foreign | None:
+    if record.keys() >= {"name", "version", "files"}:  # The manifest of a JavaScript package.
+        return None
     return next((each for keys, each in _BY_KEYS.items() if record.keys() >= set(keys)), None)
 
 

@@ -55,7 +55,9 @@ def read(path: Path) -> Listing:
         place = f"{path}, {name}"
         if regions := records(_members(row.get("regions")), "its regions", place):
             pictures.append((place, name, regions))
-    key, usual = _class_attribute([each for *_, regions in pictures for each in regions])
+    every = [each for *_, regions in pictures for each in regions]
+    key, usual = _class_attribute(every)
+    outlined = {_attributes(each).get(key, usual) for each in every if _kind(each) == "polygon"}
     entries = []
     for place, name, regions in pictures:
         entries.append(entry := Entry(place, name, unboxed=True))
@@ -63,13 +65,18 @@ def read(path: Path) -> Listing:
             shape, own = region.get("shape_attributes"), f"{place}, region {index}"
             if not isinstance(shape, dict):
                 raise LabelError(f"{own}: it has no shape_attributes.")
-            kind = str(shape.get("name")).strip().lower()
+            kind, given = _kind(region), _attributes(region).get(key, usual)
             if kind not in _WITH_AREA + _WITHOUT_AREA:
                 raise LabelError(f"{own}: VIA has no shape called {shown(shape.get('name'))}.")
-            if kind in _WITH_AREA:
-                label = class_name(_attributes(region).get(key, usual), own)
-                entry.boxes.append(_box(label, kind, shape, own))
+            # The two tools lie side by side, and users take one for the other.
+            if kind in _WITH_AREA or (kind == "polyline" and given in outlined):
+                entry.boxes.append(_box(class_name(given, own), kind, shape, own))
     return Listing(NAME, path, [path], entries)
+
+
+def _kind(region: dict) -> str:
+    shape = region.get("shape_attributes")
+    return str(shape.get("name")).strip().lower() if isinstance(shape, dict) else ""
 
 
 def _attributes(region: dict) -> dict[str, str]:

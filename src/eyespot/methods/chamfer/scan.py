@@ -13,6 +13,7 @@ from eyespot._native.simd import Vector, convert, item, load
 from eyespot._native.threads import parallel_map
 from eyespot.methods.chamfer.maps import NEUTRAL, TILE, Maps, phases_of
 from eyespot.methods.chamfer.templates import TEMPLATE_POINTS, Templates
+from eyespot.ops.suppress import top_k
 
 _CHANCE = NEUTRAL * TEMPLATE_POINTS
 _PERFECT = (NEUTRAL - 1) * TEMPLATE_POINTS
@@ -46,7 +47,7 @@ def search_hierarchy(
         first, last = starts[hits[:, 0]], starts[hits[:, 0] + 1]
         _descend(fine, templates.points, children, first, last, _offsets(), hits)
     # A greedy descent may end beside the best template, so the leading hits try them all.
-    rows = np.argsort(-hits[:, 3], kind="stable")[:_LEADING]
+    rows = top_k(hits[:, 3], _LEADING)
     leading, first = hits[rows], np.zeros(len(rows), i64)
     _descend(fine, templates.points, leaves, first, first + len(leaves), _offsets(), leading)
     hits[rows] = leading

@@ -14,7 +14,9 @@ from eyespot.training.object_augmenter import ObjectAugmenter
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _SMOOTHING = 0.05
-_CELLS, _SPAN, _HIDDEN = 14.5, 1.1, 48
+_CELLS = 14.5
+_SPAN = 1.1
+_HIDDEN = 48
 _EXAMPLES_PER_VIEW = 3
 
 

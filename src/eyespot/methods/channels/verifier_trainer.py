@@ -16,7 +16,9 @@ from eyespot.training.object_augmenter import ObjectAugmenter
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _LAYERS = ((4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 2, 48))
-_SIDE, _SPAN, _HIDDEN = 48, 1.35, 64
+_SIDE = 48
+_SPAN = 1.35
+_HIDDEN = 64
 _MOST_BYTES = 200_000_000
 _BOXES_PER_COPY = 2
 """Perturbed boxes around each augmented copy of an object."""

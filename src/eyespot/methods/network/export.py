@@ -14,7 +14,8 @@ from eyespot.methods.network.cells import EDGES, LARGEST_LOG, OUTWARD
 from eyespot.methods.network.model import NetworkDetector
 
 ONNX_FILE = FileKind("an ONNX model", (".onnx",), rb"\A\x08.\x12\x07eyespot")
-_MOST_LEVELS, _MOST_BOXES = 4, 100_000
+_MOST_LEVELS = 4
+_MOST_BOXES = 100_000
 
 
 class _Rows(NamedTuple):

@@ -9,7 +9,8 @@ from eyespot.convnet.floats import LINEAR, RELU, FloatLayer
 from eyespot.methods.network.cells import EDGES
 from eyespot.methods.network.refiner import GRID, SHAPE_CHANNELS
 
-_FIRST_LOG_REACHES, _FIRST_LOGIT = (0.7, 1.4), -3.0
+_FIRST_LOG_REACHES = (0.7, 1.4)
+_FIRST_LOGIT = -3.0
 
 
 class _Builder:

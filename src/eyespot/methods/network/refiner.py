@@ -16,6 +16,7 @@ from eyespot.ops.boxes import offset_by, sides
 from eyespot.ops.suppress import top_k
 from eyespot.storage import Stored, require
 
+# Chosen by cross-validation within the training splits of the hard sets.
 GRID, SPAN = 6, 1.3
 """Cells along each side of the grid, and its sides over the box's."""
 SHAPE_CHANNELS, SHAPE_UNITS = 16, 24

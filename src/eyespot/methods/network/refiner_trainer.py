@@ -24,6 +24,7 @@ from eyespot.methods.network.refiner import (
 from eyespot.methods.network.view_store import Standard, ViewStore
 from eyespot.ops.boxes import areas, bounds_of, offset_by, paired_intersections, paired_iou, sides
 
+# Chosen by cross-validation within the training splits of the hard sets.
 _OBJECTS, _PROPOSALS = 64, 48
 """How many boxes of each kind one step learns from."""
 _NEAR = 0.35

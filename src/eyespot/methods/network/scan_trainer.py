@@ -21,9 +21,13 @@ from eyespot.ops.suppress import top_k
 
 STRIDES = (8, 16)
 BACKGROUND, IGNORED = -1, -2
+# Chosen by cross-validation within the training splits of the hard sets.
 _LEVEL_SPLIT = 64
 """Objects under this size belong to the finer level."""
-_CELLS_PER_OBJECT, _CENTRAL = 9, 0.3
+_CELLS_PER_OBJECT = 9
+"""At most so many cells must find an object: those nearest to its centre."""
+_CENTRAL = 0.3
+"""How far from that centre they may lie, as a share of the object's sides."""
 _VIEWS = 8
 _POSITIVES, _NEGATIVES = 28, 20
 """About how many cells of a view are learned from in one step."""

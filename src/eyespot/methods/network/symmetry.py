@@ -16,7 +16,8 @@ from eyespot.ops.warp import placing
 from eyespot.training.symmetry import is_lopsided
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
-_SIDE, _SPAN = 96, 1.2
+_SIDE = 96
+_SPAN = 1.2
 _OBJECTS, _FEWEST = 120, 6
 _SURELY_TOLD, _TOLD_UPTURNED, _TOLD_SIDEWAYS = 0.95, 0.68, 0.72
 """Chance is 0.5. On the hard sets' training splits, a wrong turn cost far more than a right one

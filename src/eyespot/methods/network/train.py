@@ -35,8 +35,12 @@ DETAIL, LEAST_PICTURE = 70, 420
 # These were chosen on the training splits of the hard sets and the user sets.
 _SMALL_OBJECTS = 21
 """The size, in the network's pixels, that three quarters of the objects are brought above."""
-_USUAL_PICTURE, _MOST_ENLARGED = 288, 2.5
-_SIDES, _LARGE_OBJECTS = (256, 320), 128
+_USUAL_PICTURE = 288
+"""A picture with large objects is seen at this size."""
+_MOST_ENLARGED = 2.5
+_SIDES = (256, 320)
+"""Of a view: the second if the median object exceeds `_LARGE_OBJECTS` pixels."""
+_LARGE_OBJECTS = 128
 _USUAL = Calibration(2.2, -0.2)
 
 

@@ -21,7 +21,9 @@ _USUAL_PICTURES = 100
 _MOST_PIXELS = 4.5e8
 """In all views. Their maps take about 3.3 bytes a pixel."""
 _WARM_UP = 20
-_STEPS_PER_ROUND, _UNMINED = 220, 0.15
+_STEPS_PER_ROUND = 220
+_UNMINED = 0.15
+"""The share of the first steps that come before any hard negative is mined."""
 _FIRST_FIT = 0.35
 """The share of the steps that come before the held-back pictures join."""
 

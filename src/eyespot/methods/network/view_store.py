@@ -14,7 +14,8 @@ from eyespot.detections import Detections
 from eyespot.methods.network.views import ViewAugmentation, make_view
 from eyespot.training.training_set import TrainingImage
 
-_SAMPLED_VIEWS, _LEAST_DEVIATION = 64, 2
+_SAMPLED_VIEWS = 64
+_LEAST_DEVIATION = 2
 
 ScaledImage = tuple[TrainingImage, float]
 

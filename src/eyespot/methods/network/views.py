@@ -18,6 +18,7 @@ from eyespot.training.training_set import TrainingImage
 
 GREY = 116
 """What lies beyond a picture: about ImageNet's mean."""
+# Chosen by cross-validation within the training splits of the hard sets.
 _MOSAICS = 0.5
 _BLANK = 0.015
 """The share of cuts that are one plain colour: photos may hold none, but screens do."""
@@ -26,7 +27,10 @@ _MAGNIFIED, _MAGNIFICATIONS = 0.04, (2.5, 7)
 _TILTED = 0.5
 _AIMED = 0.7
 """The share of cuts that are placed around an object."""
-_ZOOM, _STRETCH = (-0.3, 0.25), 0.1
+_ZOOM = (-0.3, 0.25)
+"""The range of the natural logarithm of the scale, around the usual one."""
+_STRETCH = 0.1
+"""The same for the width against the height, either way."""
 _VISIBLE, _SLIVER = 0.4, 0.1
 """An object is learned if more than the first share of it shows, and ignored down to the second."""
 

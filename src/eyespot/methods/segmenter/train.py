@@ -23,7 +23,8 @@ from eyespot.ops.colour_bins import BINS, colour_bins, look_up
 _FOLDS = 10
 _CONTEXT_PICTURES, _CONTEXT_PIXELS = 200, 100_000
 # A picture counts as this many independent pixels, and this many pictures earn full trust.
-_EVIDENCE, _TRUSTED = 2000, 20
+_EVIDENCE = 2000
+_TRUSTED = 20
 
 
 def train_segmenter(

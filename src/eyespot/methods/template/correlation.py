@@ -25,7 +25,7 @@ _SAME_PEAK = 0.6
 _WORTH_CLIMBING = 0.62
 
 
-class Picture(NamedTuple):
+class FlatPlanes(NamedTuple):
     """Planes of bytes, flat and with room for a vector after their end."""
 
     values: In[u8]
@@ -38,7 +38,7 @@ class Picture(NamedTuple):
         return cls(values, planes.shape[2], planes.shape[1])
 
 
-def find_peaks(picture: Picture, pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
+def find_peaks(picture: FlatPlanes, pattern: Pattern) -> tuple[np.ndarray, np.ndarray]:
     """(N, 2) top left corners where the pattern scores `LEAST_SCORE` or more, and the scores."""
     height, width = pattern.mask.shape
     rows, columns = picture.height - height + 1, picture.width - width + 1
@@ -65,7 +65,9 @@ def find_peaks(picture: Picture, pattern: Pattern) -> tuple[np.ndarray, np.ndarr
     return places[scores >= LEAST_SCORE], scores[scores >= LEAST_SCORE]
 
 
-def climb(picture: Picture, pattern: Pattern, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def climb(
+    picture: FlatPlanes, pattern: Pattern, starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """From each top left corner, the nearest peak of the correlation and its height."""
     height, width = pattern.mask.shape
     places, scores = np.array(starts, i64, order="C"), np.zeros(len(starts))
@@ -92,7 +94,7 @@ class _Prepared(NamedTuple):
 
 @kernel
 def _estimate(
-    picture: Picture,
+    picture: FlatPlanes,
     offsets: In2[i64],
     differences: In[f32],
     least: In[f32],
@@ -149,7 +151,7 @@ def _words(values: In[u8], at: int) -> Vector:
 
 
 @inline
-def _score(picture: Picture, pattern: _Prepared, x: int, y: int) -> float:
+def _score(picture: FlatPlanes, pattern: _Prepared, x: int, y: int) -> float:
     """The correlation, with each plane's own mean taken off. The sums are exact."""
     count, height, stride = pattern.planes.shape
     ones, covariance, spread = simd.splat(i16(1), LANES16), 0.0, 0.0
@@ -175,7 +177,7 @@ def _score(picture: Picture, pattern: _Prepared, x: int, y: int) -> float:
 
 
 @kernel
-def _climb(picture: Picture, pattern: _Prepared, places: Out2[i64], scores: Out[f64]) -> None:
+def _climb(picture: FlatPlanes, pattern: _Prepared, places: Out2[i64], scores: Out[f64]) -> None:
     last_x, last_y = picture.width - pattern.width, picture.height - pattern.planes.shape[1]
     for n in range(len(places)):
         scores[n] = _score(picture, pattern, places[n, 0], places[n, 1])

@@ -12,7 +12,7 @@ from eyespot._fields import Positive, Range
 from eyespot.detections import Detections
 from eyespot.detector import Detector, SearchOptions
 from eyespot.errors import InputError
-from eyespot.methods.template.correlation import Picture, climb, find_peaks
+from eyespot.methods.template.correlation import FlatPlanes, climb, find_peaks
 from eyespot.methods.template.pattern import Pattern, Template
 from eyespot.ops.boxes import around, centres, corners_of
 from eyespot.ops.grey import to_grey, to_planes
@@ -140,7 +140,7 @@ class _Matcher:
         self._pixels, self._settings = pixels, settings
         self._pattern = lru_cache(_KEPT_PATTERNS)(partial(_pattern, grey=pixels.ndim == 2))
         forms = [pixels, to_grey(pixels)] if grey else [pixels]
-        self._pictures = {len(own): Picture.of(own) for own in map(to_planes, forms)}
+        self._pictures = {len(own): FlatPlanes.of(own) for own in map(to_planes, forms)}
 
     def search(self, pose: _Pose) -> list[_Match]:
         rgba = pose.template.posed(pose.sides, pose.angle, blocky=self._settings.exact)
