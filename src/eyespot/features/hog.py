@@ -17,7 +17,7 @@ from eyespot.ops.grey import to_grey, to_planes
 from eyespot.ops.lab import to_lab
 from eyespot.ops.votes import Voting
 
-_CellSize = Annotated[int, Range(2, 64)]
+CellSize = Annotated[int, Range(2, 64)]
 _Bins = Annotated[int, Range(2, 36)]
 _Gamma = Literal["none", "sqrt", "log"]
 _Norm = Literal["l2-hys", "l2"]
@@ -36,7 +36,7 @@ class Hog(Features, kind="hog"):
         norm: "l2", or "l2-hys", which clips a block's values at 0.2 and normalises again.
     """
 
-    cell_size: _CellSize = 8
+    cell_size: CellSize = 8
     bins: _Bins = 9
     colour: Literal["grey", "rgb", "lab"] = "rgb"
     gamma: _Gamma = "sqrt"
@@ -69,14 +69,14 @@ class Hog(Features, kind="hog"):
             return np.empty((self.channels, rows, columns), np.float32)
         origin = (-(cell // 2),) * 2
         blocks = self.blocks.compute(planes[:, None], origin, (columns, rows), (cell, cell))
-        return blocks[0].transpose(1, 0, 2).copy()
+        return blocks.values[0].transpose(1, 0, 2).copy()
 
 
 @dataclass(frozen=True)
 class HogOptions:
     """`Hog` as users ask for it: `colour` is False for grey, and otherwise `space` counts."""
 
-    cell_size: _CellSize = 8
+    cell_size: CellSize = 8
     bins: _Bins = 9
     colour: bool = True
     space: Literal["rgb", "lab"] = "rgb"
@@ -141,7 +141,7 @@ def hog_descriptors(
             some = [each if each.ndim == 3 else np.dstack([each] * 3) for each in some]
         planes = hog.planes(np.concatenate(some)).reshape(-1, len(some), height, width)
         blocks = hog.blocks.compute(planes, (0, 0), grid, stride)
-        found[start : start + count] = blocks.transpose(0, 3, 1, 2)
+        found[start : start + count] = blocks.values.transpose(0, 3, 1, 2)
 
     parallel_map(describe, range(0, len(pictures), count))
     return found.reshape(len(pictures), -1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -10,6 +11,7 @@ from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, kernel
 from eyespot._native.simd import LANES32, fma, load, store
 from eyespot._native.threads import scratch
+from eyespot.ops.correlate import Maps
 from eyespot.ops.orientations import Pooling, pool_pictures
 from eyespot.ops.votes import Voting
 
@@ -55,6 +57,20 @@ def _pooling(block: Pair, cell: Pair, sigma: float, stride: Pair) -> Pooling:
     return Pooling(across, down, stride)
 
 
+class BlockMap(NamedTuple):
+    """`values` are (pictures, rows, values, columns): a view of the flat and finite `memory`."""
+
+    values: np.ndarray
+    memory: np.ndarray
+
+    @property
+    def maps(self) -> Maps:
+        """The first picture's, for a correlation."""
+        _, rows, channels, columns = self.values.shape
+        pitch, plane = (stride // self.values.itemsize for stride in self.values.strides[1:3])
+        return Maps(self.memory, (channels, rows, columns), plane, pitch)
+
+
 @dataclass(frozen=True)
 class Blocks:
     """Sizes are width and height in pixels. A `clip` of 1 turns L2-Hys into plain L2."""
@@ -90,8 +106,9 @@ class Blocks:
         *,
         padding: int = 0,
         bgr: bool = False,
-    ) -> np.ndarray:
-        """(pictures, rows, values, columns), from (planes, pictures, height, width) bytes.
+        spare: int = 0,
+    ) -> BlockMap:
+        """The blocks of (planes, pictures, height, width) bytes, with `spare` values of room after.
 
         The result lies in this thread's memory until the next call. Pixels outside a picture
         mirror those inside. OpenCV gives a tie between colours to blue, but to red in the last
@@ -105,9 +122,11 @@ class Blocks:
         )
         pictures, rows, cells, padded, pitch = pooled.shape
         wide = pitch + -pitch % LANES32
-        target = scratch("hog blocks", pictures * rows * self.size * wide, f32)
+        size = pictures * rows * self.size * wide
+        memory = scratch("hog blocks", size + spare, f32)
+        target = memory[:size]
         _normalise(flat, cells, self.voting.bins, padded, pitch, self.clip, target)
-        return target.reshape(pictures, rows, self.size, wide)[..., : grid[0]]
+        return BlockMap(target.reshape(pictures, rows, self.size, wide)[..., : grid[0]], memory)
 
 
 def block_windows(blocks: np.ndarray, window: Pair, spacing: Pair, step: Pair) -> np.ndarray:

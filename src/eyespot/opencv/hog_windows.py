@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from eyespot.errors import InputError
-from eyespot.features.hog_blocks import Blocks, Pair, block_windows
-from eyespot.ops.correlate import FilterBank
+from eyespot.features.hog_blocks import BlockMap, Blocks, Pair, block_windows
+from eyespot.ops.correlate import FilterBank, spare_room
 
 MAX_VALUES = 2**31
 """The most values that `compute` returns, and the most windows that a level may have."""
@@ -56,6 +56,10 @@ class Windows:
     def _bank(self) -> FilterBank:
         return FilterBank(self.weights[: self.length].reshape(*self.grid, -1).T[None])
 
+    @cached_property
+    def _bias(self) -> np.float32:
+        return np.float32(self.weights[self.length :].sum())
+
     def _unit(self, stride: Pair) -> Pair:
         return math.gcd(stride[0], self.block_stride[0]), math.gcd(stride[1], self.block_stride[1])
 
@@ -75,13 +79,18 @@ class Windows:
 
     def _blocks(
         self, planes: np.ndarray, placement: Placement, origin: Pair, size: Pair, unit: Pair
-    ) -> np.ndarray:
-        grid, padding = self.blocks.grid(size, unit), placement.padding[0]
-        return self.blocks.compute(planes[:, None], origin, grid, unit, padding=padding, bgr=True)[
-            0
-        ]
+    ) -> BlockMap:
+        return self.blocks.compute(
+            planes[:, None],
+            origin,
+            self.blocks.grid(size, unit),
+            unit,
+            padding=placement.padding[0],
+            bgr=True,
+            spare=spare_room(self.block_stride[0] // unit[0]),
+        )
 
-    def _bands(self, planes: np.ndarray, placement: Placement) -> Iterator[tuple[int, np.ndarray]]:
+    def _bands(self, planes: np.ndarray, placement: Placement) -> Iterator[tuple[int, BlockMap]]:
         """The first row of windows and the blocks of each band, so that memory stays bounded."""
         (columns, rows), (step_x, step_y) = placement.counts, placement.stride
         unit, (left, top) = self._unit(placement.stride), placement.padding
@@ -110,7 +119,7 @@ class Windows:
         for index in np.flatnonzero(self.fits(placement, corners)):
             corner = int(corners[index, 0]), int(corners[index, 1])
             blocks = self._blocks(planes, placement, corner, self.size, self.block_stride)
-            found[index] = blocks.transpose(2, 0, 1)
+            found[index] = blocks.values[0].transpose(2, 0, 1)
         return found.reshape(-1, self.length)
 
     def describe(self, planes: np.ndarray, placement: Placement) -> np.ndarray:
@@ -121,7 +130,7 @@ class Windows:
             return self.describe_at(planes, placement, placement.corners(np.arange(columns * rows)))
         found = np.empty((rows, columns, *self.grid, self.blocks.size), np.float32)
         for row, blocks in self._bands(planes, placement):
-            windows = block_windows(blocks, self.grid, *self._in_units(placement.stride))
+            windows = block_windows(blocks.values[0], self.grid, *self._in_units(placement.stride))
             found[row : row + len(windows)] = windows
         return found
 
@@ -130,7 +139,7 @@ class Windows:
         for start in range(0, len(corners), 256):
             described = self.describe_at(planes, placement, corners[start : start + 256])
             scores[start : start + 256] = np.einsum("ij,j", described, self.weights[: self.length])
-        return scores + self.weights[self.length :].sum()
+        return scores + self._bias
 
     def score(self, planes: np.ndarray, placement: Placement) -> np.ndarray:
         """The flat scores of all windows, by rows."""
@@ -138,16 +147,12 @@ class Windows:
         _limit(columns * rows, "windows")
         if self._far_apart(placement.stride):
             return self.score_at(planes, placement, placement.corners(np.arange(columns * rows)))
-        (gap_x, gap_y), (step_x, step_y) = self._in_units(placement.stride)
+        gaps, (step_x, step_y) = self._in_units(placement.stride)
         scores = np.empty((rows, columns), np.float32)
         for first, blocks in self._bands(planes, placement):
-            # Windows that are a whole number of block strides apart share one map of blocks.
-            for row in range(min(gap_y, rows - first)):
-                for column in range(min(gap_x, columns)):
-                    maps = blocks[row * step_y :: gap_y, :, column * step_x :: gap_x]
-                    part = self._bank.correlate(maps.transpose(1, 0, 2))[0, ::step_y, ::step_x]
-                    scores[first + row :: gap_y, column::gap_x][: len(part)] = part
-        return scores.ravel() + self.weights[self.length :].sum()
+            band = self._bank.correlate_in_place(blocks.maps, gaps)[0, ::step_y, ::step_x]
+            np.add(band, self._bias, out=scores[first : first + len(band)])
+        return scores.ravel()
 
 
 def _limit(count: int, what: str) -> None:

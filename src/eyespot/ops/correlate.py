@@ -1,9 +1,11 @@
 """Correlation of many filters with planar float maps, as one register-blocked loop."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, In2, Out, f32, i64, inline, kernel
+from eyespot._native.jit import In, In2, Out, Out2, f32, i64, inline, kernel
 from eyespot._native.simd import LANES32, Vector, fma, item, load, put, store
 from eyespot._native.threads import scratch
 
@@ -72,15 +74,53 @@ def weighted_sums(
 
 
 @kernel
-def _cover(width: int, columns: int, rows: int, starts: Out[i64]) -> int:
-    """The fewest vectors over the first columns of each row; one may span several short rows."""
+def _cover(
+    pitch: int, width: int, columns: int, rows: int, starts: Out[i64], places: Out[i64]
+) -> int:
+    """The fewest vectors over the first columns of each row; one may span several short rows.
+
+    Rows are `pitch` apart where the vectors start, and `width` apart in their places.
+    """
     count = at = 0
     for row in range(rows):
-        at = max(at, row * width)
-        while at < row * width + columns:
+        at = max(at, row * pitch)
+        while at < row * pitch + columns:
             put(starts, count, at)
+            put(places, count, at + row * (width - pitch))
             count, at = count + 1, at + LANES32
     return count
+
+
+@kernel
+def _add_shares(sums: In2[f32], split: int, gap: int, length: int, target: Out2[f32]) -> None:
+    """Add up the responses of each filter's narrower ones, whose columns are `gap` apart."""
+    for which in range(len(target)):
+        for x in range(0, length, LANES32):
+            at = which * split * sums.shape[1] + x
+            total = load(sums, at, LANES32)
+            for share in range(1, split):
+                total += load(sums, at + share * (sums.shape[1] + gap), LANES32)
+            store(target, which * target.shape[1] + x, total)
+
+
+class Maps(NamedTuple):
+    """(channels, height, width) floats in flat memory, which is finite throughout.
+
+    A row is contiguous. After the last one there is room for `spare_room` more values.
+
+    Attributes:
+        plane, pitch: the distances from channel to channel, and from row to row.
+    """
+
+    memory: np.ndarray
+    shape: tuple[int, ...]
+    plane: int
+    pitch: int
+
+
+def spare_room(gap: int = 1) -> int:
+    """How far beyond its maps a correlation reads, if its filters' columns are `gap` apart."""
+    return LANES32 + GROUP * gap
 
 
 class FilterBank:
@@ -100,24 +140,33 @@ class FilterBank:
 
     def correlate(self, maps: np.ndarray) -> np.ndarray:
         """Each filter's response wherever it fits within finite (channels, height, width) maps."""
-        (count, channels, tall, wide), split = self.shape, self._split
-        if maps.ndim != 3 or len(maps) != channels:
+        if maps.ndim != 3:
             raise ValueError(f"filters of shape {self.shape} do not suit maps of {maps.shape}")
-        height, width = maps.shape[1:]
-        rows, columns = max(height - tall + 1, 0), max(width - wide + 1, 0)
+        memory = scratch("correlation source", maps.size + spare_room(), f32)
+        memory[: maps.size].reshape(maps.shape)[...], memory[maps.size :] = maps, 0
+        _, height, width = maps.shape
+        return self.correlate_in_place(Maps(memory, maps.shape, height * width, width))
+
+    def correlate_in_place(self, maps: Maps, dilation: tuple[int, int] = (1, 1)) -> np.ndarray:
+        """The same without a copy. A filter's cells lie `dilation` columns and rows apart."""
+        (count, channels, tall, wide), split, (gap_x, gap_y) = self.shape, self._split, dilation
+        depth, height, width = maps.shape
+        if depth != channels:
+            raise ValueError(f"filters of shape {self.shape} do not suit maps of {maps.shape}")
+        rows, columns = max(height - (tall - 1) * gap_y, 0), max(width - (wide - 1) * gap_x, 0)
         if not (rows and columns):
             return np.empty((count, rows, columns), f32)
-        spare = LANES32 + GROUP
-        source = scratch("correlation source", maps.size + spare, f32)
-        source[: maps.size].reshape(maps.shape)[...], source[maps.size :] = maps, 0
-        starts = scratch("correlation starts", rows * (width // LANES32 + 2), i64)
-        starts = starts[: _cover(width, columns + split - 1, rows, starts)]
-        taps = np.dot((height * width, width, 1), self._taps)
-        plane = rows * width + spare
+        reached = columns + (split - 1) * gap_x
+        # Rows that lie far apart get whole vectors of their own in the result.
+        line = min(maps.pitch, reached + LANES32)
+        starts, places = np.empty((2, rows * (reached // LANES32 + 2)), i64)
+        used = _cover(maps.pitch, line, reached, rows, starts, places)
+        taps = np.dot((maps.plane, maps.pitch * gap_y, gap_x), self._taps)
+        plane = rows * line + spare_room(gap_x)
         sums = np.empty((count * split + -count * split % GROUP, plane), f32)
-        weighted_sums(source, starts, taps, self._weights, sums.ravel(), starts, plane)
-        shares = [
-            sums[n : count * split : split, n : n + rows * width].reshape(count, rows, width)
-            for n in range(split)
-        ]
-        return sum((share[..., :columns] for share in shares[1:]), shares[0][..., :columns])
+        weighted_sums(maps.memory, starts[:used], taps, self._weights, sums.ravel(), places, plane)
+        responses = sums[:count]
+        if split > 1:
+            responses = np.empty((count, plane), f32)
+            _add_shares(sums, split, gap_x, rows * line, responses)
+        return responses[:, : rows * line].reshape(count, rows, line)[..., :columns]
