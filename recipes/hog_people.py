@@ -15,8 +15,9 @@ WINDOWS = {
     "64x128": {"window": (64, 128)},
     "48x96": {"window": (48, 96), "gamma": "none"},
 }
-# With these, the default threshold gives about as many false alarms as OpenCV's 64x128 weights.
-LENIENCE = {"64x128": 0.2, "48x96": 0.35}
+# Added to the bias, so that the default threshold gives nearly as many false alarms as OpenCV's
+# 64x128 weights. The first was tuned on a held-out fifth of the training pictures.
+LENIENCE = {"64x128": 0.33, "48x96": 0.35}
 
 
 def train(data=INRIA, **options):
