@@ -111,7 +111,7 @@ METHODS = (
         },
     ),
     Method("lbp", "cascade", detector="lbp"),
-    Method("hog", "hog"),
+    Method("hog", "hog", kinds={"colour": "colour-descriptor colour-rescorer"}),
     Method("wavelets", "wavelets", kinds={"features": "wavelets"}),
     Method(
         "window",

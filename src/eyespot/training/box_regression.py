@@ -17,13 +17,17 @@ UPRIGHT = 0.5
 """Objects narrower than this, such as people, vary less in height than in area."""
 _HOG = Hog(cell_size=4)
 _CELLS = 6
+"""The size of an object in the crop that the regression sees."""
 _EXAMPLES = 1500
 _FEWEST_OBJECTS = 5
 _CROP = 0.8
 """An object that fills this share of its picture has no surroundings."""
-_SHIFT, _SCALE = 0.07, 0.11
-"""Deviations of a scan's boxes: of the centre over the sides, and of the log size."""
+_SHIFT = 0.07
+"""The deviation of a scan's boxes from their objects' centres, over the sides."""
+_SCALE = 0.11
+"""Likewise, of their log size."""
 _RIDGE = 8.0
+"""The penalty, over the features' total variance."""
 
 
 def surrounded(picture: TrainingImage, class_id: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from eyespot.ops.boxes import around, centres, sides
 from eyespot.scanning.linear_scorer import LinearScorer
 from eyespot.scanning.refine import Refiner, Suppression
 from eyespot.scanning.scorer import Scorer, Window
+from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.augment import Augmentation, augmented_windows
 from eyespot.training.box_regression import UPRIGHT, fit_boxes, surrounded
@@ -31,11 +32,14 @@ Learn = Callable[[int, np.ndarray, np.ndarray, bool], Scorer]
 _MOST_VALUES = 100_000_000
 """In all the negatives that are kept."""
 _SHIFT_PIXELS = 2.4
+"""How far a positive may lie off centre. Tuned on held-out training pictures of INRIA."""
 _MINED_LEVELS = 5
 """Per octave. Nearer levels repeat each other's false alarms."""
 _UPSCALE_PENALTY = 1.5
-"""In margins of the SVM; see `LinearScorer`."""
+"""In margins of the SVM; see `LinearScorer`. Tuned on held-out training pictures of INRIA."""
 USUAL_COST = 0.01
+"""Dalal and Triggs's C."""
+SMALL_PERCENTILE = 10
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,8 @@ def class_shapes(data: TrainingSet) -> list[Shape]:
         own = data.objects[data.objects.class_id == n]
         aspect = np.median(np.divide(*sides(own.xyxy).T)).clip(1 / 12, 12)
         whole = sum(len(surrounded(picture, n)) for picture in data)
-        return Shape(float(aspect), float(np.percentile(own.size, 10)), 2 * whole < len(own))
+        small = np.percentile(own.size, SMALL_PERCENTILE)
+        return Shape(float(aspect), float(small), 2 * whole < len(own))
 
     return list(map(shape, range(len(data.class_names))))
 
@@ -98,7 +103,8 @@ def _suppression(data: TrainingSet) -> Suppression:
 class WindowTrainer:
     """`build` makes a detector from `features`, `class_names`, `scorers` and further fields.
 
-    `vectors` turns pieces of the map into what the scorers `describe`.
+    `vectors` turns pieces of the map into what the scorers `describe`. `ranges` are each class's
+    default sizes, if not the data's.
     """
 
     data: TrainingSet
@@ -108,6 +114,7 @@ class WindowTrainer:
     learn: Learn
     build: Callable[..., WindowDetector]
     vectors: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ranges: Sequence[SizeRange] | None = None
 
     def __post_init__(self) -> None:
         self.rng, self.classes = np.random.default_rng(self.data.seed), range(len(self.windows))
@@ -120,17 +127,18 @@ class WindowTrainer:
         self.sizes, self.usual_scales = [], []
         given = self.plan.sizes
         for n, shape in enumerate(class_shapes(self.data)):
-            sizes = self.data.size_range(n)
+            sizes = self.ranges[n] if self.ranges else self.data.size_range(n)
             native = self.windows[n].size * self.features.cell
             least = min(shape.small, native)
             self.usual_scales.append(native / min(least, given.min_size or least))
-            sizes = replace(sizes, floor=max(sizes.floor, least / 2)).within(given)
-            self.sizes.append(sizes)
+            floor = max(sizes.floor, least / 2)
+            self.sizes.append(replace(sizes, floor=floor).within(given))
 
     def train(self) -> WindowDetector:
-        return train_calibrated(self.data, self._fit)
+        return train_calibrated(self.data, self.fit)
 
-    def _fit(self, data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+    def fit(self, data: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
+        """One fit for `train_calibrated`. The negatives of an earlier one are kept."""
         plan, rng = self.plan, self.rng
         positives = [self._positives(data, n) for n in self.classes]
         pieces = [self._pieces(data, n) for n in self.classes]
