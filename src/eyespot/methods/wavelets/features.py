@@ -14,7 +14,9 @@ from eyespot.ops.octaves import halve
 _STEP = 4
 """Pixels from one coefficient to the next. All other distances here count these steps."""
 _NEIGHBOURHOOD = 8
+"""The side of the square by whose mean a strength is divided."""
 _EDGE = 8
+"""The padding: how far the widest wavelet and its neighbourhood reach."""
 _NOISE = 1.0
 """In grey levels: contrast below this is not amplified."""
 

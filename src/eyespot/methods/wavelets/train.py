@@ -25,6 +25,11 @@ from eyespot.training.window_trainer import (
 _CLOSEST = 2000
 """Of each kind, the kernel machine learns the examples that the filter finds hardest."""
 _COMPONENTS = 192
+"""The principal components that the kernel machine sees; they bound its time per window."""
+_OBJECT_CELLS = 5, 7
+"""The least and the most that an object's size takes."""
+_LEVELS = 6
+"""Per octave."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class Settings(WindowSettings):
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     data, features = request.training_set(), Wavelets()
     windows = [
-        shape.window(float(np.clip(shape.small / features.cell, 5, 7)))
+        shape.window(float(np.clip(shape.small / features.cell, *_OBJECT_CELLS)))
         for shape in class_shapes(data)
     ]
 
@@ -52,5 +57,5 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
         learner = fit_learner(*labelled(*hardest), "svm", components=_COMPONENTS, seed=data.seed)
         return CheckedScorer.of(linear, learner, linear_weight=1.0)
 
-    build = partial(WindowDetector, method="wavelets", levels_per_octave=6)
+    build = partial(WindowDetector, method="wavelets", levels_per_octave=_LEVELS)
     return WindowTrainer(data, features, windows, settings, learn, build).train()

@@ -31,6 +31,13 @@ from eyespot.training.window_trainer import (
     labelled,
 )
 
+_HOG_SIZE = 30
+"""The pixels at which HOG describes an object by default: five of its cells."""
+_PIXEL_SIZE = 16
+"""Likewise for the other descriptors, whose cost grows with the square."""
+_LEVELS = 5
+"""Per octave."""
+
 
 @dataclass(frozen=True)
 class ClassifierSettings:
@@ -82,7 +89,7 @@ class Settings(WindowSettings, ClassifierSettings):
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     data, descriptor = request.training_set(), Descriptor(settings.descriptor)
     features = descriptor.features
-    size = (settings.size or (30 if features.cell > 1 else 16)) / features.cell
+    size = (settings.size or (_HOG_SIZE if features.cell > 1 else _PIXEL_SIZE)) / features.cell
     # A histogram cannot tell its margin from its middle.
     margin = 0 if str(descriptor.name).endswith("histogram") else max(size / 8, 0.5)
     windows = [shape.window(size, margin) for shape in class_shapes(data)]
@@ -105,7 +112,7 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
         if settings.proposer
         else WindowDetector
     )
-    build = partial(kind, method="window", levels_per_octave=5)
+    build = partial(kind, method="window", levels_per_octave=_LEVELS)
     record = settings.proposer and settings.proposer.training
     if record and np.isin([each.sample.fingerprint for each in data], record.fingerprints).any():
         note = "The proposer learned from these pictures, so the figures flatter it."
