@@ -47,9 +47,11 @@ def tasks():
 class Dlib:
     """dlib refuses mixed shapes and small boxes. So boxes get the median aspect, the window fits
     the smallest objects, and pictures are enlarged and padded only if it still refuses.
+
+    With `timing_only` its solver stops at once: the filter is poor, but takes as long to run.
     """
 
-    def __init__(self, samples):
+    def __init__(self, samples, *, timing_only=False):
         import dlib
 
         labels = Detections.concatenate([sample.labels for sample in samples])
@@ -60,6 +62,8 @@ class Dlib:
             options = dlib.simple_object_detector_training_options()
             options.C, options.num_threads, options.upsample_limit = 5, 1, 0
             options.add_left_right_image_flips = True
+            if timing_only:
+                options.epsilon = 1e3
             options.detection_window_size = int(np.clip(self.smallest * self.scale, 32, 80) ** 2)
             boxes = []
             for sample in samples:

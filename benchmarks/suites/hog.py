@@ -1,5 +1,7 @@
-"""HOG beside OpenCV and scikit-image, and the built-in weights and `person` model on INRIA."""
+"""HOG beside OpenCV, scikit-image and dlib; the built-in weights and `person` on INRIA."""
 
+import time
+from dataclasses import replace
 from functools import cache, partial
 
 import cv2
@@ -7,14 +9,19 @@ import numpy as np
 from skimage.feature import hog as skimage_hog
 
 import eyespot
-from benchmarks.common import DATA, print_table, race, score, timed
+from benchmarks.common import DATA, print_table, race, score, timed, with_mean
+from benchmarks.scoring import with_aspect
 from benchmarks.untuned import Feature
+from benchmarks.user_tasks import Dlib, tasks
 from eyespot._native.threads import parallel_map
+from eyespot.evaluation.matching import TRUE, match
 from eyespot.opencv import HOGDescriptor
 from eyespot.ops.boxes import around, centres, sides
 from eyespot.ops.suppress import suppress
 
 PEER_PIXELS = 10_000_000
+NOTHING_PASSES = 1e9
+"""A threshold that spares dlib all work on its candidates."""
 
 
 @cache
@@ -39,13 +46,17 @@ def scan(descriptor, image):
     return descriptor.detectMultiScale(image, -0.5, (8, 8), (16, 16), 1.05, 0)
 
 
-def people(boxes, scores):
-    """Windows as detections: cut to the person, then suppressed."""
-    boxes, scores = np.reshape(boxes, (-1, 4)), np.ravel(scores)
+def as_people(boxes, scores):
+    """Windows as detections, cut to the person."""
+    boxes = np.reshape(boxes, (-1, 4))
     xyxy = np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]].astype(float)
-    xyxy = around(centres(xyxy), sides(xyxy) * 0.75)
-    kept = suppress(xyxy, scores, overlap=0.3, inside=0.65)
-    return eyespot.Detections(xyxy[kept], scores[kept])
+    return eyespot.Detections(around(centres(xyxy), sides(xyxy) * 0.75), np.ravel(scores))
+
+
+def people(boxes, scores):
+    """The same, suppressed."""
+    found = as_people(boxes, scores)
+    return found[suppress(found.xyxy, found.confidence, overlap=0.3, inside=0.65)]
 
 
 def miss_rate(found):
@@ -61,14 +72,20 @@ def agreement():
     print_table("Largest difference from OpenCV", ("Pictures", "Value", "Window's score"), [row])
 
 
+def tutorial_scan(descriptor, stride, image):
+    """The call that tutorials make, with the default thresholds."""
+    return descriptor.detectMultiScale(image, winStride=(stride,) * 2, padding=(8, 8), scale=1.05)
+
+
 def speed():
     images, rows = [bgr(sample) for sample in inria_test()[::36]], []
     for stride in (8, 4):
-
-        def run(descriptor, stride=stride):
-            return lambda: [descriptor.detectMultiScale(i, 0, (stride, stride)) for i in images]
-
-        peer, ours = race(*map(run, both()), repeats=2 if stride == 8 else 1) / len(images) * 1e3
+        scans = [partial(tutorial_scan, descriptor, stride) for descriptor in both()]
+        times = [
+            race(*(partial(each, image) for each in scans), repeats=2, clock=time.process_time)
+            for image in images
+        ]
+        peer, ours = np.mean(times, 0) * 1e3
         rows.append((stride, f"{peer:.1f}", f"{ours:.1f}", f"{peer / ours:.1f}"))
     print_table("detectMultiScale", ("Stride", "OpenCV, ms", "eyespot, ms", "Times as fast"), rows)
 
@@ -107,6 +124,56 @@ def weights():
         raw = [scan(descriptor, bgr(sample)) for sample in inria_test()]
         rows.append((name, miss_rate([people(*each) for each in raw])))
     print_table("getDefaultPeopleDetector", ("Weights", "Miss rate"), rows)
+
+
+def _found_and_false(boxes, scores, labels):
+    """All that the call returns counts, with no further suppression."""
+    found = with_aspect(as_people(boxes, scores), 0.41).best_first()
+    true = int((match(found, with_aspect(eyespot.Detections(labels.xyxy), 0.41)) == TRUE).sum())
+    return true, len(found) - true
+
+
+def tutorial():
+    """Both sets of weights run in our class, as in `weights`."""
+    descriptor, rows = HOGDescriptor(), []
+    for stride in (8, 4):
+        for name, source in (("OpenCV's", cv2.HOGDescriptor), ("eyespot's", HOGDescriptor)):
+            descriptor.setSVMDetector(source.getDefaultPeopleDetector())
+            counts = [
+                _found_and_false(*tutorial_scan(descriptor, stride, bgr(sample)), sample.labels)
+                for sample in inria_test()
+            ]
+            rows.append((stride, name, *np.sum(counts, 0)))
+    title = f"A tutorial's call, on {sum(len(sample.labels) for sample in inria_test())} people"
+    print_table(title, ("Stride", "Weights", "Found", "False"), rows)
+
+
+def _task_figures(task):
+    """AP50 with and without the second stage, and processor milliseconds a picture."""
+    import dlib
+
+    train, test = task.samples("train"), task.samples("test")
+    images, labels = [sample.image for sample in test], [sample.labels for sample in test]
+    detector = eyespot.train(train, method="hog")
+    ap50s = [
+        score(labels, [model.detect(image, min_confidence=0) for image in images])["ap50"]
+        for model in (detector, replace(detector, refiners=()))
+    ]
+    peer, run = Dlib(train, timing_only=True), dlib.simple_object_detector.run_multiple
+    prepared = list(map(peer.prepared, images))
+    times = race(
+        lambda: list(map(detector.detect, images)),
+        lambda: [run([peer.model], image, 0, NOTHING_PASSES) for image in prepared],
+        repeats=2,
+        clock=time.process_time,
+    )
+    return *ap50s, *times * 1e3 / len(test)
+
+
+def user_tasks():
+    rows = with_mean([task.name for task in tasks()], list(map(_task_figures, tasks())))
+    header = "Task", "AP50", "Template alone", "Detection, ms", "dlib, ms"
+    print_table("hog on the user tasks", header, rows)
 
 
 def training():
@@ -166,4 +233,4 @@ def features():
     yield Feature("`person`", partial(detector.detect, min_size=60), command=command, **rival)
 
 
-TABLES = [agreement, speed, crops, weights, training, person, person_speed]
+TABLES = [agreement, speed, crops, weights, tutorial, user_tasks, training, person, person_speed]
