@@ -1,5 +1,6 @@
 """Any classifier of vectors, with the scaling before it and the calibration after it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ from eyespot._native.jit import f32
 from eyespot._native.threads import serial_libraries
 from eyespot.errors import InputError
 from eyespot.learn.estimators import ESTIMATORS, Estimator
-from eyespot.learn.linear import softmax
+from eyespot.learn.folds import stratified_folds
+from eyespot.learn.linear import principal_axes, softmax
 from eyespot.ops.dense import Dense
 from eyespot.storage import Stored, require, require_array
 
@@ -92,12 +94,10 @@ def check_classifier(classifier: Any) -> None:
 
 def _scaling(centred: np.ndarray, components: int | None, named: bool, seed: int) -> np.ndarray:
     """Our estimators get vectors of about unit length; others get the values' own scale."""
-    from sklearn.utils.extmath import randomized_svd
-
     if components:
-        _, spreads, axes = randomized_svd(centred, components, random_state=seed)
-        length = np.sqrt((spreads**2).sum() / len(centred)) if named else 1
-        return (axes.T / (length or 1)).astype(f32)
+        axes, deviations = principal_axes(centred, components, seed)
+        length = np.linalg.norm(deviations) if named else 1
+        return np.ascontiguousarray(axes.T / (length or 1), f32)
     variances = np.einsum("ij,ij->j", centred, centred) / len(centred)
     if not named or not variances.any():
         return np.ones(len(variances), f32)
@@ -112,19 +112,26 @@ def fit_learner(
     classifier: Any,
     *,
     components: int | None = None,
+    parts: Sequence[int] = (),
     seed: int = 0,
 ) -> Learner:
-    """Fit a named or scikit-learn classifier, on that many principal components if given."""
+    """Fit a classifier, on that many principal components if given.
+
+    `classifier` is a name, a subclass of `Estimator`, or one of scikit-learn's.
+    `parts` are the lengths of several descriptors that stand side by side in each example. Each
+    is then scaled by itself, so that all count alike.
+    """
     from sklearn.base import clone
 
-    named = isinstance(classifier, str)
+    named = isinstance(classifier, str | type)
     mean = examples.mean(0, f32) if named or components else np.zeros(examples.shape[1], f32)
     with serial_libraries():
         centred = examples.astype(f32, copy=False) - mean
-        scale = _scaling(centred, components, named, seed)
+        pieces = np.split(centred, np.cumsum(parts[:-1], dtype=int), 1)
+        scale = np.concatenate([_scaling(piece, components, named, seed) for piece in pieces])
         scaled = centred @ scale if components else np.multiply(centred, scale, out=centred)
         if named:
-            estimator = ESTIMATORS[classifier].fit(scaled, classes, seed)
+            estimator = ESTIMATORS.get(classifier, classifier).fit(scaled, classes, seed)
         else:
             estimator = clone(classifier)
             unseeded = (
@@ -143,9 +150,7 @@ def fit_calibrated(
     from scipy.optimize import minimize_scalar
 
     learner, counts = fit_learner(examples, classes, classifier, **options), np.bincount(classes)
-    # Neighbouring files are often alike, so each class is cut into runs, not dealt out.
-    ranks = classes.argsort(kind="stable").argsort() - (counts.cumsum() - counts)[classes]
-    folds = np.where(counts[classes] > 1, ranks * _FOLDS // counts[classes], -1)
+    folds = stratified_folds(classes, _FOLDS)
     tested, evidence = folds >= 0, np.zeros((len(classes), len(counts)))
     if not tested.any():
         return learner
