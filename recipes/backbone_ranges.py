@@ -2,7 +2,7 @@
 
 python -m recipes.backbone_ranges FOLDER_OF_PHOTOS
 
-The built-in file was made from the first pictures of PASCAL VOC 2007's trainval part.
+The built-in file was made from photos of PASCAL VOC 2007's trainval part.
 """
 
 import sys
@@ -18,7 +18,9 @@ from eyespot.io.images import read_image
 from eyespot.models import built_in
 from eyespot.ops.resize import shrink
 
-PICTURES, SIZE, CELLS_PER_PICTURE = 48, (224, 192), 400
+PICTURES = 48
+SIZE = 224, 192
+CELLS_PER_PICTURE = 400
 
 
 def measure(paths):

@@ -27,6 +27,7 @@ from benchmarks.suites.instances import (
     write_fillers,
 )
 from benchmarks.untuned import Feature
+from eyespot.apps.search.index import WAYS
 from eyespot.apps.search.ranking import QUERY_AREA
 from eyespot.methods.bag_of_words.words import AREA
 
@@ -70,20 +71,39 @@ def opencv_bag_of_words():
     return (np.array([classify(grey(path)) for path in paths]) == names).mean()
 
 
-def our_bag_of_words(seed=0):
-    classifier = eyespot.train_classifier(CATEGORIES / "train", method="bag-of-words", seed=seed)
+def our_bag_of_words(**options):
+    classifier = eyespot.train_classifier(CATEGORIES / "train", **options)
     paths, names = labelled("test")
     return (np.array([classifier.classify(path).class_name for path in paths]) == names).mean()
 
 
 def categories():
-    runs = {f"eyespot, seed {seed}": partial(our_bag_of_words, seed) for seed in range(3)}
+    runs = {f"eyespot, seed {seed}": partial(our_bag_of_words, seed=seed) for seed in range(2)}
+    runs["eyespot, `pretrained=False`"] = partial(our_bag_of_words, pretrained=False)
     runs["OpenCV with scikit-learn"] = opencv_bag_of_words
     print_table(
         "Fifteen kinds of scene: 450 pictures learned, 450 named",
-        ["", "Right", "Seconds in all"],
-        [[name, *timed(run)] for name, run in runs.items()],
+        ["", "Right", "CPU s in all"],
+        ([name, *timed(run, time.process_time)] for name, run in runs.items()),
     )
+
+
+def like_pictures():
+    """A result is right if it shows the query's kind of scene."""
+    (paths, names), rows = labelled("test"), []
+    with tempfile.TemporaryDirectory() as folder:
+        index = eyespot.SearchIndex(folder)
+        _, indexing = timed(partial(index.update, CATEGORIES / "train"), time.process_time)
+        for by in WAYS:
+            index.query(paths[0], by=by)
+            calls = (partial(index.query, path, by=by) for path in paths)
+            results, seconds = zip(*(timed(call, time.process_time) for call in calls), strict=True)
+            right = np.zeros((len(paths), 10), bool)
+            for row, found, name in zip(right, results, names, strict=True):
+                row[: len(found)] = [each.path.parent.name == name for each in found]
+            rows.append([by, right[:, 0].mean(), right.mean(), 1e3 * np.mean(seconds)])
+    title = f"450 scenes against 450 others, indexed in {indexing:.1f} CPU s"
+    print_table(title, ["By", "First is right", "Right of the first ten", "CPU ms"], rows)
 
 
 def training_sizes():
@@ -100,7 +120,7 @@ def training_sizes():
                 file.parent.mkdir(exist_ok=True)
                 cv2.imwrite(str(file), grey(path)[top : top - 40, left : left - 40])
             start = time.process_time()
-            eyespot.train_classifier(name)
+            eyespot.train_classifier(name, pretrained=False)
             rows.append([count, time.process_time() - start, peak_megabytes()])
     print_table("Training the bag of words", ["Pictures", "CPU s", "Peak MB so far"], rows[1:])
 
@@ -111,7 +131,9 @@ def cover_search():
         (folder / "fillers").mkdir()
         write_fillers(folder / "fillers", 9900)
         start = time.process_time()
-        eyespot.SearchIndex(folder / "index").update(COVERS / "reference", folder / "fillers")
+        eyespot.SearchIndex(folder / "index").update(
+            COVERS / "reference", folder / "fillers", pretrained=False
+        )
         indexing = time.process_time() - start
         megabytes = sum(file.stat().st_size for file in (folder / "index").iterdir()) // 10**6
         rows = search_rows(folder / "index")
@@ -188,13 +210,13 @@ def nearest_by(describe, paths):
 
 
 def features():
-    """Each peer brings a picture to the size that eyespot does."""
+    """Each peer brings a picture to the size that eyespot does. None has pretrained features."""
     model, folder = kept_models() / "scenes.safetensors", kept_models() / "cover-index"
     if not model.exists():
-        eyespot.train_classifier(CATEGORIES / "train").save(model)
+        eyespot.train_classifier(CATEGORIES / "train", pretrained=False).save(model)
     classify = train_opencv_words(*(each[::10] for each in labelled("train")))
     yield Feature(
-        "`bag-of-words`",
+        "`bag-of-words`, words alone",
         eyespot.load_classifier(model).classify,
         "OpenCV's dense SIFT with scikit-learn",
         lambda picture: classify(at_area(opencv_grey(picture))),
@@ -216,4 +238,4 @@ def features():
         yield Feature(f"Search by {by}, 20 pictures", partial(index.query, by=by), *peer, command)
 
 
-TABLES = [categories, training_sizes, cover_search]
+TABLES = [categories, like_pictures, training_sizes, cover_search]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from eyespot.apps.search.index import SearchIndex
+from eyespot.apps.search.index import WAYS, SearchIndex
 from eyespot.apps.search.sheet import SHEET_FILE, contact_sheet, write_sheet
 from eyespot.cli import options as shared
 from eyespot.cli.help import Command
@@ -31,6 +31,9 @@ def index(
     resume: Annotated[
         bool, option(None, "Changes nothing: indexing always resumes.", "Running", "--resume")
     ] = False,
+    pretrained: Annotated[
+        bool, option(None, "Describe content with the pretrained features.", "Running")
+    ] = True,
 ) -> None:
     """Create an index of pictures, or bring it up to date.
 
@@ -38,7 +41,9 @@ def index(
         eyespot search index photos.index photos/
     """
     pictures = SearchIndex(folder)
-    added, removed, failed = pictures.update(*sources, scheduler=scheduler, processes=True)
+    added, removed, failed = pictures.update(
+        *sources, scheduler=scheduler, processes=True, pretrained=pretrained
+    )
     print(f"Added {added} and removed {removed}; the index holds {len(pictures)}.", file=sys.stderr)
     if failed:
         raise InputError(f"{len(failed)} could not be read.")
@@ -48,7 +53,7 @@ def index(
 def query(
     folder: _Index,
     picture: Annotated[Path, typer.Argument(help="The picture to look for.")],
-    by: Annotated[str, option("KIND", "pattern, colour or shape.", "Search")] = "pattern",
+    by: Annotated[str, option("KIND", f"One of {', '.join(WAYS)}.", "Search")] = "likeness",
     box: Annotated[
         str | None, option("L,T,R,B", "Look for this part of the picture alone.", "Search")
     ] = None,

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,17 +17,19 @@ from eyespot._native.cache import cache_folder
 from eyespot.convnet.floats import FloatLayer
 from eyespot.convnet.network import Convnet
 from eyespot.convnet.quantise import Coding, quantise
-from eyespot.errors import ModelError
+from eyespot.errors import EyespotWarning, ModelError
 from eyespot.features.mobilenet import DEVIATION, MEAN, read_layers
 from eyespot.files import PathLike, expanded, replacing
 from eyespot.models import built_in
 
-REPOSITORY, FILE = "timm/mobilenetv2_100.ra_in1k", "model.safetensors"
+REPOSITORY = "timm/mobilenetv2_100.ra_in1k"
+FILE = "model.safetensors"
 SHA256 = "55ea4fb3a96010b933710ebf44fc965b070d5cd054d3f35e44f2d1320b4a714e"
 CREDIT = (
     "Holds MobileNetV2 (Sandler et al. 2018) as trained on ImageNet by Ross Wightman, rounded to "
     f"bytes: https://huggingface.co/{REPOSITORY}, under the Apache License 2.0."
 )
+DETECTION_STAGES = (0, 1, 2, 3, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +81,33 @@ def find_weights(folder: PathLike | None = None) -> Path:
     return path
 
 
+def weights_or_warning(consequence: str) -> Path | None:
+    """`find_weights`; if they cannot be had, None and a warning that starts with `consequence`."""
+    try:
+        return find_weights()
+    except ModelError as error:
+        warnings.warn(f"{consequence} {error}", EyespotWarning, stacklevel=3)
+        return None
+
+
 def published_layers(weights: Path) -> tuple[list[FloatLayer], list[int]]:
     return read_layers(load(weights.read_bytes()))
 
 
 @cache
-def load_backbone(weights: Path) -> Convnet:
-    """In bytes. It gives maps of strides 4, 8, 16, 16 and 32."""
-    layers, outputs = published_layers(weights)
+def map_codings() -> tuple[Coding, ...]:
+    """That of each layer's result."""
     ranges = storage.load(built_in("backbone-ranges"), Ranges)
-    codings = (Coding(*own.astype(float)) for own in ranges.codings)
-    return quantise(layers, [Coding.of_picture(MEAN, DEVIATION), *codings], outputs)
+    return tuple(Coding(*own.astype(float)) for own in ranges.codings)
+
+
+@cache
+def load_backbone(weights: Path, stages: tuple[int, ...] = DETECTION_STAGES) -> Convnet:
+    """In bytes, as far as the last of `stages`, whose maps it gives.
+
+    Stages 0 to 6 have strides of 4, 8, 16, 16, 32, 32 and 32.
+    """
+    layers, ends = published_layers(weights)
+    outputs = [ends[stage] for stage in stages]
+    codings = Coding.of_picture(MEAN, DEVIATION), *map_codings()[: max(outputs)]
+    return quantise(layers[: max(outputs)], codings, outputs)

@@ -7,13 +7,16 @@ import numpy as np
 from eyespot.convnet.floats import LINEAR, RELU6, FloatLayer
 
 MEAN, DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
-_STAGES = ((2, 2), (3, 2), (4, 2), (3, 1), (3, 2))
-"""How many inverted residual blocks each has, and the stride of its first. The last is left off."""
+_STAGES = ((2, 2), (3, 2), (4, 2), (3, 1), (3, 2), (1, 1))
+"""How many inverted residual blocks each has, and the stride of its first."""
 _EPSILON = 1e-5
 
 
 def read_layers(tensors: Mapping[str, np.ndarray]) -> tuple[list[FloatLayer], list[int]]:
-    """The layers with their batch norms folded in, and the number of each stage's last map."""
+    """The layers with their batch norms folded in, and the number of each stage's last map.
+
+    The final convolution, of 1,280 channels, counts as a seventh stage.
+    """
     layers: list[FloatLayer] = []
 
     def add(
@@ -40,4 +43,5 @@ def read_layers(tensors: Mapping[str, np.ndarray]) -> tuple[list[FloatLayer], li
             add(f"{block}.conv_dw", f"{block}.bn2", stride=1 if number else stride)
             add(f"{block}.conv_pwl", f"{block}.bn3", limits=LINEAR, added=shortcut)
         ends.append(len(layers))
-    return layers, ends
+    add("conv_head", "bn2")
+    return layers, [*ends, len(layers)]

@@ -218,6 +218,7 @@ SHARED_KINDS = {
     "features.backbone": "backbone-ranges",
     "features.background": "background",
     "features.channels": "channels",
+    "features.embedding": "embedder",
     "features.hog": "hog",
     "learn.calibration": "calibration",
     "learn.estimators": "float-network linear-svm kernel-svm nearest-neighbours "

@@ -12,6 +12,7 @@ from eyespot.apps.search import index as indexing
 from eyespot.apps.search import store
 
 pytest.importorskip("faiss")
+pytestmark = pytest.mark.filterwarnings("ignore:Indexing without the pretrained")
 
 SAVED = RELEASED / "search" / "index"
 
@@ -71,7 +72,7 @@ def test_colour_ignores_shape_and_shape_ignores_colour(index, photos):
     assert names(index.query(texture(21, tint=(0.9, 0.2, 0.2)), by="colour", count=1)) == ["red"]
     blue = np.dstack([~part("arrow", zoom=2) // n for n in (4, 2, 1)])
     assert names(index.query(np.roll(blue, 8, 0), by="shape", count=1)) == ["arrow"]
-    for by in indexing.WAYS:
+    for by in ("likeness", "pattern", "colour", "shape"):
         assert all(each.corners is None for each in index.query(np.zeros((1, 1), np.uint8), by=by))
 
 

@@ -7,6 +7,8 @@ import eyespot
 from eyespot.features.dense_sift import dense_sift, mirrored
 from eyespot.methods.bag_of_words.census import MIRRORED, count_patterns
 
+pytestmark = pytest.mark.filterwarnings("ignore:Trained on visual words alone")
+
 SAVED = RELEASED / "search" / "bag-of-words.safetensors"
 
 
@@ -39,6 +41,13 @@ def test_mirror_images_are_pooled_unless_they_are_another_class(tmp_path, angles
     assert classifier.mirror == mirror
     for name, degrees in angles.items():
         assert classifier.classify(stripes(77, degrees)).class_name == name
+
+
+def test_without_the_weights_it_says_so_and_counts_words(tmp_path):
+    folder = write_stripes(tmp_path, {"flat": 0, "upright": 90})
+    with pytest.warns(eyespot.EyespotWarning, match="visual words alone.*There is no"):
+        classifier = eyespot.train_classifier(folder, words=64)
+    assert not classifier.credit and classifier.classify(stripes(77, 0)).class_name == "flat"
 
 
 def test_one_blank_picture_a_class_is_enough_to_finish(tmp_path):

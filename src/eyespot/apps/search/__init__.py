@@ -1,1 +1,1 @@
-"""Finding pictures like a given one, by colour, shape or pattern."""
+"""Finding pictures like a given one, by content, pattern, colour or shape."""

@@ -1,4 +1,4 @@
-"""A whole picture's colour and shape, each as bytes whose cosine with another is their likeness."""
+"""A whole picture's colour, shape and content, as bytes whose cosine is two pictures' likeness."""
 
 import math
 
@@ -8,11 +8,13 @@ from eyespot._native import simd
 from eyespot._native.jit import In, Out, f32, i32, inline, kernel, u8
 from eyespot._native.simd import convert, item, load, put, store
 from eyespot.features.dense_sift import direction_cells
+from eyespot.features.embedding import Embedder
 from eyespot.ops.colour_bins import bin_of
 from eyespot.ops.products import dot_rows
 from eyespot.ops.resize import shrink
 
 SIGNATURE_BYTES = 512
+CONTENT_BYTES = 1280
 
 _SHADES = 8
 _LEAKS = np.exp(-np.square(np.arange(_SHADES) - np.arange(_SHADES)[:, None]) / 0.8, dtype=f32)
@@ -37,9 +39,19 @@ def shape_signature(grey: np.ndarray) -> np.ndarray:
     return signature
 
 
-def unit_rows(signatures: np.ndarray) -> np.ndarray:
+def content_signature(pixels: np.ndarray, embedder: Embedder) -> np.ndarray:
+    """The root of each pretrained feature's mean over the picture."""
+    roots = np.sqrt(embedder.final_map(pixels).mean((0, 1)))
+    return np.asarray(np.rint(roots * 255 / max(roots.max(), 1e-6)), u8)
+
+
+def unit_rows(signatures: np.ndarray, *, centred: bool = False) -> np.ndarray:
+    """The products of rows that are `centred` on their own means are correlations."""
     rows = signatures.astype(f32)
-    return np.asarray(rows / np.sqrt(np.einsum("ni,ni->n", rows, rows)).clip(1)[:, None])
+    if centred:
+        rows -= rows.mean(1, keepdims=True)
+    rows /= np.sqrt(np.einsum("ni,ni->n", rows, rows)).clip(1)[:, None]
+    return rows
 
 
 def cosines(units: np.ndarray, signature: np.ndarray) -> np.ndarray:

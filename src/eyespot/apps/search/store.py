@@ -1,4 +1,4 @@
-"""An index's folder: numbered files of entries, and the cells of their codes.
+"""An index's folder: numbered files of entries, the cells of their codes, and the backbone.
 
 Every file is replaced whole, and no file of entries depends on another, so the folder is valid
 whenever an update stops. The cells only save time: what they lack is worked out on opening.
@@ -6,14 +6,16 @@ whenever an update stops. The cells only save time: what they lack is worked out
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from eyespot import storage
 from eyespot.apps.search.entries import Entries
+from eyespot.apps.search.signatures import CONTENT_BYTES
 from eyespot.errors import InputError, ModelError
+from eyespot.features.embedding import Embedder
 from eyespot.io.sources import is_system_name
 from eyespot.learn.vocabulary import Vocabulary
 from eyespot.methods.instances.index import Cells
@@ -22,6 +24,7 @@ PICTURES_PER_FILE = 256
 
 _ENTRIES = "entries-" + "[0-9]" * 6 + ".safetensors"
 _CELLS = "cells.safetensors"
+_EMBEDDER = "backbone.safetensors"
 _ABANDONED_SECONDS = 3600
 
 
@@ -41,6 +44,26 @@ class Store:
 
     def parts(self) -> Iterator[Entries]:
         return (storage.load(file, Entries) for file in self._files())
+
+    def embedder(self) -> Embedder | None:
+        """The one that made the entries' `contents`, and so must make a query's."""
+        if not (path := self.folder / _EMBEDDER).exists():
+            return None
+        embedder = storage.load(path, Embedder)
+        storage.require(len(embedder.steps) == CONTENT_BYTES, f"{path} is another backbone")
+        return embedder
+
+    def keep_embedder(self, embedder: Embedder) -> None:
+        embedder.save(self.folder / _EMBEDDER, overwrite=True)
+
+    def fill_contents(self, contents: Iterator[np.ndarray]) -> None:
+        """Take a signature for each picture `without_content`, in the order of `parts`."""
+        for file, part in zip(self._files(), self.parts(), strict=True):
+            rows = part.content_rows.copy()
+            for row in part.without_content:
+                rows[row] = next(contents)
+            if rows[part.without_content].any():
+                replace(part, contents=rows).save(file, overwrite=True)
 
     def prune(self, stays: Callable[[str, tuple[int, ...]], bool]) -> int:
         """Drop each picture whose path and stamp `stays` refuses; gives the number dropped."""
@@ -95,7 +118,8 @@ class Store:
         return sorted(self.folder.glob(_ENTRIES))
 
     def _is_empty(self) -> bool:
-        return all(is_system_name(each.name) for each in self.folder.iterdir())
+        names = (each.name for each in self.folder.iterdir())
+        return all(name == _EMBEDDER or is_system_name(name) for name in names)
 
 
 def _cells_of(part: Entries, filing: _Filing) -> np.ndarray:

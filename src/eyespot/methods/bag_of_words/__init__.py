@@ -1,1 +1,1 @@
-"""Whole-picture classes from counts of visual words."""
+"""Whole-picture classes from counts of visual words, and from pretrained features."""

@@ -1,4 +1,4 @@
-"""The words that speak most for each class, and the answer for a picture."""
+"""The words that speak most for each class, and the answer for a picture with its grounds."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,8 +6,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from eyespot.features.codes import decode
+from eyespot.features.embedding import SIDES, Embedder
 from eyespot.methods.bag_of_words.model import BagOfWords
+from eyespot.methods.bag_of_words.words import pyramid_length
 from eyespot.ops.grey import to_grey
+from eyespot.output.plots import label
 
 _MOST_CLASSES = 16
 _WORDS = 8
@@ -15,27 +18,37 @@ _WORDS = 8
 
 def draw(model: BagOfWords, image: np.ndarray | None) -> Figure:
     names = model.class_names[:_MOST_CLASSES]
-    figure = Figure(
-        (5 if image is None else 9, 1.2 + 0.5 * max(len(names), 4)), layout="constrained"
-    )
-    words, *rest = figure.subplots(1, 1 if image is None else 2, squeeze=False)[0]
+    panels = 1 if image is None else 3 if model.embedder else 2
+    figure = Figure((1 + 4 * panels, 1.2 + 0.3 * max(len(names), 8)), layout="constrained")
+    words, *rest = figure.subplots(1, panels, squeeze=False)[0]
     # The features begin with the words of the whole picture. Two classes share one column.
-    gains = (model.learner.estimator.weights[0] * model.learner.scale[:, None])[
-        : len(model.vocabulary)
-    ]
+    gains = model.learner.estimator.weights[0] * model.learner.scale[:, None]
     gains = gains if gains.shape[1] > 1 else gains * [-1, 1]
     for row in range(len(names)):
-        _draw_words(words, decode(model.vocabulary.words[np.argsort(-gains[:, row])[:_WORDS]]), row)
-    words.set(title="Telling words, as edges", xticks=[], aspect="equal")
-    words.set(xlim=(0, 5 * _WORDS), ylim=(5 * len(names), 0))
+        telling = np.argsort(-gains[: len(model.vocabulary), row])[:_WORDS]
+        _draw_words(words, decode(model.vocabulary.words[telling]), row)
+    words.set(xlim=(0, 5 * _WORDS), ylim=(5 * len(names), 0), xticks=[], aspect="equal")
+    words.set_title("the words that speak most for each class", size=10)
     words.set_yticks(5 * np.arange(len(names)) + 2.5, names, parse_math=False)
     if image is not None:
-        chances = model.probabilities(to_grey(image))
-        title = f"{model.class_names[chances.argmax()]}: {chances.max():.2f}"
+        chances = model.probabilities(image)
+        best = int(chances.argmax())
         rest[0].imshow(image)
-        rest[0].set_title(title, parse_math=False)
-        rest[0].set_axis_off()
+        label(rest[0], f"{model.class_names[best]}: {chances[best]:.2f}")
+        if model.embedder:
+            start = pyramid_length(len(model.vocabulary), model.mirror)
+            _draw_activation(rest[1], model.embedder, gains[start:, best], image)
+            label(rest[1], f"where the pretrained features see {model.class_names[best]}")
     return figure
+
+
+def _draw_activation(axes: Axes, embedder: Embedder, gains: np.ndarray, image: np.ndarray) -> None:
+    """The class activation map (Zhou et al. 2016): each cell's part in the score of their mean."""
+    cells = embedder.final_map(image, SIDES[0])
+    extent = 0, image.shape[1], image.shape[0], 0
+    axes.imshow(to_grey(image), cmap="gray", extent=extent)
+    scores = cells @ gains[: cells.shape[2]]
+    axes.imshow(scores, cmap="magma", alpha=0.6, extent=extent, interpolation="bicubic")
 
 
 def _draw_words(axes: Axes, descriptors: np.ndarray, row: int) -> None:

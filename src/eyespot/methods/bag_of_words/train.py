@@ -9,18 +9,21 @@ from typing import Annotated
 import numpy as np
 
 from eyespot._fields import Range
-from eyespot._native.threads import parallel_map, serial_libraries
+from eyespot._native.threads import parallel_map, parallel_stream, serial_libraries
 from eyespot.errors import TrainingError
+from eyespot.features.backbone import weights_or_warning
+from eyespot.features.embedding import Embedder
 from eyespot.io.images import read_pixels
 from eyespot.io.sample import Sample
 from eyespot.learn.learner import fit_calibrated
-from eyespot.methods.bag_of_words.model import BagOfWords
+from eyespot.learn.vocabulary import Vocabulary
+from eyespot.methods.bag_of_words.model import BagOfWords, describe, part_lengths
+from eyespot.methods.bag_of_words.ridge import MOST_EXAMPLES, RidgeClassifier
 from eyespot.methods.bag_of_words.words import (
     AREA,
     count_words,
     learn_words,
     pyramid,
-    pyramid_length,
     sample_codes,
 )
 from eyespot.ops.grey import to_grey
@@ -28,20 +31,28 @@ from eyespot.ops.grey import to_grey
 _VOCABULARY_PICTURES = 150
 _CODES_PER_PICTURE = 300
 _TRIAL_PICTURES = 500
-_PIECE = 64
+# These two were chosen by cross-validation on the training pictures of `categories`.
 _RIDGE = 0.2
 _CLEAR_LEAD = 0.02
+_WITHOUT_WEIGHTS = (
+    "Trained on visual words alone, without the pretrained features, which make far fewer mistakes."
+)
 
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    """The size of the vocabulary, and whether a mirror image is of the same class.
+    """The options of `bag-of-words`.
 
-    By default `mirror` is on, unless the training pictures show that left and right matter.
+    Attributes:
+        words: the size of the vocabulary.
+        mirror: whether a mirror image is of the same class. By default it is, unless the training
+            pictures show that left and right matter.
+        pretrained: describe each picture by the pretrained backbone too.
     """
 
     words: Annotated[int, Range(2, 8192)] = 1024
     mirror: bool | None = None
+    pretrained: bool = True
 
 
 def train_classifier(
@@ -53,38 +64,50 @@ def train_classifier(
     classes = np.arange(len(pictures)).repeat([len(group) for group in pictures.values()])
     order, log = np.random.default_rng(seed).permutation(len(samples)), logging.getLogger("eyespot")
 
+    weights = weights_or_warning(_WITHOUT_WEIGHTS) if settings.pretrained else None
+    embedder = Embedder.from_weights(weights) if weights else None
+
     log.info("Learning %d words.", settings.words)
     chosen = [samples[n] for n in order[:_VOCABULARY_PICTURES]]
     each = _CODES_PER_PICTURE * _VOCABULARY_PICTURES // len(chosen)
     codes = parallel_map(lambda sample: _some_codes(sample, each, seed), chosen)
     vocabulary = learn_words(np.concatenate(codes), settings.words, seed)
 
-    log.info("Counting them in %d pictures.", len(samples))
-    counts = np.array(parallel_map(lambda sample: count_words(_grey(sample), vocabulary), samples))
     mirror, trial = settings.mirror, order[:_TRIAL_PICTURES]
     if mirror is None:
-        plain, pooled = (
-            _accuracy(pyramid(counts[trial], m), classes[trial]) for m in (False, True)
-        )
-        mirror = plain < pooled + _CLEAR_LEAD
-    # Piece by piece, since describing takes several times the memory of the result.
-    examples = np.empty((len(counts), pyramid_length(len(vocabulary), mirror)), np.float32)
-    for start in range(0, len(counts), _PIECE):
-        examples[start : start + _PIECE] = pyramid(counts[start : start + _PIECE], mirror)
-    del counts
+        mirror = _mirror_is_harmless([samples[n] for n in trial], classes[trial], vocabulary)
+
+    log.info("Describing %d pictures.", len(samples))
+    parts = part_lengths(vocabulary, mirror, embedder)
+    rows = parallel_stream(lambda s: describe(_pixels(s), vocabulary, mirror, embedder), samples)
+    examples = np.fromiter(rows, np.dtype((np.float32, sum(parts))), len(samples))
+    classifier = RidgeClassifier if embedder and len(samples) <= MOST_EXAMPLES else "linear-svm"
     return BagOfWords(
         method="bag-of-words",
         class_names=tuple(pictures),
         vocabulary=vocabulary,
         mirror=mirror,
-        learner=fit_calibrated(examples, classes, "linear-svm", seed=seed),
+        learner=fit_calibrated(examples, classes, classifier, parts=parts, seed=seed),
+        embedder=embedder,
     )
 
 
-def _grey(sample: Sample) -> np.ndarray:
+def _pixels(sample: Sample) -> np.ndarray:
     # Twice the side that is needed, so that the decoder's own reduction leaves no trace.
     scale = 2 * math.sqrt(AREA / math.prod(sample.size))
-    return to_grey(read_pixels(sample.path, scale) if sample.path else sample.image)
+    return read_pixels(sample.path, scale) if sample.path else sample.image
+
+
+def _grey(sample: Sample) -> np.ndarray:
+    return to_grey(_pixels(sample))
+
+
+def _mirror_is_harmless(
+    samples: Sequence[Sample], classes: np.ndarray, vocabulary: Vocabulary
+) -> bool:
+    counts = np.array(parallel_map(lambda sample: count_words(_grey(sample), vocabulary), samples))
+    plain, pooled = (_accuracy(pyramid(counts, mirror), classes) for mirror in (False, True))
+    return plain < pooled + _CLEAR_LEAD
 
 
 def _some_codes(sample: Sample, count: int, seed: int) -> np.ndarray:

@@ -18,11 +18,13 @@ from eyespot.ops.resize import resize, shrink
 AREA = 56_000
 """The pixels to which every picture is brought."""
 
+# These were chosen by cross-validation on the training pictures of `categories`.
 _CENSUS_MARGINS = (0, 4)
 _CENSUS_WEIGHT = 2.0
 _CELL = 4
-_LONGEST = 8.0
 _WORDS_PER_CODE = 4
+
+_LONGEST = 8.0
 
 
 def sample_codes(grey: np.ndarray) -> np.ndarray:

@@ -7,8 +7,7 @@ import numpy as np
 from eyespot.classifier import Classifier
 from eyespot.learn.learner import Learner
 from eyespot.methods.window.descriptors import Descriptor
-from eyespot.ops.grey import to_planes
-from eyespot.ops.resize import resize, shrink
+from eyespot.ops.stretch import stretched_planes
 from eyespot.storage import require
 
 _MOST_SIDE = 1024
@@ -18,11 +17,7 @@ def describe(pixels: np.ndarray, descriptor: Descriptor, rows: int, columns: int
     """The (1, length) vector of a whole picture, stretched to so many cells."""
     features = descriptor.features
     width, height = columns * features.cell, rows * features.cell
-    if pixels.shape[0] > height or pixels.shape[1] > width:
-        pixels = shrink(pixels, min(width, pixels.shape[1]), min(height, pixels.shape[0]))
-    planes = to_planes(pixels)
-    if planes.shape[1:] != (height, width):
-        planes = resize(planes, width, height)
+    planes = stretched_planes(pixels, width, height)
     return descriptor.vectors(features.compute(planes)[None])
 
 

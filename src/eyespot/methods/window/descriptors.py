@@ -16,7 +16,8 @@ from eyespot.ops.grey import to_grey, to_planes
 from eyespot.storage import Stored, require
 
 DESCRIPTORS = ("hog", "pixels", "pca", "grey-histogram", "colour-histogram")
-_GREY_BITS, _COLOUR_BITS = 5, 2
+_GREY_BITS = 5
+_COLOUR_BITS = 2
 _FLAT = 4.0
 """In grey levels: a window with less contrast than this is not stretched."""
 
