@@ -19,6 +19,7 @@ def test_it_finds_the_toadstools_and_not_the_daisies(tmp_path, cli):
         "train", tmp_path / "with", "--negatives", tmp_path / "without", *options
     )
     assert status == 0 and "found, not labelled" in out and "torn.jpg" in err
+    assert "without the pretrained features" in err
     assert "may well be wrong" not in out
     detector, hits = eyespot.load(model), []
     for seed in range(200, 220):

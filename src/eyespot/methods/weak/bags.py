@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eyespot.convnet.network import Convnet
 from eyespot.features.channels import Channels
 from eyespot.io.sample import Sample
+from eyespot.methods.weak.crops import describe_boxes
 from eyespot.methods.weak.regions import Regions, find_regions
 from eyespot.ops.boxes import areas, sides
 from eyespot.ops.grey import to_planes
@@ -15,7 +17,11 @@ from eyespot.ops.suppress import suppress
 from eyespot.scanning.box_grid import BoxGrid
 
 _PIXELS = 400 * 300
-_SMALLEST, _LONGEST, _LARGEST_SHARE = 10, 6, 0.8
+_SMALLEST = 10
+_LONGEST = 6
+"""The most that a box's longer side may be of its shorter."""
+_LARGEST_SHARE = 0.8
+# The rest were chosen on the training pictures of the user sets.
 _WEIGHTS = ((0.4, 1, 1), (0.1, 2, 2))
 """Of lightness and the two colour axes: as the eye has them, and nearly blind to shading."""
 _PLACES = 300
@@ -47,7 +53,8 @@ def _regions(planes: np.ndarray) -> Regions:
     return Regions(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def bag_of(sample: Sample) -> Bag:
+def bag_of(sample: Sample, backbone: Convnet | None) -> Bag:
+    """Without a backbone, the layout is that of colours and gradients."""
     scale = min((_PIXELS / np.prod(sample.size)) ** 0.5, 1)
     width, height = (max(round(side * scale), 1) for side in sample.size)
     planes = to_planes(shrink(sample.reduced(scale), width, height))
@@ -58,11 +65,10 @@ def bag_of(sample: Sample) -> Bag:
     salience = np.log((contrast + 1) * area**0.25 * (area / covered) ** 0.5)
     kept = usable[suppress(boxes[usable], salience[usable], overlap=0.75)[:_PLACES]]
     traits = np.column_stack([colour, np.log(covered), area / covered, np.log(contrast + 1)])
-    layout = _GRID.describe(Channels().source(planes), boxes[kept].astype(float))
     gain = np.tile(np.divide(sample.size, (width, height)), 2)
-    return Bag(
-        (boxes[kept] + _MARGIN).clip(0, (width, height) * 2) * gain,
-        salience[kept],
-        traits[kept],
-        layout,
-    )
+    places = (boxes[kept] + _MARGIN).clip(0, (width, height) * 2) * gain
+    if backbone and len(kept):
+        layout = describe_boxes(backbone, sample, places)
+    else:
+        layout = _GRID.describe(Channels().source(planes), boxes[kept].astype(float))
+    return Bag(places, salience[kept], traits[kept], layout)

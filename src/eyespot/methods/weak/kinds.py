@@ -9,16 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eyespot.learn.linear import principal_axes
 from eyespot.methods.weak.bags import Bag
 from eyespot.ops.suppress import top_k
 
-_AXES, _WHITENING = 64, 0.35
+# All these were chosen on the training pictures of the user sets.
+_AXES = 64
+_WHITENING = 0.7
+"""The power of its deviation by which each principal axis is divided."""
 _TRAIT_WEIGHTS = np.array([0.5, 1, 1, 0.5, 0.3, 0.5])
-_SEEDS, _ROUNDS = 600, (160, 40, 40, 40)
-"""How many templates start, and how many go on after each round."""
+_TRAITS = 0.5
+"""The usual length of the traits, beside a layout of length 1."""
+_SEEDS = 600
+_ROUNDS = (160, 40, 40, 20, 20, 20, 20, 20)
+"""How many templates go on after each round."""
 _PULLS = (0.02, 0.06, 0.12)
 """How strongly salience draws a match: little for faint objects, much for ones that turn."""
-_WHOLE, _AGAINST, _NOISE = 0.4, 0.6, 0.03
+_WHOLE = 0.4
+"""The weight of salience in the last choice among templates."""
+_AGAINST = 0.6
+"""The weight of a template's false matches, which are taken from it."""
+_NOISE = 0.03
+"""Scores count as spreading by at least this."""
 
 
 class RegionKind(NamedTuple):
@@ -41,20 +53,19 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _embed(bags: Sequence[Bag]) -> _Side:
-    """Layouts on their partly whitened principal axes, beside traits of equal weight."""
+    """Layouts on their partly whitened principal axes, beside the traits."""
     layouts = np.concatenate([bag.layout for bag in bags])
-    some = layouts[:: max(len(layouts) // 4000, 1)].astype(np.float32)
+    some = layouts[:: max(len(layouts) // 2000, 1)].astype(np.float32)
     mean = some.mean(0)
-    spread = np.tile((some - mean).reshape(-1, 16).std(0) + 2, some.shape[1] // 16)
-    some = (some - mean) / spread
-    variances, axes = np.linalg.eigh(some.T @ some / len(some))
-    axes = axes[:, -_AXES:] / (variances[-_AXES:] + 1e-3) ** _WHITENING / spread[:, None]
+    spread = some.std(0) + some.std(0).mean() + 1
+    axes, deviations = principal_axes((some - mean) / spread, _AXES)
+    axes = axes.T / np.hypot(deviations, 0.03) ** _WHITENING / spread[:, None]
     traits = np.concatenate([bag.traits for bag in bags])
     centre, scale = traits.mean(0), traits.std(0)
     scale[1:3] = np.hypot(*scale[1:3]) / np.sqrt(2) + 0.5  # One scale for both colour axes.
-    weights = _unit(_TRAIT_WEIGHTS) / (scale + 1e-3)
+    weights = _TRAITS * _unit(_TRAIT_WEIGHTS) / (scale + 1e-3)
     most, usual = max(len(bag.boxes) for bag in bags), np.concatenate([b.salience for b in bags])
-    vectors = np.zeros((len(bags), most, _AXES + len(weights)), np.float32)
+    vectors = np.zeros((len(bags), most, axes.shape[1] + len(weights)), np.float32)
     salience = np.full((len(bags), most), -1e3, np.float32)
     for n, bag in enumerate(bags):
         both = np.hstack([_unit((bag.layout - mean) @ axes), (bag.traits - centre) * weights])

@@ -7,7 +7,10 @@ import numpy as np
 from eyespot._native.jit import Out, Out2, f32, i32, inline, kernel
 from eyespot.ops.union_find import find_root
 
-_FIRST_LIMIT, _GROWTH = 8.0, 1.7
+_FIRST_LIMIT = 8.0
+"""The first pass joins regions whose squared error then rises by less than this."""
+_GROWTH = 1.7
+"""The limit's factor from one pass to the next."""
 
 
 class Regions(NamedTuple):

@@ -1,8 +1,9 @@
 """Multiple-instance learning: boxes from pictures that show an object somewhere, and some without.
 
-A kind of region that sets the two apart gives the first boxes. A detector then learns from half
-of the pictures, on the ordinary miner, and boxes the other half anew (multi-fold training: Cinbis,
-Verbeek and Schmid 2014). Doubtful places become regions to ignore, so that they are never mined.
+A kind of region that sets the two apart gives the first boxes, which grow to the whole object. A
+detector then learns from half of the pictures, on the ordinary miner, and boxes the other half anew
+(multi-fold training: Cinbis, Verbeek and Schmid 2014). Uncertain places become regions to ignore,
+so that they are never mined.
 """
 
 import logging
@@ -18,6 +19,7 @@ from eyespot._native.threads import parallel_map, serial_libraries
 from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError, TrainingError
+from eyespot.features.backbone import weights_or_warning
 from eyespot.files import absolute
 from eyespot.io.datasets import Data, read_negatives
 from eyespot.io.notes import Notes, counted, warn
@@ -25,14 +27,24 @@ from eyespot.io.sample import Sample
 from eyespot.io.sources import find_pictures
 from eyespot.methods.channels import train as channels
 from eyespot.methods.weak.bags import Bag, bag_of
+from eyespot.methods.weak.crops import Backbones
+from eyespot.methods.weak.extent import common_growth, grown
 from eyespot.methods.weak.kinds import find_kind
 from eyespot.ops.boxes import iou
 from eyespot.ops.suppress import suppress
 from eyespot.training.request import TrainRequest
 
-FEWEST_SHOWN, FEWEST_WITHOUT = 6, 3
+FEWEST_SHOWN = 6
+FEWEST_WITHOUT = 3
 _MOST_SEARCHED = 100
-_MOST_BOXES, _SURE, _POSSIBLE = 20, 0.7, 0.2
+_MOST_BOXES = 20
+# The rest were chosen on the training pictures of the user sets.
+_SURE = 0.5
+"""The confidence above which a picture's second and later boxes are objects."""
+_POSSIBLE = 0.1
+"""That above which they are at least not background."""
+_SAME_OBJECT = 0.3
+"""Two boxes of this overlap are on one object."""
 _QUICK = channels.Settings(effort=0.3)
 _APART = 0.75
 """The share of pairs, one of each set, that the first boxes must rank rightly to be trusted."""
@@ -42,6 +54,10 @@ _NOTE = (
     "The boxes were found, not labelled, so these figures only measure agreement with them: boxes "
     "on a part of the object, or on something else, can score as well. Look at what the model "
     "finds, with `eyespot detect MODEL FOLDER --annotate marked/`, before you trust it."
+)
+_WITHOUT_WEIGHTS = (
+    "Finding the boxes without the pretrained features, which works only for objects that stand "
+    "out by their colour."
 )
 
 log = logging.getLogger("eyespot")
@@ -70,12 +86,14 @@ def _readable(samples: Sequence[Sample]) -> list[Sample]:
     return kept
 
 
-def _bags(samples: Sequence[Sample], rng: np.random.Generator) -> dict[int, Bag]:
+def _bags(
+    samples: Sequence[Sample], backbones: Backbones | None, rng: np.random.Generator
+) -> dict[int, Bag]:
     """For some of the pictures, by number. One that is blank or unreadable has none."""
 
     def work(index: int) -> Bag | None:
         try:
-            return bag_of(samples[index])
+            return bag_of(samples[index], backbones.deep if backbones else None)
         except InputError:
             return None
 
@@ -89,7 +107,9 @@ def _first_boxes(
 ) -> tuple[list[Detections], bool]:
     """Each picture's boxes, and whether they set the two sets of pictures clearly apart."""
     log.info("Looking for what the pictures with the object have in common.")
-    ours, theirs = _bags(shown, rng), _bags(without, rng)
+    weights = weights_or_warning(_WITHOUT_WEIGHTS)
+    backbones = Backbones.from_weights(weights) if weights else None
+    ours, theirs = _bags(shown, backbones, rng), _bags(without, backbones, rng)
     if len(ours) < FEWEST_SHOWN or len(theirs) < FEWEST_WITHOUT:
         raise TrainingError(
             f"Finding the boxes needs {FEWEST_SHOWN} pictures with the object and {FEWEST_WITHOUT} "
@@ -98,13 +118,33 @@ def _first_boxes(
     with serial_libraries():
         kind = find_kind(list(ours.values()), list(theirs.values()))
     best = kind.scores.max(1)
-    likely, sure = np.sort([np.median(best), np.quantile(kind.rivals, 0.9)])
+    usual, rival = np.median(best), np.quantile(kind.rivals, 0.9)
+    likely, sure = min(usual, rival), max((usual + rival) / 2, rival)
     possible = min(np.quantile(best, 0.1), np.median(kind.rivals))
     boxes = [Detections()] * len(shown)
     for (index, bag), scores in zip(ours.items(), kind.scores, strict=True):
-        kept = suppress(bag.boxes, scores[: len(bag.boxes)], overlap=0.3, inside=0.6)
+        kept = suppress(bag.boxes, scores[: len(bag.boxes)], overlap=_SAME_OBJECT, inside=0.6)
         boxes[index] = _labels(bag.boxes[kept], scores[kept], sure, likely, possible)
+    if backbones:
+        boxes = _whole(backbones, shown, boxes, [without[index] for index in theirs], rng)
     return boxes, (best[:, None] > kind.rivals).mean() >= _APART
+
+
+def _whole(
+    backbones: Backbones,
+    shown: Sequence[Sample],
+    boxes: Sequence[Detections],
+    without: Sequence[Sample],
+    rng: np.random.Generator,
+) -> list[Detections]:
+    """The boxes, grown to hold all that the best of them have in common."""
+    boxed = _boxed(shown, boxes)
+    best = np.array([sample.labels.xyxy[0] for sample in boxed], float)
+    growth = common_growth(backbones.fine, boxed, best, without, rng)
+    return [
+        own.replace(xyxy=grown(own.xyxy, growth, sample.size))
+        for sample, own in zip(shown, boxes, strict=True)
+    ]
 
 
 def _labels(
@@ -159,15 +199,26 @@ def _box_again(
         alarms = [found.confidence.max(initial=0) for found in _detect(detector, unseen)]
         floors = max(np.quantile(alarms, 0.9), _SURE), np.median(alarms), _POSSIBLE
         for index, found in zip(own, _detect(detector, [shown[n] for n in own]), strict=True):
-            again[index] = _labels(found.xyxy, found.confidence, *floors)
+            again[index] = _sparing(_labels(found.xyxy, found.confidence, *floors), boxes[index])
     return again if sum(len(each) > 0 for each in again) >= FEWEST_SHOWN / 2 else list(boxes)
+
+
+def _sparing(labels: Detections, earlier: Detections) -> Detections:
+    """With the earlier boxes that they lack as regions to ignore, if there are any labels.
+
+    The detector misses objects that look a little different, and must not learn to reject them.
+    """
+    if not len(labels):
+        return labels
+    lacking = earlier[iou(earlier.xyxy, labels.xyxy).max(1) < _SAME_OBJECT]
+    return Detections.concatenate([labels, lacking.replace(ignore=True)])
 
 
 def _warning_of(
     first: Sequence[Detections], again: Sequence[Detections], apart: bool
 ) -> str | None:
     pairs = [(a, b) for a, b in zip(first, again, strict=True) if len(a)]
-    agreed = sum(iou(a.xyxy[:1], b.xyxy).max(initial=0) > 0.5 for a, b in pairs)
+    agreed = sum(iou(a.xyxy[:1], b.xyxy[~b.ignore]).max(initial=0) > 0.5 for a, b in pairs)
     if not apart:
         return "The boxes may well be wrong: nothing sets the two sets of pictures clearly apart."
     if agreed < _AGREED * len(pairs):
