@@ -1,30 +1,12 @@
-"""The face data sets that are packed as arrays, or kept apart for their size."""
+"""WIDER FACE, which is kept apart from the other data sets for its size."""
 
-import io
 import os
-from functools import cache
-from itertools import pairwise
 from pathlib import Path
-
-import numpy as np
-from PIL import Image
 
 import eyespot
 from benchmarks.common import DATA
 
 WIDER_FOLDER = Path(os.environ.get("EYESPOT_WIDER") or DATA / "wider")
-
-
-@cache
-def packed(name):
-    """The arrays of a data set, with its pictures decoded under "images"."""
-    arrays = dict(np.load(next((DATA / name).glob("*.npz"))))
-    if "jpeg" in arrays:
-        files = (arrays["jpeg"][a:b].tobytes() for a, b in pairwise(arrays["offsets"]))
-        arrays["images"] = np.stack([np.asarray(Image.open(io.BytesIO(file))) for file in files])
-    if "landmarks" in arrays:
-        arrays["points"] = (arrays["landmarks"] + 0.5) @ [1, 1j]
-    return arrays
 
 
 def wider_test():

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.common import DATA
-from benchmarks.face_data import packed
+from recipes.data import packed
 
 
 class Feature(NamedTuple):

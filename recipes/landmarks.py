@@ -5,17 +5,16 @@ import logging
 import numpy as np
 
 import eyespot
-from benchmarks.face_data import packed
 from eyespot.io.sources import find_pictures
 from eyespot.methods.faces.crop import SIDE, cut
 from eyespot.methods.faces.landmark_training import train_landmarks
 from eyespot.models import built_in
-from recipes.data import DATA
+from recipes.data import DATA, packed
 
 
-def without_faces(count=4000):
+def without_faces(paths, count):
     """Views of all sizes from pictures that show no face."""
-    random, paths = np.random.default_rng(0), find_pictures(DATA / "backgrounds")
+    random = np.random.default_rng(0)
     for path in paths:
         pixels = eyespot.read_image(path)
         for _ in range(-(-count // len(paths))):
@@ -24,9 +23,14 @@ def without_faces(count=4000):
             yield cut(pixels, middle, step, SIDE, SIDE)
 
 
+def train(faces, points, backgrounds, count=4000):
+    """From views of faces, their five points, and so many views of the files `backgrounds`."""
+    return train_landmarks(faces, points, list(without_faces(backgrounds, count)))
+
+
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    faces = packed("faces-train")
-    train = ~faces["mtfl_test"]
-    model = train_landmarks(faces["images"][train], faces["points"][train], list(without_faces()))
+    data = packed("faces-train")
+    used = ~data["mtfl_test"]
+    model = train(data["images"][used], data["points"][used], find_pictures(DATA / "backgrounds"))
     model.save(built_in("landmarks"))

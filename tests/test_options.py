@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 
 import numpy as np
 import pytest
-from support.cast import made_up_cast, made_up_face, write_cast
 
 import eyespot
+from benchmarks.cast import made_up_cast, made_up_face, write_cast
 from eyespot._fields import misfit
 from eyespot.methods import BY_NAME, DETECTOR_METHODS
 

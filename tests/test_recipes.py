@@ -8,10 +8,15 @@ from PIL import Image
 from support.walkers import average_precision, scenes
 
 import eyespot
+from benchmarks.cast import made_up_face
 from eyespot import models, storage
 from eyespot.features.backbone import Ranges
 from eyespot.methods.channels.hog_rescorer import HogRescorer
-from recipes import backbone_ranges, hog_people, person, skin
+from eyespot.methods.faces import landmark_training
+from eyespot.methods.faces.alignment import align
+from eyespot.methods.faces.crop import BOX, MIDDLE
+from eyespot.methods.faces.landmarks import built_in_landmarks
+from recipes import backbone_ranges, face_space, hog_people, landmarks, person, skin
 
 SMALL = {"examples": 100, "hard_negatives": 100}
 
@@ -46,6 +51,29 @@ def test_backbone_ranges(published_weights, tmp_path):
     built_in = storage.load(models.built_in("backbone-ranges"), Ranges)
     measured = storage.load(tmp_path / "ranges.safetensors", Ranges)
     assert [each.shape for each in measured.codings] == [each.shape for each in built_in.codings]
+
+
+def aligned(person, shot):
+    return align(made_up_face(person, shot), 32 + 32j, 76, built_in_landmarks())
+
+
+def views_and_points(people):
+    faces = [aligned(person, 0) for person in range(people)]
+    return np.array([face.view.grey for face in faces]), np.array([face.points for face in faces])
+
+
+def test_face_space():
+    space = face_space.train(*views_and_points(16), count=16)
+    first, second = ([space.embed(aligned(n, shot)) for n in range(20, 24)] for shot in (0, 1))
+    assert np.inner(first, second).argmax(1).tolist() == [0, 1, 2, 3]
+
+
+def test_landmarks(tmp_path, monkeypatch):
+    monkeypatch.setattr(landmark_training, "STAGES", landmark_training.STAGES[:1])
+    Image.fromarray(scenes([0])[0].image).save(tmp_path / "a.png")
+    model, face = landmarks.train(*views_and_points(16), [tmp_path / "a.png"], 16), aligned(20, 0)
+    points, confidence = model.locate(face.view.grey, MIDDLE + 5, BOX)
+    assert abs(points - face.points).mean() < 3 and confidence > 0.5
 
 
 def test_person(monkeypatch):

@@ -18,8 +18,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import eyespot
+from benchmarks.cast import made_up_cast, write_cast, write_film, write_photos
 from benchmarks.common import DATA, kept_models, print_table, race, timed
-from benchmarks.face_data import packed
 from benchmarks.suites.face_detection import yunet
 from benchmarks.suites.instances import opencv_rgb, reduced
 from benchmarks.untuned import Feature
@@ -30,7 +30,7 @@ from eyespot.methods.faces.alignment import subjects
 from eyespot.methods.faces.descent import MEAN
 from eyespot.methods.faces.landmarks import built_in_landmarks, find_landmarks
 from eyespot.ops.boxes import around, iou
-from tests.support.cast import made_up_cast, write_cast, write_film, write_photos
+from recipes.data import packed
 
 HOG = cv2.HOGDescriptor((64, 64), (16, 16), (8, 8), (8, 8), 9)
 NETWORK = cache(yunet)

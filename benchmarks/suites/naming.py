@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cast import write_film, write_photos
 from benchmarks.common import DATA, print_table
-from benchmarks.face_data import packed
 from eyespot.apps.naming.photos import name_photos
 from eyespot.apps.naming.video import name_video
 from eyespot.io.sources import find_pictures
 from eyespot.ops.boxes import centres
-from tests.support.cast import write_film, write_photos
+from recipes.data import packed
 
 HEADER = ["People", "Faces", "Found", "Right", "Named wrongly", "Left unknown"]
 

@@ -9,7 +9,6 @@ import numpy as np
 
 import eyespot
 from benchmarks.common import DATA, kept_models, print_table, race, score, trained
-from benchmarks.face_data import packed
 from benchmarks.suites.hog import both, inria_test, miss_rate, scan
 from benchmarks.untuned import Feature
 from eyespot.methods.dpm.model import exhaustive, load_mat
@@ -18,6 +17,7 @@ from eyespot.ops.boxes import around, centres, iou, sides
 from eyespot.parts.keypoints import KeypointModel
 from eyespot.parts.puppets import make_puppets
 from eyespot.parts.spatial import GRAPHS, SpatialModel, make_graph
+from recipes.data import packed
 
 CLASSES = "person", "car", "horse", "sofa", "bottle", "cat"
 CARS = DATA / "user-sets" / "uiuc-cars"

@@ -197,6 +197,6 @@ def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:
     return column
 
 
-def check_min_confidence(min_confidence: float | None) -> None:
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")
+def check_min_confidence(min_confidence: float | None, *, least: float = 0) -> None:
+    if min_confidence is not None and not least <= min_confidence <= 1:
+        raise InputError(f"min_confidence must lie in {least}..1, not {min_confidence}.")

@@ -1,6 +1,7 @@
 from PIL import Image
 from skimage import data
-from support.cast import made_up_cast, write_cast
+
+from benchmarks.cast import made_up_cast, write_cast
 
 
 def prepare(folder):

@@ -1,4 +1,4 @@
-from support.cast import made_up_cast, write_film, write_photos
+from benchmarks.cast import made_up_cast, write_film, write_photos
 
 
 def prepare(folder):

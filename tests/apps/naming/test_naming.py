@@ -3,12 +3,13 @@ import json
 
 import numpy as np
 import pytest
-from support.cast import made_up_cast, made_up_face, write_film, write_photos
 
 import eyespot
+from benchmarks.cast import made_up_cast, made_up_face, write_film, write_photos
 from eyespot.apps.naming.appearance import Appearance
 from eyespot.apps.naming.photos import _matched, name_photos
 from eyespot.apps.naming.video import name_video, spread_names
+from eyespot.methods.faces.alignment import Face, confirmed
 from eyespot.ops.boxes import centres
 
 EXTRAS = {f"extra {n}": [made_up_face(n, 0)] for n in range(20, 26)}
@@ -64,6 +65,13 @@ def test_a_lone_photo_is_named_only_where_the_caption_leaves_no_doubt(tmp_path):
 
     assert said("Ida Roy (right) and Bo Wu (left)") == ["Bo Wu", "Ida Roy"]
     assert said("Ida Roy and Bo Wu") == said("a sunny day") == ["unknown", "unknown"]
+
+
+def test_a_sure_detection_outweighs_hesitant_landmarks_but_not_lost_ones():
+    found = eyespot.Detections([[0, 0, 9, 9]] * 4, [0.98, 0.98, 0.6, 0.6])
+    faces = [Face(None, None, confidence) for confidence in (0.3, 0.01, 0.3, 0.9)]
+    assert confirmed(found, faces).tolist() == [True, False, False, True]
+    assert len(found[:0][confirmed(found[:0], [])]) == 0
 
 
 def test_matching_agrees_with_counting_every_assignment():

@@ -1,15 +1,13 @@
-import io
 import pickle
-from itertools import pairwise
 
 import numpy as np
 import pytest
 from PIL import Image
 from skimage import data as photos
 from support import RELEASED
-from support.cast import NAMES, Figure, made_up_cast, made_up_face, write_cast
 
 import eyespot
+from benchmarks.cast import NAMES, Figure, made_up_cast, made_up_face, write_cast
 from eyespot.methods.faces import train_eigenfaces as eigenfaces
 from eyespot.methods.faces import train_recogniser as faces
 from eyespot.methods.faces.alignment import align_all, subjects
@@ -17,6 +15,7 @@ from eyespot.methods.faces.calibration import calibrate
 from eyespot.methods.faces.enrolment import enrol
 from eyespot.methods.faces.landmarks import built_in_landmarks
 from eyespot.report.figures import show
+from recipes.data import packed
 
 SAVED = RELEASED / "faces"
 
@@ -112,7 +111,10 @@ def test_the_threshold_lets_the_asked_share_of_strangers_pass():
 
     strangers = random.normal(0, 0.05, (5000, 60))
     for share in (0.02, 0.2, 1):
-        chances = calibrate(score, labels, share, 0).probabilities(strangers)
+        tries = [
+            calibrate(score, labels, share, seed).probabilities(strangers) for seed in range(4)
+        ]
+        chances = np.concatenate(tries)
         assert (chances.max(1) > 1 - chances.sum(1)).mean() == pytest.approx(share, rel=0.5)
 
 
@@ -124,6 +126,15 @@ def test_eigenfaces_rebuild_a_face_better_with_each_component():
     errors = [np.std(model.reconstruct(weights[:n]).ravel() - truth) for n in (0, 3, len(weights))]
     assert errors[0] > errors[1] > errors[2]
     assert len(show(model, crop).axes) > 16
+
+
+@pytest.mark.parametrize(
+    ("method", "option"),
+    [("faces", "false_accepts"), ("eigenfaces", "components"), ("attributes", "trees")],
+)
+def test_an_option_out_of_range_is_refused_before_the_data_is_read(method, option):
+    with pytest.raises(eyespot.InputError, match=f"{option} must be .*, not 0"):
+        eyespot.train_classifier("absent", method=method, **{option: 0})
 
 
 def with_bar(crop):
@@ -148,7 +159,7 @@ def test_the_figures_show_where_a_model_looks():
     looked = show(saved("attributes")).axes[0].images[0].get_array()
     assert 56 < looked.sum(1).argmax() < 70  # The bar lies between the nose and the mouth.
     titles = [axes.get_title() for axes in show(saved("faces"), made_up_face(1, 30)).axes]
-    assert titles[4].startswith(NAMES[1])
+    assert titles[4].startswith(NAMES[1]) and titles[5].startswith("score")
 
 
 @pytest.mark.parametrize(("method", "target"), [(eigenfaces, 0.88), (faces, 0.96)])
@@ -172,9 +183,7 @@ def test_eigenfaces_name_no_more_strangers_than_asked(data):
 
 
 def test_five_people_in_varied_photos_are_named_and_few_strangers_are(data):
-    crops = dict(np.load(data / "lfw-people" / "lfw-people.npz"))
-    files = (io.BytesIO(crops["jpeg"][a:b].tobytes()) for a, b in pairwise(crops["offsets"]))
-    images, labels, rates = np.array([Image.open(file) for file in files]), crops["subject"], []
+    images, labels, rates = packed("lfw-people")["images"], packed("lfw-people")["subject"], []
     tried = np.arange(len(labels)) % 2 == 1
     rows = np.concatenate([np.flatnonzero(tried & (labels == n))[:10] for n in range(30)])
     seen = [next(subjects(image, built_in_landmarks()), None) for image in images[rows]]

@@ -10,10 +10,16 @@ from eyespot.methods.faces.space import built_in_space
 
 CLOTHING_BINS = 512
 
+# Chosen on films composed from people 0 to 29 of lfw-people.
+
 # Parts of the aligned view. The eyes and nose move with the head and the noise, but not in speech.
-_MOUTH, _STILL = np.s_[65:82, 43:69], np.s_[46:63, 43:69]
-# Seconds between the frames that are compared, and between those that are described.
-_LAG, _LONGEST_LAG, _DESCRIBE_EVERY = 0.06, 0.25, 0.15
+_MOUTH = np.s_[65:82, 43:69]
+_STILL = np.s_[46:63, 43:69]
+# The least and the most seconds between the frames that are compared.
+_LAG = 0.06
+_LONGEST_LAG = 0.25
+# Seconds between the frames that are described.
+_DESCRIBE_EVERY = 0.15
 
 
 class Appearance:

@@ -14,7 +14,8 @@ from eyespot.io.sources import find_pictures, is_picture
 from eyespot.io.tables import find_separator, heading, read_rows
 
 _HEADINGS = ("caption", "captions", "description", "text", "title")
-_EXIF_DESCRIPTION, _IPTC_CAPTION = 0x010E, (2, 120)
+_EXIF_DESCRIPTION = 0x010E
+_IPTC_CAPTION = 2, 120
 
 
 def read_captions(folder: PathLike, table: PathLike | None = None) -> dict[Path, str]:

@@ -8,9 +8,12 @@ from eyespot.methods.faces.templates import solve_ridge, stranger_scores
 
 MAX_FACES = 10_000
 
+# Chosen on films and photos composed from people 0 to 29 of lfw-people.
+
 # A person's own faces score this many of the strangers' deviations above them, times the root
 # of the number of examples, up to a limit.
-_PER_EXAMPLE, _MOST_APART = 2.2, 4.5
+_PER_EXAMPLE = 2.2
+_MOST_APART = 4.5
 # So many faces are too turned or blurred to look like their owner.
 _SPOILT = 0.03
 _ENOUGH_STRANGERS = 30

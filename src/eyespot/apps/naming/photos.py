@@ -7,6 +7,7 @@ mention is to be in the photo. Within a photo, a name goes to one face at most.
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +18,25 @@ from eyespot.apps.naming.captions import read_captions
 from eyespot.apps.naming.evidence import MAX_FACES, Likeness
 from eyespot.apps.naming.mentions import Mention, find_mentions
 from eyespot.classifier import UNKNOWN
-from eyespot.detections import Detections
+from eyespot.detections import Detections, check_min_confidence
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.images import as_pixels
-from eyespot.methods.faces.alignment import REAL, align_all
+from eyespot.methods.faces.alignment import align_all, confirmed
 from eyespot.methods.faces.description import IDENTITY
 from eyespot.methods.faces.landmarks import built_in_landmarks, face_detector
 from eyespot.methods.faces.space import built_in_space
 from eyespot.ops.boxes import centres
 
+# Chosen on photos composed from people 0 to 29 of lfw-people.
+
 # By `Context`: the share of mentions that are in the photo, and how many mentions that is worth.
-_PICTURED, _PICTURED_WEIGHT = np.array([0.9, 0.8, 0.5, 0.1]), 10
+_PICTURED = np.array([0.9, 0.8, 0.5, 0.1])
+_PICTURED_WEIGHT = 10
 # The number of faces that a caption is expected to leave out.
 _UNMENTIONED = 0.4
+# The factor for a face that stands elsewhere than its caption says.
 _WRONG_SIDE = 0.1
 _ROUNDS = 8
 
@@ -68,8 +73,7 @@ def name_photos(
         detector: by default the built-in `face` model; `options` go to its `detect`.
         min_confidence: from 0.5 up; a face whose likeliest name is less sure stays "unknown".
     """
-    if not 0.5 <= min_confidence <= 1:
-        raise InputError(f"min_confidence must lie in 0.5..1, not {min_confidence}.")
+    check_min_confidence(min_confidence, least=0.5)
     texts = photos if isinstance(photos, Mapping) else read_captions(photos, captions)
     if len(texts) > MAX_FACES:
         raise InputError(f"At most {MAX_FACES:,} photos can be named together.")
@@ -83,10 +87,8 @@ def name_photos(
             return str(error)
         found = finder.detect(pixels, **options)
         faces = align_all(pixels, found, built_in_landmarks())
-        real = np.array([face.confidence > REAL for face in faces], bool)
-        return found[real], [
-            built_in_space().embed(face) for face in faces if face.confidence > REAL
-        ]
+        real = confirmed(found, faces)
+        return found[real], [built_in_space().embed(face) for face in compress(faces, real)]
 
     logging.getLogger("eyespot").info("Finding the faces in %d photos.", len(texts))
     results = dict(zip(mentioned, parallel_map(look, mentioned), strict=True))

@@ -18,25 +18,30 @@ from eyespot.apps.naming.evidence import Likeness
 from eyespot.apps.naming.script import read_script
 from eyespot.apps.naming.subtitles import read_subtitles
 from eyespot.classifier import UNKNOWN
-from eyespot.detections import Detections
+from eyespot.detections import Detections, check_min_confidence
 from eyespot.detector import Detector
-from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.video import Frame, read_frames
-from eyespot.methods.faces.alignment import REAL, align_all
+from eyespot.methods.faces.alignment import align_all, confirmed
 from eyespot.methods.faces.landmarks import built_in_landmarks, face_detector
 from eyespot.tracking.tracks import Track, by_frame
 
+# Chosen on films composed from people 0 to 29 of lfw-people.
+
 _LEAST_HITS = 3
 # A speaker's mouth moves this much, for this many seconds, and twice as much as any other.
-_SPEAKING, _LEAST_SECONDS, _CLEAR = 0.008, 0.3, 2.0
+_SPEAKING = 0.008
+_LEAST_SECONDS = 0.3
+_CLEAR = 2.0
 # Each turn spoken multiplies the odds of its name by this, for up to two turns.
 _VOTE = 30.0
 # The share of tracks expected to show someone who has no lines.
 _NAMELESS = 0.2
 # What like clothes add to the product of two faces, which is about 0.25 for one person.
 _CLOTHING = 0.2
-_EXAMPLE, _ROUNDS = 0.95, 4
+# A track whose name is this sure becomes an example of it.
+_EXAMPLE = 0.95
+_ROUNDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +80,7 @@ def name_video(
         detector: by default the built-in `face` model; `options` go to its `stream`.
         min_confidence: a track whose likeliest name is less sure than this stays "unknown".
     """
-    if not 0 <= min_confidence <= 1:
-        raise InputError(f"min_confidence must lie in 0..1, not {min_confidence}.")
+    check_min_confidence(min_confidence)
     turns = who_speaks(read_subtitles(subtitles), read_script(script) if script else ())
     tracks, looks, times = watch(read_frames(video), detector or face_detector(), **options)
     names = tuple(dict.fromkeys(turn.speaker for turn in turns))
@@ -105,9 +109,8 @@ def watch(
         times.append(time)
         assert found.track_id is not None
         faces = align_all(image, found, built_in_landmarks())
-        for track_id, face in zip(found.track_id.tolist(), faces, strict=True):
-            if face.confidence > REAL:
-                looks[track_id].add(time, face, image)
+        for row in np.flatnonzero(confirmed(found, faces)):
+            looks[int(found.track_id[row])].add(time, faces[row], image)
     tracks = [each for each in stream.tracks(min_hits=_LEAST_HITS) if each.track_id in looks]
     return tracks, [looks[track.track_id] for track in tracks], times
 

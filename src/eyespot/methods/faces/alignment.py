@@ -1,7 +1,7 @@
 """Faces turned upright and brought to one size by their landmarks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +14,10 @@ from eyespot.methods.faces.landmarks import LandmarkModel, face_detector, square
 
 REAL = 0.5
 """The confidence above which landmarks are taken to sit on a face."""
+# From this confidence of the detector, the second one is enough for the landmarks. Both were set
+# after a composed film, in which the landmark model gave about 0.3 to good fits on a dark face.
+_SURELY_DETECTED = 0.9
+_PLAUSIBLE = 0.1
 
 # The face's share of a tight crop's size, for two first guesses.
 _TIGHT = (1.1, 0.8)
@@ -51,6 +55,12 @@ def align(pixels: np.ndarray, middle: complex, side: complex, model: LandmarkMod
 
 def align_all(pixels: np.ndarray, found: Detections, model: LandmarkModel) -> list[Face]:
     return [align(pixels, *square, model) for square in squares_of(found)]
+
+
+def confirmed(found: Detections, faces: Sequence[Face]) -> np.ndarray:
+    """Which of the detections are faces that can be described, given their `align_all`."""
+    least = np.where(found.confidence >= _SURELY_DETECTED, _PLAUSIBLE, REAL)
+    return np.array([face.confidence for face in faces]) > least
 
 
 def subjects(pixels: np.ndarray, model: LandmarkModel) -> Iterator[Face]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eyespot.learn.linear import softmax
 from eyespot.learn.trees import Trees
 from eyespot.methods.faces.alignment import Face
 from eyespot.methods.faces.classifier import FaceClassifier
@@ -41,8 +42,7 @@ class AttributeClassifier(FaceClassifier, kind="attributes"):
         row, log_odds = describe(face)[None], np.zeros(len(self.class_names))
         scores = [trees.score(row)[0] for trees in self.ensembles]
         log_odds[-len(scores) :] = self.gains * scores + self.offsets
-        odds = np.exp(log_odds - log_odds.max())
-        return np.asarray(odds / odds.sum())
+        return softmax(log_odds)
 
 
 def scored_classes(classes: int) -> range:

@@ -3,19 +3,29 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Annotated
 
 import numpy as np
 
-from eyespot.errors import InputError, TrainingError
-from eyespot.storage import Stored, require
+from eyespot._fields import Range
+from eyespot.errors import TrainingError
+from eyespot.learn.folds import stratified_folds
+from eyespot.learn.linear import softmax
+from eyespot.storage import Stored
+
+FalseAccepts = Annotated[float, Range(1e-6, 1)]
+"""The share of strangers who may be given a name."""
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Given the rows to learn from and the rows to try, a score for each try and each person."""
 
-_FOLDS, _MOST_DEALS = 6, 5
+_FOLDS = 6
+_MOST_DEALS = 5
 # Further folds are left out once this many people have played strangers, in this many photos.
-_AMPLE_PEOPLE, _AMPLE_PHOTOS = 60, 1000
+_AMPLE_PEOPLE = 60
+_AMPLE_PHOTOS = 1000
 # With fewer enrolled people than this, what is known of strangers in general fills the gap.
+# Both were chosen on the enrolled halves of ORL and lfw-people.
 _ENOUGH_PEOPLE = 30
 _LEAST_SPREAD = 0.03
 
@@ -24,23 +34,13 @@ _LEAST_SPREAD = 0.03
 class OpenSetCalibration(Stored, kind="face-calibration"):
     """A softmax over the people's scores and `threshold`, which stands for all strangers."""
 
-    threshold: float
-    sharpness: float
-
-    def __post_init__(self) -> None:
-        require(abs(self.threshold) < 1e6 and 0 < self.sharpness < 1e6, "bad calibration")
+    threshold: Annotated[float, Range(-1e6, 1e6)]
+    sharpness: Annotated[float, Range(0, 1e6, open=True)]
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """One per person, along the last axis; the rest of one is the stranger's."""
-        top = np.maximum(scores.max(-1, keepdims=True), self.threshold).astype(float)
-        odds = np.exp(self.sharpness * (scores - top))
-        stranger = np.exp(self.sharpness * (self.threshold - top))
-        return np.asarray(odds / (odds.sum(-1, keepdims=True) + stranger))
-
-
-def check_false_accepts(share: float) -> None:
-    if not 0 < share <= 1:
-        raise InputError(f"false_accepts must be above 0 and at most 1, not {share}.")
+        stranger = np.full((*scores.shape[:-1], 1), self.threshold)
+        return softmax(self.sharpness * np.concatenate([scores, stranger], -1))[..., :-1]
 
 
 def calibrate(
@@ -94,8 +94,7 @@ def _held_back(
     """Scores of photos not learned from, whose they are (-1 for a stranger), and who they show."""
     sizes = np.bincount(labels)
     person_fold = (random.permutation(len(sizes)) % _FOLDS)[labels]
-    # Photos are in the order of their people, so each person's go to different folds.
-    photo_fold = np.where(sizes[labels] > 1, np.arange(len(labels)) % _FOLDS, -1)
+    photo_fold = stratified_folds(labels, _FOLDS)
     scores, owners, people = [np.empty((0, len(sizes)))], [labels[:0]], [labels[:0]]
     for fold in range(_FOLDS):
         strange = (person_fold == fold) & (len(sizes) > 1)

@@ -15,7 +15,7 @@ def draw(model: Eigenfaces, image: np.ndarray | None) -> Figure:
         weights = model.project(image)
         counts = np.unique(np.geomspace(1, len(weights), _COLUMNS).round().astype(int))
         tiles += [None] * (-len(tiles) % _COLUMNS)  # type: ignore[list-item]
-        tiles += [(f"from {count}", model.reconstruct(weights[:count])) for count in counts]
+        tiles += [(f"rebuilt from {count}", model.reconstruct(weights[:count])) for count in counts]
     rows = -(-len(tiles) // _COLUMNS)
     figure = Figure(figsize=(1.1 * _COLUMNS, 1.55 * rows), layout="constrained")
     for place, tile in enumerate(tiles, 1):

@@ -20,7 +20,9 @@ STAGES = (
     (0.7, 1.2, 2.0, 3.5),
     (0.6, 1.1, 1.9, 3.5),
 )
-_RIDGE, _TURN_RIDGE = 8.0, 15.0
+# These, like the sizes above, were chosen on the training part of faces-train.
+_RIDGE = 8.0
+_TURN_RIDGE = 15.0
 # Points farther off than this, in pixels of the view, do not sit on the face.
 _ASTRAY = 6.0
 

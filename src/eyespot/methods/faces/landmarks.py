@@ -12,6 +12,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels
+from eyespot.learn.linear import sigmoid
 from eyespot.methods.faces.crop import BOX, SIDE, FaceCrop, crop_of
 from eyespot.methods.faces.descent import FEATURES, MEAN, TURNS, Stages, descend, pose_of
 from eyespot.methods.faces.patches import GROUP
@@ -50,8 +51,7 @@ class LandmarkModel(Stored, kind="landmarks"):
     def fit(self, view: FaceCrop) -> tuple[np.ndarray, float]:
         """The five points in the picture, and the probability that they sit on a face."""
         points, judged = descend(view.levels, self._stages)
-        log_odds = judged + self.judge_offset
-        return view.to_picture(points), (1 + math.tanh(log_odds / 2)) / 2
+        return view.to_picture(points), float(sigmoid(np.array(judged + self.judge_offset)))
 
     def locate(
         self, pixels: np.ndarray, middle: complex, side: complex

@@ -15,8 +15,10 @@ from eyespot.methods.faces.description import IDENTITY
 from eyespot.models import built_in
 from eyespot.storage import Stored, require, require_array
 
-# Directions come in whole vectors, and no more of them than 32-bit sums can hold.
-_GROUP, _MOST_DIRECTIONS = 16, 512
+_GROUP = 16
+"""Directions come in whole vectors."""
+_MOST_DIRECTIONS = 512
+"""As many as 32-bit sums can hold."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,9 @@ from eyespot._native.threads import serial_libraries
 # For varied photos and for those of one studio, after the enrolled halves of lfw-people and ORL:
 # how alike a person's own photos are, and how alike strangers are, give or take how much.
 _OWN_LIKENESS = 0.22, 0.4
-_STRANGERS, _SPREAD = (0.025, 0.07), (0.053, 0.069)
+_STRANGERS = 0.025, 0.07
+_SPREAD = 0.053, 0.069
+# Chosen on the same halves.
 _RIDGE = 0.3
 
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot._native.threads import parallel_map, serial_libraries
-from eyespot.errors import InputError, TrainingError
+from eyespot._fields import Count
+from eyespot._native.threads import parallel_map
+from eyespot.errors import TrainingError
+from eyespot.learn.calibration import Calibration
+from eyespot.learn.folds import stratified_folds
 from eyespot.learn.trees import Trees, fit_trees
 from eyespot.methods.faces.attributes import AttributeClassifier, describe, scored_classes
 from eyespot.methods.faces.enrolment import Pictures, enrol
@@ -17,26 +20,26 @@ _FOLDS = 3
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    trees: int = 512
+    """The options of `attributes`.
 
-    def __post_init__(self) -> None:
-        if self.trees < 1:
-            raise InputError(f"trees must be at least 1, not {self.trees}.")
+    Attributes:
+        trees: how many trees each ensemble has.
+    """
+
+    trees: Count = 512
 
 
 def train_classifier(
     pictures: Pictures, settings: ClassifierSettings, seed: int
 ) -> AttributeClassifier:
     """Each third of the faces is held back once; the three ensembles vote together."""
-    from sklearn.linear_model import LogisticRegression
-
     if len(pictures) < 2:
         raise TrainingError("An attribute needs at least two classes, each in its own folder.")
     rows, labels = enrol(pictures, describe, limit=MAX_PICTURES, people=False)
     if (sizes := np.bincount(labels)).min() < _FOLDS:
         name = list(pictures)[sizes.argmin()]
         raise TrainingError(f"Each class needs {_FOLDS} faces or more; {name!r} has {sizes.min()}.")
-    folds, classes = np.arange(len(labels)) % _FOLDS, scored_classes(len(pictures))
+    folds, classes = stratified_folds(labels, _FOLDS), scored_classes(len(pictures))
 
     def fit(task: tuple[int, int]) -> Trees:
         own, used = labels == task[0], folds != task[1]
@@ -48,9 +51,10 @@ def train_classifier(
         parts, scores = parallel_map(fit, [(label, f) for f in range(_FOLDS)]), np.empty(len(rows))
         for fold, trees in enumerate(parts):
             scores[folds == fold] = trees.score(rows[folds == fold])
-        with serial_libraries():
-            line = LogisticRegression(class_weight="balanced").fit(scores[:, None], labels == label)
-        lines.append((line.coef_[0, 0] / _FOLDS, line.intercept_[0]))
+        curve = Calibration.fit(scores, labels == label)
+        # Without the odds that its number of pictures gives it, every class is equally likely.
+        prior = np.log(sizes[label] / (len(labels) - sizes[label]))
+        lines.append((curve.slope / _FOLDS, -curve.slope * curve.midpoint - prior))
         arrays = ((each.features, each.thresholds, each.leaves) for each in parts)
         ensembles.append(Trees(*map(np.concatenate, zip(*arrays, strict=True))))
     gains, offsets = np.array(lines).T

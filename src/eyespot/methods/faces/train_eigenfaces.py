@@ -4,44 +4,42 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eyespot._fields import Count
 from eyespot._native.threads import serial_libraries
-from eyespot.errors import InputError, TrainingError
-from eyespot.methods.faces.calibration import calibrate, check_false_accepts
+from eyespot.errors import TrainingError
+from eyespot.learn.linear import principal_axes
+from eyespot.methods.faces.calibration import FalseAccepts, calibrate
 from eyespot.methods.faces.eigenfaces import HEIGHT, WIDTH, Eigenfaces, Enrolled, portrait
 from eyespot.methods.faces.enrolment import Pictures, enrol
 from eyespot.methods.faces.landmarks import built_in_landmarks
 
 MAX_PICTURES = 10_000
+_LEAST_DEVIATION = 1e-3
+"""An axis with less holds only rounding errors."""
 
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    """At most `components` eigenfaces; `false_accepts` is the share of strangers given a name."""
+    """The options of `eigenfaces`.
 
-    components: int = 80
-    false_accepts: float = 0.1
+    Attributes:
+        components: the most eigenfaces to keep.
+        false_accepts: the share of strangers who may be given a name.
+    """
 
-    def __post_init__(self) -> None:
-        check_false_accepts(self.false_accepts)
-        if self.components < 1:
-            raise InputError(f"components must be at least 1, not {self.components}.")
+    components: Count = 80
+    false_accepts: FalseAccepts = 0.1
 
 
 def _principal(faces: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Mean, basis and deviations, from the smaller of the two matrices of products.
-
-    Portraits are symmetric, so their left halves say everything.
-    """
+    """Mean, basis and deviations. Portraits are symmetric, so their left halves say everything."""
     mean = faces.mean(0)
     left = (faces - mean).reshape(-1, HEIGHT, WIDTH)[..., : WIDTH // 2]
-    centred = left.reshape(len(faces), -1).astype(float) * 2**0.5
-    few = len(faces) < centred.shape[1]
-    values, vectors = np.linalg.eigh(centred @ centred.T if few else centred.T @ centred)
-    kept = np.flatnonzero(values > 1e-4)[::-1][:count]
-    sizes, basis = np.sqrt(values[kept]), vectors[:, kept].T
-    half = (basis @ centred / sizes[:, None] if few else basis).reshape(-1, HEIGHT, WIDTH // 2)
+    axes, deviations = principal_axes(left.reshape(len(faces), -1) * 2**0.5, count)
+    varying = deviations > _LEAST_DEVIATION
+    half = axes[varying].reshape(-1, HEIGHT, WIDTH // 2)
     basis = np.concatenate([half, half[..., ::-1]], 2).reshape(-1, HEIGHT * WIDTH) / 2**0.5
-    return mean, np.ascontiguousarray(basis, "f"), (sizes / len(faces) ** 0.5).astype("f")
+    return mean, np.ascontiguousarray(basis, "f"), deviations[varying].astype("f")
 
 
 def train_classifier(pictures: Pictures, settings: ClassifierSettings, seed: int) -> Eigenfaces:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eyespot._native.threads import serial_libraries
-from eyespot.methods.faces.calibration import calibrate, check_false_accepts
+from eyespot.methods.faces.calibration import FalseAccepts, calibrate
 from eyespot.methods.faces.enrolment import Pictures, enrol
 from eyespot.methods.faces.landmarks import built_in_landmarks
 from eyespot.methods.faces.recogniser import FaceRecogniser
@@ -17,12 +17,13 @@ MAX_PICTURES = 10_000
 
 @dataclass(frozen=True)
 class ClassifierSettings:
-    """`false_accepts` is the share of strangers who may be given a name."""
+    """The options of `faces`.
 
-    false_accepts: float = 0.05
+    Attributes:
+        false_accepts: the share of strangers who may be given a name.
+    """
 
-    def __post_init__(self) -> None:
-        check_false_accepts(self.false_accepts)
+    false_accepts: FalseAccepts = 0.05
 
 
 def train_classifier(pictures: Pictures, settings: ClassifierSettings, seed: int) -> FaceRecogniser:
