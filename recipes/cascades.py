@@ -17,6 +17,8 @@ from eyespot import Detections, Sample
 from recipes.data import DATA
 
 LEFT_PROFILE, LEFT, FRONTAL, RIGHT, RIGHT_PROFILE = range(1, 6)
+PAPER = {"window": (24, 24), "depth": 1, "hit_rate": 0.997, "tried": 2048}
+"""The paper's window and stumps. Thousands of faces bear a closer search for features."""
 
 
 def faces(poses, count=None):
@@ -46,7 +48,7 @@ def faceless():
 
 def train_face(**options):
     samples = [positive_only(picture, box, "face") for picture, box, *_ in faces([FRONTAL], 5000)]
-    settings = {"mirror": True, "tilt": 10.0}
+    settings = PAPER | {"mirror": True, "false_rate": 1e-6, "trees": 1000}
     return eyespot.train(samples + faceless(), method="haar", **settings | options)
 
 
@@ -58,7 +60,7 @@ def train_profile(**options):
             picture = picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
             box = picture.width - box[2], box[1], picture.width - box[0], box[3]
         samples.append(positive_only(picture, box, "profile"))
-    settings = {"tilt": 10.0, "false_rate": 1e-5}
+    settings = PAPER | {"false_rate": 1e-5, "trees": 500}
     return eyespot.train(samples + faceless(), method="haar", mirrored=True, **settings | options)
 
 
@@ -69,7 +71,7 @@ def train_eye(**options):
         eyes, reach = landmarks[:2] - box[:2], 0.16 * (box[2] - box[0])
         labels = Detections(np.c_[eyes - reach, eyes + reach], class_name="eye")
         samples.append(Sample(np.asarray(picture.crop(box)), labels))
-    settings = {"window": (16, 16), "mirror": True, "hit_rate": 0.99, "false_rate": 1e-3}
+    settings = {"window": (16, 16), "mirror": True, "tilt": 4.0, "false_rate": 1e-3, "trees": 100}
     return eyespot.train(samples, method="haar", overhang=0.0, **settings | options)
 
 

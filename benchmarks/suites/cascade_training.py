@@ -24,6 +24,7 @@ from eyespot.methods.cascade.files import export_cascade
 from eyespot.methods.cascade.haar_search import HaarSearch
 from eyespot.methods.cascade.multiscale import plan_levels, program_of
 from eyespot.methods.cascade.scan import scan
+from eyespot.methods.cascade.scorer import objects_in
 from eyespot.methods.cascade.settings import Settings
 from eyespot.methods.cascade.stage_training import boosted_trees
 from eyespot.ops.boxes import iou
@@ -87,7 +88,7 @@ def traincascade():
         if (seconds := run_peer(folder)) is not None:
             runs["opencv_traincascade"] = eyespot.load(folder / "out" / "cascade.xml"), seconds
         options = {"examples": 2000, "hard_negatives": 2000, "false_rate": 1e-3}
-        options["hit_rate"] = 0.995  # The peer's default.
+        options |= {"hit_rate": 0.995, "depth": 1, "trees": 100}  # Like the peer's.
         for method in ("haar", "lbp"):
             detector, seconds = cpu_timed(
                 lambda m=method: eyespot.train(
@@ -154,8 +155,10 @@ def random_windows(paths, count, rng):
 def single_stage():
     rng, faces = np.random.default_rng(0), face_crops(5600)
     negatives = random_windows(BACKGROUNDS[:600], 13_000, rng)[:10_000]
-    settings = Settings(boosting="discrete", tried=10**6, shortlist=16)
-    rounds = boosted_trees(HaarSearch, faces[:5000], negatives, settings, rng)
+    settings = Settings(boosting="discrete", depth=1, tried=16_000, shortlist=16)
+    rounds = boosted_trees(
+        HaarSearch, Examples(np.r_[faces[:5000], negatives]), 5000, settings, rng
+    )
     trees, seconds = cpu_timed(lambda: [tree for tree, _ in islice(rounds, 200)])
     others = random_windows(BACKGROUNDS[600:], 350_000, rng)
     votes = []
@@ -183,10 +186,8 @@ def cars():
         for sample in test:
             grey = np.pad(cv2.imread(str(sample.path), 0), 16, "edge")
             boxes, votes = peer.detectMultiScale2(grey, 1.05, 1)
-            boxes = np.reshape(boxes, (-1, 4))
-            found.append(
-                Detections(np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]] - 16, np.ravel(votes))
-            )
+            boxes = objects_in(np.reshape(boxes, (-1, 4)), detector.scorers[0].window)
+            found.append(Detections(boxes - 16, np.ravel(votes)))
         exported = score([sample.labels for sample in test], found, reshape=True)["ap50"]
         rows.append((name, exported, figures(detector, test)["ap50"]))
     header = "uiuc-cars", "AP50, exported and run by OpenCV", "AP50, detect"

@@ -12,7 +12,6 @@ from skimage import data as samples
 
 import eyespot
 from benchmarks.common import DATA, print_table, race, timed
-from benchmarks.short_cascades import first_stages
 from benchmarks.untuned import Feature
 from eyespot.methods.cascade import loading
 from eyespot.methods.cascade.xml_writer import write_cascade_xml
@@ -89,7 +88,7 @@ def agreement():
             calls = same = windows = 0
             for path in paths:
                 write_cascade_xml(
-                    first_stages(loading.open_cascade(path), 3), cut := Path(folder, "a.xml")
+                    loading.open_cascade(path).first_stages(3), cut := Path(folder, "a.xml")
                 )
                 for pair, side in ((both(path), 520), (both(cut), 170)):
                     for _ in range(5):

@@ -216,6 +216,46 @@ def _grow(
         put(votes, row, item(leaves, int(item(votes, row))) / UNIT)
 
 
+@kernel
+def _draw_and_split(
+    examples: In2[u8], positives: int, weights: In[f64], blocks: int, state: Out[u64], work: _Work
+) -> int:
+    """256 times the feature, plus its threshold."""
+    _draw(weights, work.members, state)
+    yes = 0
+    for i in range(len(work.members)):
+        yes += item(work.members, i) < positives
+    yes = min(max(yes, 1), len(work.members) - 1)
+    feature, threshold = _split(examples, work, yes, len(work.members), blocks, state)
+    return 256 * feature + threshold
+
+
+def _work(sample: int, leaves: int) -> _Work:
+    drawn, nodes, members = np.empty((3, sample), i32)
+    block, counts = np.empty(sample * _BLOCK, u8), np.empty(8 * _BLOCK, u16)
+    return _Work(drawn, nodes, members, block, counts, np.empty(2 * leaves))
+
+
+def best_split(
+    examples: np.ndarray,
+    positives: int,
+    weights: np.ndarray,
+    *,
+    rng: np.random.Generator,
+    tried: int,
+    sample: int = 1024,
+) -> tuple[int, int]:
+    """One node's feature and threshold, for a learner that grows trees of its own.
+
+    The first rows are the `positives`; the other arguments are those of `fit_trees_among`.
+    """
+    state, blocks = rng.integers(2**63, size=1, dtype=u64), -(-tried // _BLOCK)
+    shares = weights / weights.sum()
+    return divmod(
+        _draw_and_split(examples, positives, shares, blocks, state, _work(sample, 2)), 256
+    )
+
+
 def fit_trees_among(
     examples: np.ndarray,
     positives: np.ndarray,
@@ -241,12 +281,7 @@ def fit_trees_among(
     blocks = -(-tried // _BLOCK)
 
     def grow_team(state: np.ndarray) -> list[tuple[np.ndarray, ...]]:
-        drawn, nodes, members = np.empty((3, sample), i32)
-        block, counts = np.empty(sample * _BLOCK, u8), np.empty(8 * _BLOCK, u16)
-        work, votes = (
-            _Work(drawn, nodes, members, block, counts, np.empty(2 * size)),
-            np.empty(len(rows)),
-        )
+        work, votes = _work(sample, size), np.empty(len(rows))
 
         def fit(weights: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
             tree = np.zeros(size, i32), np.zeros(size, u8), np.zeros(size, i8)

@@ -105,7 +105,6 @@ METHODS = (
         detector="haar",
         kinds={
             "cascade": "haar-tests lbp-tests cascade",
-            "checkpoint": "cascade-progress",
             "model": "cascade-detector",
             "scorer": "grey-levels cascade-history cascade-scorer",
         },

@@ -9,7 +9,6 @@ import pytest
 from support.cascade_cases import random_cascade, texture
 
 import eyespot
-from benchmarks.short_cascades import first_stages
 from eyespot import opencv
 from eyespot.methods.cascade import stock
 from eyespot.methods.cascade.loading import open_cascade
@@ -51,7 +50,7 @@ def compare(path, picture, *settings):
 
 def compare_whole_and_cut(path, portrait, tmp_path):
     compare(path, portrait, 1.25)
-    write_cascade_xml(first_stages(open_cascade(path), 3), tmp_path / "cut.xml")
+    write_cascade_xml(open_cascade(path).first_stages(3), tmp_path / "cut.xml")
     assert compare(tmp_path / "cut.xml", portrait[20:151, 30:187], 1.3) > 0
 
 

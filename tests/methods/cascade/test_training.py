@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 from support import RELEASED
 from support.cascade_cases import badge, scene, texture, vec_bytes
@@ -13,18 +14,26 @@ import eyespot
 from eyespot import Detections, EyespotWarning, Sample
 from eyespot.detector import SearchOptions
 from eyespot.methods.cascade import attentional
-from eyespot.methods.cascade.examples import Examples
+from eyespot.methods.cascade.cascade import Cascade, HaarTests
+from eyespot.methods.cascade.examples import Examples, contrasted
 from eyespot.methods.cascade.haar_search import HaarSearch, sorted_search
 from eyespot.methods.cascade.model import votes_needed
-from eyespot.methods.cascade.negatives import Backgrounds
-from eyespot.methods.cascade.pool import haar_pool
+from eyespot.methods.cascade.multiscale import program_of
+from eyespot.methods.cascade.negatives import Backgrounds, FalseAlarms
+from eyespot.methods.cascade.pool import brightness_tests, haar_pool
+from eyespot.methods.cascade.scan import scan
 from eyespot.methods.cascade.settings import Settings
-from eyespot.methods.cascade.stage_training import boosted_trees, train_stage
+from eyespot.methods.cascade.stage_training import boosted_trees
+from eyespot.methods.cascade.thresholds import choose_threshold, with_threshold
 from eyespot.ops.boxes import iou
+from eyespot.scanning.scorer import Window
+from eyespot.scanning.sizes import SizeRange
+from eyespot.training import checkpoint
 from eyespot.training.training_set import build_training_set
 
 SAVED = RELEASED / "cascade"
-QUICK = {"examples": 300, "hard_negatives": 300, "tried": 2000, "window": (14, 14)}
+QUICK = {"examples": 300, "hard_negatives": 300, "trees": 16, "window": (14, 14)}
+PAPER = {"soft": False, "depth": 1}
 EMPTY = [scene(seed, 0) for seed in range(200, 206)]
 
 pytestmark = pytest.mark.filterwarnings("ignore:The cascade for")
@@ -66,11 +75,9 @@ def test_discrete_boosting_is_the_papers_algorithm():
     positive, values = np.arange(30) < 12, Examples(windows).values(haar_pool((6, 6)))
     every_stump = (values[:, None] < values[:, :, None]).reshape(-1, 30)
     every_stump = np.r_[every_stump, ~every_stump]
-    settings = Settings(boosting="discrete", shortlist=10**6)
+    settings = Settings(boosting="discrete", depth=1, shortlist=10**6)
     weights, votes, alphas = np.where(positive, 1 / (2 * 12), 1 / (2 * 18)), 0, 0
-    for tree, scores in islice(
-        boosted_trees(HaarSearch, windows[:12], windows[12:], settings, rng), 5
-    ):
+    for tree, scores in islice(boosted_trees(HaarSearch, Examples(windows), 12, settings, rng), 5):
         weights /= weights.sum()
         says_yes = Examples(windows).votes(tree) > 0
         error = weights[says_yes != positive].sum()
@@ -96,15 +103,52 @@ def test_screening_finds_a_feature_as_good_as_the_exhaustive_search():
     assert 0.95 * merits[1] <= merits[0] <= merits[1]
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("count", [31, 130])
+def test_features_and_their_bytes_are_the_sums_of_their_pixels(count):
+    windows = np.random.default_rng(0).integers(0, 256, (count, 7, 9), np.uint8)
+    pool = haar_pool((9, 7))[::40]
+    tests, examples = HaarTests.join([pool, brightness_tests(pool)]), Examples(windows)
+    sums = [
+        [windows[:, y : y + height, x : x + width].sum((1, 2)) for x, y, width, height in own]
+        for own in tests.rectangles
+    ]
+    wanted = (sums * tests.weights[..., None]).sum(1) / (35 * windows[:, 1:-1, 1:-1].std((1, 2)))
+    assert examples.values(tests) == pytest.approx(wanted, rel=1e-4, abs=1e-5)
+    assert (wanted[len(pool) :] >= 0).all()
+    lowest, steps = np.full((2, len(tests)), [[-0.2], [0.004]], np.float32)
+    examples.quantise(tests, lowest, steps, table := np.empty((count, len(tests)), np.uint8))
+    assert abs(table.T - ((wanted + 0.2) / 0.004 - 0.5).clip(0, 255)).max() < 0.51
+
+
+@pytest.mark.kernels
+def test_a_scan_reads_plain_sums_as_training_does():
+    grey = texture(60, 50)
+    windows = sliding_window_view(grey, (20, 20)).reshape(-1, 20, 20)
+    examples, tests = Examples(windows), brightness_tests(haar_pool((20, 20))[::9001])
+    tests.thresholds[:] = np.median(examples.values(tests), 1)
+    ones, leaves = np.ones(len(tests), np.int32), np.tile(np.float32([-1, 1]), (len(tests), 1))
+    shape = np.zeros((len(tests), 2), np.int32), leaves, ones, ones.sum(keepdims=True, dtype="i4")
+    cascade = Cascade(20, 20, tests, *shape, np.float32([-99]))
+    found = scan(program_of(cascade), grey, np.int32([[60, 50, 31, 1]]), skip=False)
+    assert np.ptp(found.scores) > 0
+    assert found.scores.tolist() == examples.votes(cascade)[contrasted(windows)].tolist()
+
+
 @pytest.mark.parametrize(
     "options",
-    [{}, {"method": "lbp", "depth": 2}, {"boosting": "discrete"}, {"boosting": "real", "depth": 2}],
+    [
+        {},
+        {"method": "lbp"},
+        {"boosting": "discrete", "soft": False, "depth": 1},
+        {"boosting": "real", "shortlist": 2},
+    ],
 )
 def test_a_trained_cascade_finds_objects_and_opencv_finds_the_same(options, tmp_path, cli):
     cv2 = pytest.importorskip("cv2")
     detector = train(**options, overhang=0.0, dense=False)
     hits, passed, overall = detector.scorers[0].history.rates.T
-    assert (hits >= 0.997).all() and (passed <= 0.5).all() and overall[-1] < 1e-3
+    assert (hits >= 0.99).all() and np.median(passed) <= 0.5 and overall[-1] < 1e-3
     assert recall(detector) >= 0.8
     detector.save(tmp_path / "badge.safetensors")
     assert cli("export", tmp_path / "badge.safetensors", tmp_path / "badge.xml")[0] == 0
@@ -143,27 +187,31 @@ def test_running_out_of_negatives_ends_with_a_model_and_the_reason(crops):
     assert "ran out" in detector.training.notes[-1] and recall(detector) >= 0.9
 
 
-def test_an_interrupted_run_resumes_to_the_same_model_on_any_threads(
-    crops, monkeypatch, own_cache, tmp_path
-):
-    real, calls = attentional.train_stage, []
+def test_an_interrupted_run_resumes_to_the_same_model_on_any_threads(monkeypatch, tmp_path):
+    real, calls, fatal = attentional.train_stage, [], None
 
-    def interrupted_once(*arguments):
-        calls.append(1)
-        if len(calls) == 3:
+    def counting(*arguments):
+        if len(calls) == fatal:
             raise KeyboardInterrupt
+        calls.append(1)
         return real(*arguments)
 
-    train(**crops).save(tmp_path / "straight")
-    monkeypatch.setattr(attentional, "train_stage", interrupted_once)
+    def trained(name, resume=False):
+        calls.clear()
+        with checkpoint.journal_in(tmp_path / "progress", resume=resume):
+            train().save(tmp_path / name)
+        return (tmp_path / name).read_bytes()
+
+    monkeypatch.setattr(attentional, "train_stage", counting)
+    monkeypatch.setattr(checkpoint, "_SAVE_SECONDS", -1)
+    straight = trained("straight")
+    total, fatal = len(calls), 2
     monkeypatch.setenv("EYESPOT_THREADS", "3")
     with pytest.raises(KeyboardInterrupt):
-        train(**crops)
-    resumed = train(**crops)
-    resumed.save(tmp_path / "resumed")
-    assert len(calls) == len(resumed.scorers[0].cascade) + 1
-    assert (tmp_path / "straight").read_bytes() == (tmp_path / "resumed").read_bytes()
-    assert not list((own_cache / "training").iterdir())
+        trained("cut")
+    fatal = None
+    assert trained("resumed", resume=True) == straight and len(calls) == total - 2
+    assert not (tmp_path / "progress").exists()
 
 
 def test_one_picture_is_enough(tmp_path, monkeypatch):
@@ -222,23 +270,42 @@ def test_a_mirrored_scan_finds_what_faces_the_other_way_and_what_the_border_cuts
     assert iou(np.array([[0, top, right - cut, bottom]]), seen).max() > 0.7
 
 
-def test_a_stage_gives_up_held_back_objects_that_are_like_none_it_fitted():
-    rng = np.random.default_rng(0)
-    objects, others, held_objects, held_others = rng.integers(150, size=(4, 200, 8, 8), dtype="u1")
-    objects[:, :4] += 100
-    held_objects[:180, :4] += 100
-    held_objects[180:, 4:] += 100
-    fitted, held = (objects, others), (held_objects, held_others)
-    stage, hit_rate, false_rate = train_stage(HaarSearch, fitted, held, Settings(), rng)
-    assert len(stage.tree_sizes) < 50
-    assert false_rate <= 0.5
-    assert 0.9 <= hit_rate < 1
+@pytest.mark.parametrize("method", ["haar", "lbp"])
+def test_a_soft_stage_repeats_the_one_before_and_the_last_sum_ranks(method):
+    detector = train(method=method, window=None)
+    scorer = detector.scorers[0]
+    first, last = scorer.cascade.stage(0), scorer.cascade.stage(len(scorer.cascade) - 1)
+    assert len(last.tree_sizes) >= QUICK["trees"] > len(first.tree_sizes)
+    assert np.array_equal(last.leaves[: len(first.leaves)], first.leaves)
+    assert scorer.window.width < scorer.window.columns
+    assert detector.ranked and recall(detector) >= 0.9
+    assert not len(detector.detect(np.zeros((80, 80), np.uint8)))
+
+
+def test_a_threshold_is_as_low_as_the_false_rate_allows_but_keeps_the_hit_rate():
+    alarms = FalseAlarms(np.arange(100.0), 1000, np.zeros(0))
+    settings, objects = Settings(false_rate=0.005, hit_rate=0.9), np.arange(200.0, 300)
+    assert alarms.rates(choose_threshold(objects, alarms, 1, settings))[0] == 0.04
+    assert alarms.rates(choose_threshold(objects, alarms, 2, settings))[0] == 0.2
+    assert alarms.rates(choose_threshold(objects, alarms, 50, settings))[0] == 0.5
+    assert choose_threshold(objects - 200, alarms, 1, settings) == 10
+
+
+def test_no_turned_or_padded_view_gives_an_object_as_a_negative():
+    grey = texture(120, 70) // 3
+    grey[8:32, 14:38] = 255
+    data = build_training_set([Sample(grey, Detections([14, 8, 38, 32]))], [])
+    scorer = first_stage(method="lbp")
+    backgrounds = Backgrounds(data, scorer.window, SizeRange(20, 28), 0)
+    lenient = with_threshold(scorer.cascade, -1e9)
+    windows = backgrounds.false_alarms(lenient, 1e9, 10**5, np.random.default_rng(0)).hardest
+    assert 0.2 < (windows > 200).mean((1, 2)).max() < 0.6
 
 
 def test_copies_of_a_picture_are_mined_once():
     labelled = Sample(texture(90, 70), Detections([10, 10, 34, 34]))
     data = build_training_set([labelled], [Sample(texture(80, 60)) for _ in range(5)])
-    assert len(Backgrounds(data, data.size_range(), np.random.default_rng(0))) == 2
+    assert len(Backgrounds(data, Window(14, 14, 14, 14), data.size_range(), 0)) == 2
 
 
 def first_stage(**options):
@@ -252,7 +319,7 @@ def test_a_margin_lies_within_the_window_and_around_the_object():
 
 
 def test_a_stage_grows_until_its_false_rate_or_its_limit_of_trees():
-    loose, strict = (first_stage(stage_false_rate=rate) for rate in (0.9, 0.01))
+    loose, strict = (first_stage(stage_false_rate=rate, **PAPER) for rate in (0.9, 0.01))
     assert strict.history.rates[0, 1] <= 0.01 < loose.history.rates[0, 1]
     assert loose.cascade.stage_sizes[0] < strict.cascade.stage_sizes[0] > 2
     assert first_stage(stage_false_rate=0.01, max_trees=2).cascade.stage_sizes[0] <= 2

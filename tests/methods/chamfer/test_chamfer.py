@@ -7,9 +7,12 @@ from support import RELEASED
 from support.things import PARTS, part, pasted, pose, texture, with_part, write
 
 import eyespot
+from eyespot.detector import SearchOptions
+from eyespot.io.images import as_rgb
 from eyespot.methods.chamfer.edges import find_edges
+from eyespot.methods.chamfer.figure import searched_maps
 from eyespot.methods.chamfer.locate import maps_of
-from eyespot.methods.chamfer.maps import REACH, nearness, phases_of
+from eyespot.methods.chamfer.maps import NEUTRAL, REACH, nearness, phases_of
 from eyespot.methods.chamfer.scan import scan, search_hierarchy
 from eyespot.ops.distance_transform import distance_to
 
@@ -185,3 +188,13 @@ def test_the_saved_model_still_finds_its_shape_and_shows_it(cli, tmp_path):
     for n, picture in enumerate(([], [scene])):
         assert cli("show", SAVED, *picture, "--output", tmp_path / f"{n}.png")[0] == 0
         assert eyespot.read_image(tmp_path / f"{n}.png").std() > 5
+
+
+def test_the_figure_draws_the_maps_in_which_the_template_lies_on_its_edges():
+    model, scene = eyespot.load(SAVED), as_rgb(with_part(BENCH, "arrow", 250, 170, -30, 0.9))
+    poses = model.poses(scene, SearchOptions())
+    planes, octave, template = searched_maps(model, scene, poses)
+    x, y, orientation = model.templates.points[template]
+    left, top = (poses.poses[0, :2] / 2.0**octave).astype(int)
+    assert planes[orientation, top + y, left + x].mean() > 1.4 * NEUTRAL
+    assert planes[(orientation + 4) % 8, top + y, left + x].mean() < 1.25 * NEUTRAL

@@ -149,6 +149,23 @@ class Cascade(Stored, kind="cascade"):
         """The least sum that passes each stage: OpenCV allows a little below the threshold."""
         return (self.thresholds - np.float32(1e-5)).astype(np.float64)
 
+    def stage(self, number: int) -> Self:
+        """That stage alone."""
+        nodes = slice(*self.stage_starts()[number : number + 2])
+        first = self.stage_sizes[:number].sum()
+        return replace(
+            self,
+            tests=self.tests[nodes],
+            children=self.children[nodes],
+            leaves=self.leaves[nodes],
+            tree_sizes=self.tree_sizes[first : first + self.stage_sizes[number]],
+            stage_sizes=self.stage_sizes[[number]],
+            thresholds=self.thresholds[[number]],
+        )
+
+    def first_stages(self, count: int) -> Self:
+        return self.chain([self.stage(number) for number in range(count)])
+
     @classmethod
     def chain(cls, cascades: Sequence[Self]) -> Self:
         """The stages of all, in order."""

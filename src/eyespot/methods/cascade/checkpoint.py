@@ -1,54 +1,37 @@
-"""A cascade in the making, kept on disk so that an interrupted training goes on from it."""
+"""A cascade in the making, and the arrays as which a killed training finds it again."""
 
-import contextlib
-import time
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import fields
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from eyespot import storage
-from eyespot._native.cache import cache_folder
-from eyespot.errors import ModelError
-from eyespot.methods.cascade.cascade import Cascade
-from eyespot.training.checkpoint import digest
-from eyespot.training.training_set import TrainingSet
+from eyespot.methods.cascade.cascade import Cascade, HaarTests, LbpTests
 
-_KEPT_SECONDS = 30 * 24 * 3600
+_STRUCTURE = "children", "leaves", "tree_sizes", "stage_sizes", "thresholds"
 
 
-@dataclass(frozen=True, eq=False)
-class CascadeProgress(storage.Stored, kind="cascade-progress"):
-    """The stages so far with their rates, the negatives that pass them, and batches to mine."""
+class Progress(NamedTuple):
+    """The stages so far, their `History.rates`, and the negatives that the next learns from."""
 
     cascade: Cascade
     rates: np.ndarray
     negatives: np.ndarray
-    pending: tuple[int, ...]
 
+    def first_half(self) -> Self | None:
+        """The stages with little more than half of the last one's trees, if there are any."""
+        count = int((self.cascade.stage_sizes <= 0.6 * self.cascade.stage_sizes[-1]).sum())
+        if not count:
+            return None
+        return self._replace(cascade=self.cascade.first_stages(count), rates=self.rates[:count])
 
-class Checkpoint:
-    """Named by all that decides the result, so that only the very same run finds it."""
+    def arrays(self) -> list[np.ndarray]:
+        structure = [getattr(self.cascade, name) for name in _STRUCTURE]
+        tests = [getattr(self.cascade.tests, each.name) for each in fields(self.cascade.tests)]
+        return [self.rates, self.negatives, *structure, *tests]
 
-    def __init__(self, data: TrainingSet, *choices: object) -> None:
-        name = digest((data.seed, choices), data.pictures)
-        self._folder = cache_folder().with_name("training")
-        self._path: Path = self._folder / f"{name}.safetensors"
-
-    def read(self) -> CascadeProgress | None:
-        with contextlib.suppress(ModelError):
-            return storage.load(self._path, CascadeProgress)
-        return None
-
-    def write(self, progress: CascadeProgress) -> None:
-        """A folder that cannot be written costs only the chance to resume."""
-        with contextlib.suppress(OSError):
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            progress.save(self._path, overwrite=True)
-
-    def remove(self) -> None:
-        """This one, and those of runs that were given up long ago."""
-        with contextlib.suppress(OSError):
-            for path in self._folder.glob("*.safetensors"):
-                if path == self._path or path.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    path.unlink()
+    @classmethod
+    def of(cls, arrays: list[np.ndarray], kind: type[HaarTests | LbpTests]) -> Self:
+        rates, negatives, *rest = arrays
+        structure, tests = rest[: len(_STRUCTURE)], rest[len(_STRUCTURE) :]
+        height, width = negatives.shape[1:]
+        return cls(Cascade(width, height, kind(*tests), *structure), rates, negatives)

@@ -1,5 +1,7 @@
 """The grid and the set of its patterns that best split weighted examples (Zhang et al. 2007)."""
 
+from functools import reduce
+
 import numpy as np
 
 from eyespot._native import simd
@@ -14,6 +16,14 @@ from eyespot.methods.cascade.pool import grid_cells, stride_for
 _MAX_GRIDS = 12_000
 _COST = 16
 """A grid takes about as long to try as this many Haar features."""
+_AT_HAND = 1000
+"""Grids whose patterns are kept at a time, unless more are to be tried."""
+_SEARCHES = 200
+"""After so many, other grids are drawn."""
+_FLIP = 0.1
+"""The chance of a comparison going the other way; chosen on the user tasks' training splits."""
+_SMOOTHING = reduce(np.kron, [np.array([[1 - _FLIP, _FLIP], [_FLIP, 1 - _FLIP]])] * 4)
+"""(16, 16) the chance that half of a pattern turns into another."""
 
 
 @inline
@@ -56,22 +66,34 @@ def _screen(
         merits[row] += simd.total(right) ** 2 / (simd.total(right_mass) + 1e-9)
 
 
+def _smoothed(histogram: np.ndarray) -> np.ndarray:
+    """Each pattern shares its weight with like ones, or a set of 256 would be learned by heart."""
+    rows = np.einsum("ij,jk", _SMOOTHING, histogram.reshape(16, 16))
+    return np.asarray(np.einsum("ij,jk", rows, _SMOOTHING).ravel())
+
+
 class LbpSearch:
     """Takes the arguments of `HaarSearch`."""
+
+    TESTS = LbpTests
 
     def __init__(
         self, examples: Examples, positives: int, *, discrete: bool, tried: int, shortlist: int
     ) -> None:
         window = examples.window
         cells = grid_cells(window, (3, 3), stride_for(window, [(3, 3)], _MAX_GRIDS))
-        cells = cells[cells[:, 2:].prod(1) * 255 < 2**16]
-        self._tests = LbpTests(cells, np.zeros((len(cells), 8), i32))
-        self._patterns, self._positives = examples.patterns(self._tests), positives
-        self._discrete, self._shortlist = discrete, shortlist
-        self._tried = min(max(tried // _COST, shortlist), len(cells))
+        self._pool = cells[cells[:, 2:].prod(1) * 255 < 2**16]
+        self._examples, self._positives, self._discrete = examples, positives, discrete
+        self._shortlist, self._searches = max(shortlist, 1), 0
+        self._tried = min(max(tried // _COST, self._shortlist), len(self._pool))
 
     def best(self, weights: np.ndarray, rng: np.random.Generator) -> LbpTests:
         """One test. The best set is always a run of the patterns in order of their purity."""
+        if self._searches % _SEARCHES == 0:
+            cells = rng.permutation(self._pool)[: max(_AT_HAND, self._tried)]
+            self._tests = LbpTests(cells, np.zeros((len(cells), 8), i32))
+            self._patterns = self._examples.patterns(self._tests)
+        self._searches += 1
         chosen = rng.choice(len(self._tests), self._tried, replace=False).astype(i32)
         rough = weights.astype(f32)
 
@@ -89,7 +111,7 @@ class LbpSearch:
 
     def _split(self, patterns: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
         yes, no = (
-            np.bincount(patterns[own], weights[own], 256)
+            _smoothed(np.bincount(patterns[own], weights[own], 256))
             for own in (slice(self._positives), slice(self._positives, None))
         )
         # A rare pattern's purity is drawn toward even, so that it does not get a side to itself.

@@ -80,7 +80,7 @@ def plan_levels(
 
 
 def accepted_boxes(
-    cascade: Cascade, grey: np.ndarray, plan: ScalePlan, *, dense: bool = False
+    cascade: Cascade, grey: np.ndarray, plan: ScalePlan, *, dense: bool = False, skip: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
     """Every accepted window as x, y, width and height, with the sum of its last stage.
 
@@ -92,7 +92,7 @@ def accepted_boxes(
     if dense:
         levels = levels.copy()
         levels[:, 2], levels[:, 3] = levels[:, 1] - cascade.height + 1, 1
-    found = scan(program_of(cascade), grey, levels, skip=not dense)
+    found = scan(program_of(cascade), grey, levels, skip=skip and not dense)
     boxes = np.empty((len(found.scores), 4), i32)
     boxes[:, :2] = np.rint(found.origins.astype(f32) * plan.scales[found.levels, None])
     boxes[:, 2:] = plan.sizes[found.levels]

@@ -1,5 +1,7 @@
 """Every rectangle feature that fits a window."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from eyespot._native.jit import f32, i32
@@ -61,3 +63,12 @@ def haar_pool(window: tuple[int, int]) -> HaarTests:
         np.zeros(count, bool),
         np.zeros(count, f32),
     )
+
+
+def brightness_tests(like: HaarTests) -> HaarTests:
+    """The plain sum of each feature's whole rectangle, written as twice it less once.
+
+    A scan divides by the window's contrast, so only these can tell a strong one from a faint one.
+    """
+    rectangles = like.rectangles[:, [0, 0, 0]] * np.array([[1], [1], [0]], i32)
+    return replace(like, rectangles=rectangles, weights=np.full((len(like), 3), (-1, 2, 0), f32))

@@ -1,19 +1,17 @@
-"""A cascade as a part of the window machine, which mines its negatives."""
+"""A cascade with the place of the object in its window, and the record of its training."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from eyespot._native.jit import f64, i32
-from eyespot.features.base import Features, ImageFeatures
+from eyespot._native.jit import f64
+from eyespot.features.base import Features
 from eyespot.methods.cascade.cascade import Cascade
-from eyespot.methods.cascade.multiscale import program_of
-from eyespot.methods.cascade.scan import scan
+from eyespot.ops.boxes import around
 from eyespot.ops.grey import to_grey
-from eyespot.ops.resize import resize
-from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.scorer import Hits, Scorer, Window
+from eyespot.scanning.scorer import Scorer, Window
 from eyespot.storage import Stored, require, require_array
 
 
@@ -39,22 +37,11 @@ class GreyLevels(Features, kind="grey-levels"):
     def compute(self, planes: np.ndarray) -> np.ndarray:
         return planes
 
-    def source(self, planes: np.ndarray) -> ImageFeatures:
-        return _FromOriginal(self, planes)
 
-
-class _FromOriginal(ImageFeatures):
-    """Each level comes straight from the picture, aliasing and all, as it does in detection."""
-
-    def _size(self, scale: float) -> tuple[int, int]:
-        return max(round(self.octaves.width * scale), 1), max(round(self.octaves.height * scale), 1)
-
-    def scaled(self, scale: float) -> np.ndarray:
-        return resize(self.octaves[0], *self._size(scale))
-
-    def steps(self, scale: float) -> tuple[float, float]:
-        width, height = self._size(scale)
-        return self.octaves.width / width, self.octaves.height / height
+def objects_in(found: np.ndarray, window: Window) -> np.ndarray:
+    """The object's box within each found window of x, y, width and height."""
+    shares = window.width / window.columns, window.height / window.rows
+    return around(found[:, :2] + found[:, 2:] / 2, found[:, 2:] * shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +50,7 @@ class History(Stored, kind="cascade-history"):
 
     Attributes:
         mean: the mean positive window.
-        rates: (stages, 3) the shares of held-back positives and negatives that each stage let
+        rates: (stages, 3) the shares of positives and of false alarms that each stage let
             through, and the share of all background windows that the cascade then accepted.
         ending: why no further stage was added.
     """
@@ -79,11 +66,17 @@ class History(Stored, kind="cascade-history"):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CascadeScorer(Scorer, kind="cascade-scorer"):
-    """`scan` tests windows `step` pixels apart."""
+    """`CascadeDetector` scans all its levels in one call, so it has no `scan` for one.
+
+    Attributes:
+        usual_margin: how far a typical object's last sum lies above the threshold.
+        step: unused, but a part of the file format.
+    """
 
     cascade: Cascade
     history: History | None = None
     step: int = 1
+    usual_margin: float = 1.0
 
     @classmethod
     def of(cls, cascade: Cascade) -> Self:
@@ -93,24 +86,8 @@ class CascadeScorer(Scorer, kind="cascade-scorer"):
     def check(self, features: Features) -> None:
         require(isinstance(features, GreyLevels), "a cascade needs grey levels")
         require(isinstance(self.cascade, Cascade) and self.step in (1, 2), "a cascade is missing")
+        require(0 < self.usual_margin < math.inf, "the usual margin is impossible")
         fits = self.cascade.window == (self.window.columns, self.window.rows)
         require(fits, "a cascade does not fit its window")
         if self.history is not None:
             require(len(self.history.rates) == len(self.cascade), "the rates do not fit the stages")
-
-    def scan(self, pyramid: Pyramid, index: int) -> Hits | None:
-        """A cascade only says yes or no, and the next stage should see a fair sample of its false
-        alarms. So hits get a score that has nothing to do with their looks.
-        """
-        grey = pyramid[index][0]
-        rows, columns = np.subtract(grey.shape, (self.window.rows, self.window.columns)) + 1
-        if min(rows, columns) < 1:
-            return None
-        level = np.array([[*grey.shape[::-1], rows, self.step]], i32)
-        found = scan(program_of(self.cascade), grey, level, skip=False)
-        pyramid.shared[index, "windows"] = -(-rows // self.step) * -(-columns // self.step)
-        if not len(found.scores):
-            return None
-        x, y = found.origins.T.astype(int)
-        lots = np.sin(x * 12.9898 + y * 78.233 + index * 37.719 + len(self.cascade)) * 43758.5 % 1
-        return Hits(np.full(len(x), index), y, x, lots)

@@ -1,8 +1,9 @@
-"""One stage: AdaBoost picks features until the stage meets its targets on held-back windows."""
+"""One stage: AdaBoost picks features until the stage tells its objects from its negatives."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,21 +14,23 @@ from eyespot.methods.cascade.examples import Examples
 from eyespot.methods.cascade.haar_search import HaarSearch
 from eyespot.methods.cascade.lbp_search import LbpSearch
 from eyespot.methods.cascade.settings import Settings
+from eyespot.methods.cascade.thresholds import lowest_kept
 
 Search = HaarSearch | LbpSearch
 _ONE = np.ones(1, i32)
-_BY_HEART = 0.1
-"""Of its false rate: a stage that could pass so few with all fitted objects has learned enough."""
-_PATIENCE, _TIE = 40, 1e-4
+_LEARNED = 50.0
+"""A sum at which an object has no weight to speak of."""
+_LEARNING_RATE = 0.35
+"""The share of its best value that a leaf takes; chosen on the user tasks' training splits."""
 
 
 def _leaves(masses: np.ndarray, boosting: str, count: int) -> np.ndarray:
     """Votes for leaves with these (leaves, 2) weights of negatives and positives."""
     no, yes = masses.T
     if boosting == "gentle":
-        return (yes - no) / (yes + no + 1 / count)
+        return _LEARNING_RATE * (yes - no) / (yes + no + 1 / count)
     if boosting == "real":
-        return np.log((yes + 1 / count) / (no + 1 / count)) / 2
+        return _LEARNING_RATE * np.log((yes + 1 / count) / (no + 1 / count)) / 2
     # A stump says yes on one side and no on the other. Its vote is the paper's alpha / 2.
     purity = yes - no
     says_yes = purity == purity.max() if len(masses) == 2 else purity > 0
@@ -63,54 +66,74 @@ def _grow_tree(
 
 def boosted_trees(
     kind: type[Search],
-    positives: np.ndarray,
-    negatives: np.ndarray,
+    examples: Examples,
+    positives: int,
     settings: Settings,
     rng: np.random.Generator,
+    scores: np.ndarray | None = None,
 ) -> Iterator[tuple[Cascade, np.ndarray]]:
-    """Tree after tree, each with the scores so far of the positives and then the negatives."""
-    examples = Examples(np.concatenate([positives, negatives]))
-    positive = np.arange(len(examples)) < len(positives)
+    """Tree after tree, each with the scores so far. The first `positives` examples are objects."""
+    positive = np.arange(len(examples)) < positives
     options = {"tried": settings.tried, "shortlist": settings.shortlist}
-    search = kind(examples, len(positives), discrete=settings.boosting == "discrete", **options)
-    return boost(lambda w: _grow_tree(search, examples, positive, w, settings, rng), positive)
+    search = kind(examples, positives, discrete=settings.boosting == "discrete", **options)
+    return boost(
+        lambda weights: _grow_tree(search, examples, positive, weights, settings, rng),
+        positive,
+        scores,
+    )
 
 
-def _lowest_kept(scores: np.ndarray, share: float) -> float:
-    lost = min(int(len(scores) * (1 - share) + 1e-9), len(scores) - 1)
-    return float(np.partition(scores, lost)[lost])
+class Stage(NamedTuple):
+    """The `trees` as one stage without a threshold yet, and its sums for the windows it learned.
+
+    `objects` are those that pass the stages before it, and `reached` marks such negatives.
+    """
+
+    trees: Cascade
+    objects: np.ndarray
+    negatives: np.ndarray
+    reached: np.ndarray
+
+
+def _sums_so_far(examples: Examples, base: Cascade) -> tuple[np.ndarray, np.ndarray]:
+    """A soft cascade's last sums, and which examples pass all its stages."""
+    thresholds = dict(zip(base.stage_sizes.tolist(), base.passing_scores(), strict=True))
+    alive = np.ones(len(examples), bool)
+    for size, sums in enumerate(examples.running_sums(base.stage(len(base) - 1)), 1):
+        if size in thresholds:
+            alive &= sums >= thresholds[size]
+    return sums, alive
 
 
 def train_stage(
     kind: type[Search],
-    fitted: tuple[np.ndarray, np.ndarray],
-    held: tuple[np.ndarray, np.ndarray],
+    objects: np.ndarray,
+    negatives: np.ndarray,
+    base: Cascade | None,
+    least: int,
     settings: Settings,
     rng: np.random.Generator,
-) -> tuple[Cascade, float, float]:
-    """A one-stage cascade, and the shares of the `held` positives and negatives that it passes.
-
-    Both pairs are positive and negative windows. The threshold starts at 0, which is half the sum
-    of the paper's alphas, and is lowered until enough positives of either pair pass. With few
-    objects, some held-back ones may be like none that were fitted. A stage that knows the fitted
-    ones by heart and is still far from its false rate gives those others up.
+) -> Stage:
+    """Add at `least` so many trees to the last stage of any `base`, and more until some threshold
+    meets `hit_rate` and `stage_false_rate`.
     """
-    validation, count = Examples(np.concatenate(held)), len(held[0])
-    trees, scores = [], np.zeros(len(validation))
-    objects, others = np.split(scores, [count])
-    for tree, own in boosted_trees(kind, *fitted, settings, rng):
+    examples, count = Examples(np.concatenate([objects, negatives])), len(objects)
+    trees, scores, alive = [], np.zeros(len(examples)), np.ones(len(examples), bool)
+    if base:
+        trees, (scores, alive) = [base.stage(len(base) - 1)], _sums_so_far(examples, base)
+    yes, no = np.split(np.flatnonzero(alive), [alive[:count].sum()])
+    yes = yes if len(yes) else np.arange(count)
+    # Objects that earlier stages rejected are lost, and should not sway this one.
+    scores[np.setdiff1d(np.arange(count), yes)] = _LEARNED
+    rounds = boosted_trees(kind, examples, count, settings, rng, scores)
+    for added, (tree, scores) in enumerate(rounds, 1):
         trees.append(tree)
-        scores += validation.votes(tree)
-        learned = _lowest_kept(own[: len(fitted[0])], settings.hit_rate)
-        threshold = min(0.0, learned, _lowest_kept(objects, settings.hit_rate))
-        by_heart = (others >= learned).mean() <= _BY_HEART * settings.stage_false_rate
-        stuck = (others >= threshold).mean() > (1 + settings.stage_false_rate) / 2
-        if by_heart and stuck and len(trees) >= _PATIENCE:
-            passable = _lowest_kept(others, settings.stage_false_rate)
-            threshold = max(threshold, min(learned, passable + _TIE))
-        hit_rate, false_rate = (objects >= threshold).mean(), (others >= threshold).mean()
-        if false_rate <= settings.stage_false_rate or len(trees) == settings.max_trees:
+        if added == settings.max_trees:
             break
-    rounded = np.nextafter(np.full(1, threshold, f32), f32(-np.inf))
-    stage = replace(Cascade.chain(trees), stage_sizes=_ONE * len(trees), thresholds=rounded)
-    return stage, float(hit_rate), float(false_rate)
+        if added >= least:
+            passing = scores[no] >= lowest_kept(scores[yes], settings.hit_rate)
+            if passing.sum() <= settings.stage_false_rate * len(passing):
+                break
+    joined = Cascade.chain(trees)
+    stage = replace(joined, stage_sizes=_ONE * len(joined.tree_sizes), thresholds=np.zeros(1, f32))
+    return Stage(stage, scores[yes], scores[count:], alive[count:])
