@@ -12,10 +12,16 @@ from eyespot._native.simd import LANES16, LANES32, Vector, convert, load, store,
 from eyespot._native.threads import scratch
 from eyespot.ops.correlate_bytes import DEPTH, add_neighbours
 
-_DIRECTION_STEPS, _TEXTURE_STEPS, _OUTSIDE = 317.0, 158.5, 127
+# Each scale takes the largest value of its kind to about 127, the most that a product may take.
+_DIRECTION_STEPS = 317.0
+_TEXTURE_STEPS = 158.5
+_OUTSIDE = 127
 
 STEPS = np.array([_DIRECTION_STEPS] * 27 + [_TEXTURE_STEPS] * 4 + [_OUTSIDE], f32)
 """A cell's bytes divided by these are the values of the paper."""
+
+OUTSIDE = np.array([0] * 31 + [_OUTSIDE], u8)
+"""A cell of the padding."""
 
 MIRROR = np.array([*(9 - np.arange(18)) % 18, *18 + -np.arange(9) % 9, 29, 30, 27, 28, 31])
 """The order of a cell's values in the mirrored picture."""
@@ -25,13 +31,28 @@ TEXTURE = 27
 
 CELL_SIZES = (4, 8)
 
-_CLIP, _TEXTURE_GAIN, _LEAST_ENERGY = 0.2, 0.2357, 1e-4
+# These three are the authors'.
+_CLIP = 0.2
+_TEXTURE_GAIN = 0.2357
+_LEAST_ENERGY = 1e-4
+
 _QUARTERS = 4
+"""A gradient's length is kept in so many steps of a grey level."""
 _BIAS = 0x8000
+"""Taken from unsigned sums, so that signed products can weigh them."""
 _SLACK = 128
+"""The bytes before and after the pixels that a vector may read."""
+
+# The buffer of words holds a strip's strengths and directions, and from `_COLUMNS` on, for each of
+# 18 directions, the column sums of the finished row of cells and then those of the next.
 _COLUMNS = 16 * LANES16
+# The buffer of floats holds a vector of finished cells, and from `_VALUES` on, `_LINES` lines:
+# two rows of 18 histograms, and three rows of energy.
 _VALUES = DEPTH * LANES32
-_QUADS, _HALF = 8 * LANES32, 4 * LANES32
+_LINES = 2 * 18 + 3
+_QUADS = 8 * LANES32
+"""The lanes of a vector of cells, packed four bytes to a lane."""
+_HALF = _QUADS // 2
 
 
 def cell_count(pixels: int, cell_size: int) -> int:
@@ -54,7 +75,7 @@ def fhog(planes: np.ndarray, cell_size: int, padding: tuple[int, int] = (0, 0)) 
     pixels[_SLACK:-_SLACK] = planes.ravel()
     stride = (columns // LANES32 + 2) * LANES32
     words = scratch("fhog words", _COLUMNS + 36 * stride * cell_size, u16)
-    floats = scratch("fhog floats", _VALUES + 39 * stride, f32)
+    floats = scratch("fhog floats", _VALUES + _LINES * stride, f32)
     _describe(pixels, count, width, height, cell_size, padding[0], padding[1], words, floats, cells)
     return cells
 
@@ -91,6 +112,7 @@ def _vote(pixels: In[u8], at: int, planes: int, width: int, area: int) -> tuple[
     direction = where(down * 194 > across * 112, u16(2), direction)
     direction = where(down * 146 > across * 174, u16(3), direction)
     direction = where(down * 91 > across * 250, u16(4), direction)
+    # From the first quadrant to the true one. Straight up counts as leaning left.
     direction = where(dx + (dy >> 15) * where(dx == 0, i16(1), 0) < 0, 9 - direction, direction)
     direction = where((dy < 0) & (direction != 0), 18 - direction, direction)
     return convert(convert(strength, i32), u16), direction
@@ -144,7 +166,7 @@ def _sum_cells(words: Out[u16], at: int, size: int) -> Vector:
 @inline
 def _histogram_row(words: Out[u16], floats: Out[f32], row: int, columns: int, size: int) -> None:
     """Keep the last two rows of histograms, and the last three of their energy."""
-    stride = (len(floats) - _VALUES) // 39
+    stride = (len(floats) - _VALUES) // _LINES
     histograms, energy = _VALUES + row % 2 * 18 * stride, _VALUES + (36 + row % 3) * stride
     for x in range(0, columns, LANES32):
         squares = simd.splat(f32(0), LANES32)
@@ -180,7 +202,7 @@ def _clipped(votes: Vector, gains: tuple) -> tuple:
 @inline
 def _normalise(floats: Out[f32], row: int, rows: int, x: int) -> None:
     """Write the 32 values of a vector of cells to the start of `floats`, in steps of a byte."""
-    stride = (len(floats) - _VALUES) // 39
+    stride = (len(floats) - _VALUES) // _LINES
     histograms, energy = _VALUES + row % 2 * 18 * stride + x, _VALUES + 36 * stride + x
     own = energy + row % 3 * stride
     up, down = energy + max(row - 1, 0) % 3 * stride, energy + min(row + 1, rows - 1) % 3 * stride
@@ -211,6 +233,7 @@ def _normalise(floats: Out[f32], row: int, rows: int, x: int) -> None:
 
 @inline
 def _riffle(quads: Vector) -> Vector:
+    """Three perfect shuffles transpose eight rows of lanes."""
     return simd.interleave(simd.take(quads, 0, 1, _HALF), simd.take(quads, _HALF, 1, _HALF))
 
 

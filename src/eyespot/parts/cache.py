@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from eyespot.features.fhog import STEPS
+from eyespot.ops.suppress import top_k
 from eyespot.parts.block_svm import BlockFit, BlockLayout, fit_blocks
 
 CACHE_BYTES = 400_000_000
 """For all the hard examples of one training."""
 
 _EASY = 1.1
+"""An example with a margin above this leaves the cache."""
 _TYPICAL_CELL = np.array(
     [34, 34, 34, 36, 52, 42, 34, 34, 34] * 2
     + [66, 64, 64, 66, 88, 74, 66, 64, 64]
@@ -20,6 +22,7 @@ _TYPICAL_CELL = np.array(
     + [0],
     np.float32,
 )
+"""About the mean cell of a photograph."""
 
 
 class Batch(NamedTuple):
@@ -54,35 +57,34 @@ class HardExamples:
         blocks = np.array(lengths, np.int64), np.array(signs, np.float32), block_weights
         self.layout = BlockLayout(*blocks, floors.astype(np.float32), _TYPICAL_CELL, 1 / STEPS[0])
         self.room = room
-        self._kept: list[Batch] = []
-        self._duals = np.zeros(0)
-        self._pinned = 0
+        self._pinned: list[Batch] = []
+        self._hard: list[Batch] = []
+        self._duals = np.zeros(0)  # Of the pinned examples, then of the hard ones.
+
+    @property
+    def _pinned_count(self) -> int:
+        return sum(len(batch.examples) for batch in self._pinned)
 
     def pin(self, batch: Batch) -> None:
         """These examples stay, however easy, until others are pinned."""
-        count, duals = len(batch.examples), self._duals[self._pinned :]
-        self._kept = [batch, *self._kept[bool(self._pinned) :]]
-        self._duals, self._pinned = np.r_[np.full(count, duals.sum() / count), duals], count
+        count, others = len(batch.examples), self._duals[self._pinned_count :]
+        self._pinned = [batch]
+        # The next fit starts with the two classes in balance.
+        self._duals = np.r_[np.full(count, others.sum() / count), others]
 
     def fit(self, mined: Sequence[Batch], rng: np.random.Generator, *, sweeps: int) -> BlockFit:
         """Add examples and fit, going on from the last fit."""
-        batches, pinned = [*self._kept, *mined], self._pinned
-        groups = [each.examples for each in batches]
-        rows = np.r_[:pinned, pinned + _first_of_each(groups[bool(pinned) :])]
+        others, pinned = [*self._hard, *mined], self._pinned_count
+        batches = [*self._pinned, *others]
+        rows = np.r_[:pinned, pinned + _first_of_each([each.examples for each in others])]
         labels = np.concatenate([np.full(len(b.examples), b.label, float) for b in batches])[rows]
         costs = np.concatenate([np.full(len(b.examples), b.cost, float) for b in batches])[rows]
-        examples, start = (
-            _gather(groups, rows),
-            np.pad(self._duals, (0, len(rows) - len(self._duals))),
-        )
+        examples = _gather([each.examples for each in batches], rows)
+        start = np.pad(self._duals, (0, len(rows) - len(self._duals)))
         fit = fit_blocks(examples, labels, costs, self.layout, start, rng, max_sweeps=sweeps)
-        hardest = pinned + np.argsort(fit.margins[pinned:], kind="stable")
-        hard = (fit.margins[hardest] < _EASY) | (fit.duals[hardest] > 0)
-        kept = np.sort(hardest[hard][: self.room // examples.itemsize])
-        self._kept = [
-            *batches[: bool(pinned)],
-            Batch(_gather([examples], kept), labels[kept], costs[kept]),
-        ]
+        hard = pinned + np.flatnonzero(((fit.margins < _EASY) | (fit.duals > 0))[pinned:])
+        kept = np.sort(hard[top_k(-fit.margins[hard], self.room // examples.itemsize)])
+        self._hard = [Batch(_gather([examples], kept), labels[kept], costs[kept])]
         self._duals = np.r_[fit.duals[:pinned], fit.duals[kept]]
         return fit
 

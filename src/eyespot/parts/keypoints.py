@@ -23,8 +23,11 @@ from eyespot.storage import Stored, require, require_array
 MAX_CROP_PIXELS = 1 << 24
 """After scaling to the parts' size."""
 
-_CELL, _SIDE = 4, 6
+_CELL = 4
+_SIDE = 6
+"""Of a filter, in cells."""
 _BACKGROUND_PATCHES = 6000
+"""About five for each value of a filter, to estimate their covariance."""
 _SMALLEST_PART = 6
 
 

@@ -20,8 +20,11 @@ Graph = tuple[tuple[int, tuple[int, ...]], ...]
 
 GRAPHS = ("bag", "star", "tree", "fan", "neighbours", "constellation")
 _LARGEST_TABLE = 1 << 18
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 3, 24
+"""The combinations of candidates in one step of the elimination, which bounds its time."""
+_FEWEST_CANDIDATES = 3
+_MOST_CANDIDATES = 24
 _LEAST_VARIANCE = 0.05
+"""In squared pixels: it keeps parts that never moved from being tied infinitely tightly."""
 
 
 def make_graph(name: str, points: np.ndarray, k: int = 2) -> Graph:
@@ -35,8 +38,15 @@ def make_graph(name: str, points: np.ndarray, k: int = 2) -> Graph:
 
     def parents(part: int, earlier: list[int]) -> list[int]:
         nearest = sorted(earlier, key=lambda other: looseness[part, other])
-        choices = (earlier[:0], earlier[:1], nearest[:1], earlier[:k], nearest[:k], earlier)
-        return choices[GRAPHS.index(name)]
+        choices = {
+            "bag": [],
+            "star": earlier[:1],
+            "tree": nearest[:1],
+            "fan": earlier[:k],
+            "neighbours": nearest[:k],
+            "constellation": earlier,
+        }
+        return choices[name]
 
     return tuple((part, tuple(parents(part, order[:rank]))) for rank, part in enumerate(order))
 

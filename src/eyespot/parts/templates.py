@@ -8,6 +8,7 @@ import numpy as np
 from eyespot._native.threads import serial_libraries
 
 _SHRINKAGE = 3.0
+"""Added to the covariance's diagonal, in its mean variances. Set by trial on PARSE and MTFL."""
 
 
 def whitened_templates(means: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +22,5 @@ def whitened_templates(means: np.ndarray, background: np.ndarray) -> tuple[np.nd
         ridge = _SHRINKAGE * covariance.diagonal().mean() + 1
         filters = np.linalg.solve(covariance + ridge * np.eye(len(usual)), changes.T).T
     biases = -(filters * (usual + changes / 2)).sum(1)
-    return filters.reshape(means.shape).astype(np.float32, order="C"), biases.reshape(
-        means.shape[:-3]
-    )
+    filters = filters.reshape(means.shape).astype(np.float32, order="C")
+    return filters, biases.reshape(means.shape[:-3])

@@ -10,7 +10,11 @@ from eyespot.ops.boxes import centres, offset_by, sides
 from eyespot.ops.correlate_bytes import DEPTH
 from eyespot.storage import Stored, require, require_array
 
-LONGEST_ROOT, LONGEST_PART, MOST_PARTS = 40, 6, 32
+LONGEST_ROOT = 40
+LONGEST_PART = 6
+MOST_PARTS = 32
+_LONGEST_MOVE = 0.45
+"""Of a predicted edge, in the box's sides. Under a half, opposite edges cannot cross."""
 _LARGEST_VALUE = 1e4
 
 
@@ -82,7 +86,8 @@ class Component(Stored, kind="deformable-component"):
         """The objects' boxes; the arguments are those of `layout`."""
         if self.edges is None:
             return visible
-        return offset_by(visible, (layout(visible, filters) @ self.edges).clip(-0.45, 0.45))
+        offsets = layout(visible, filters) @ self.edges
+        return offset_by(visible, offsets.clip(-_LONGEST_MOVE, _LONGEST_MOVE))
 
 
 def layout(visible: np.ndarray, filters: np.ndarray) -> np.ndarray:

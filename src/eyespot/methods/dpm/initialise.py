@@ -10,8 +10,17 @@ from eyespot.ops.boxes import areas, sides
 from eyespot.parts.cache import typical_response
 
 _ROOT_CELLS = 64, 90
+"""The range of a root's area. Chosen on a third of INRIA's and VOC's training pictures."""
 _SHORTEST_ROOT = LONGEST_PART // 2
-_PART_STRENGTH, _SPRING = 0.25, 0.02
+
+# These only give the latent SVM a start.
+_PART_STRENGTH = 0.25
+"""Of a part's weights, against those of the root that it is copied from."""
+_SPRING = 0.02
+_SHARED_ENERGY = 0.1
+"""The share of a cell's energy that is left for each further part that covers it."""
+_POWER_STEPS = 20
+_SIGN_STEPS = 10
 
 
 def aspect_groups(boxes: np.ndarray, count: int) -> list[np.ndarray]:
@@ -32,14 +41,16 @@ def root_size(boxes: np.ndarray, cell: int) -> tuple[int, int]:
 def facing_one_way(cells: np.ndarray) -> np.ndarray:
     """(N, rows, columns, 32) examples, each mirrored or not so that they agree best.
 
-    The sides follow the main axis of what mirroring changes.
+    The sides follow the main axis of what mirroring changes: power iteration finds it, and
+    further steps with signs alone then settle each example on one side.
     """
     flipped = mirrored(cells)
     changes = (cells.astype(np.float32) - flipped).reshape(len(cells), -1)
+    # Any start will do that follows no pattern in the examples.
     sides = np.cos(np.arange(len(cells), dtype=np.float32))
-    for step in range(30):
+    for step in range(_POWER_STEPS + _SIGN_STEPS):
         sides = np.einsum("nd,d->n", changes, np.einsum("nd,n->d", changes, sides))
-        sides = sides / (np.abs(sides).max() or 1) if step < 20 else np.sign(sides)
+        sides = sides / (np.abs(sides).max() or 1) if step < _POWER_STEPS else np.sign(sides)
     return np.where(sides[:, None, None, None] < 0, flipped, cells)
 
 
@@ -54,7 +65,7 @@ def with_parts(component: Component, count: int) -> Component:
     # Each part is placed in turn, then moved twice to suit the others.
     for part in list(range(count)) * 3:
         cover[part] = False
-        free = energy * 0.1 ** cover.sum(0)
+        free = energy * _SHARED_ENERGY ** cover.sum(0)
         sums = np.lib.stride_tricks.sliding_window_view(free, (side, side)).sum((2, 3))
         y, x = np.unravel_index(sums.argmax(), sums.shape)
         anchors[part], cover[part, y : y + side, x : x + side] = (x, y), True

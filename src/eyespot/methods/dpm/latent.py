@@ -19,13 +19,23 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits
 
 _OVERLAP = 0.7
-_LEVELS, _SHIFTS = 6, np.indices((7, 7)).reshape(2, -1).T - 3
-# The size of a feature sets how freely its weight may grow.
-_STRETCH_UNIT, _BIAS_UNIT = 0.2, 4.0
+"""The IoU with its object that a root needs, as in the paper."""
+_LEVELS = 6
+"""Either way from the level that fits an object. None farther reaches that IoU."""
+_SHIFTS = np.indices((7, 7)).reshape(2, -1).T - 3
+"""Of the root from the object's middle, in cells."""
+
+# These were chosen on a third of INRIA's and VOC's training pictures.
+_STRETCH_UNIT = 0.2
+"""The size of a stretch among the SVM's features, which sets how freely the springs change."""
+_BIAS_UNIT = 4.0
+"""Likewise for the bias."""
 _SLACKEST_SPRING = 0.015
 _OBJECT_WEIGHT = 8
+"""The cost of an object inside the margin, with all its copies, over that of a negative."""
 _SWEEPS = 10
 _RIDGE = 0.05
+"""Of the regression from the parts' places to the box."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,8 +79,10 @@ class Pair(Mixture):
             level, own = int(levels[row]), corners[row, covers[row]]
             room = np.array(pyramid[level].shape[1::-1]) - 2 * PADDING
             own = own[((own >= -margin) & (own + size <= room + margin)).all(1)]
+            # Rows as `promising` gives them: component, x, y and a folded score that goes unused.
             roots = np.zeros((len(self.components), len(own), 4), np.float32)
-            roots[1:, :, 0], roots[..., 1:3] = 1, own + PADDING
+            roots[..., 0] = np.arange(len(self.components))[:, None]
+            roots[..., 1:3] = own + PADDING
             found.append(self.place(pyramid, level, roots.reshape(-1, 4), -np.inf, -np.inf))
         hits = Hits.join([each for each in found if each is not None])
         return hits[[hits.score.argmax()]] if len(hits) else None
@@ -127,13 +139,14 @@ class ComponentState:
 
     def __init__(self, component: Component, plan: ClassSchedule) -> None:
         self.component, self.plan = component, plan
+        # Four weights for each spring, of which the squares' have a floor, and then the bias.
         floors = np.full(component.springs.size + 1, -np.inf)
         floors[:-1:2] = _SLACKEST_SPRING / _STRETCH_UNIT
         length = component.root.size + component.parts.size
         self.cache = HardExamples([length], [1], length, floors, plan.room)
 
     def pair(self) -> Pair:
-        both = [self.component, self.component.mirrored()][: 1 + self.plan.mirror]
+        both = [self.component, self.component.mirrored()] if self.plan.mirror else [self.component]
         return Pair.of(both, [self.plan.class_id] * len(both))
 
     def set_objects(self, positives: np.ndarray, copies: int) -> None:

@@ -14,11 +14,18 @@ import numpy as np
 
 from eyespot.errors import ModelError
 
-MAX_BYTES, MAX_ELEMENTS, MAX_DEPTH = 64 << 20, 200_000, 16
+MAX_BYTES = 64 << 20
+MAX_ELEMENTS = 200_000
+MAX_DEPTH = 16
 
 _HEADER = 128
+
+# The format's classes of array.
+_CELL, _STRUCT, _CHAR = 1, 2, 4
+_NUMERIC = range(6, 16)
+
+# The format's types of element.
 _MATRIX, _COMPRESSED = 14, 15
-_CELL, _STRUCT, _CHAR, _NUMERIC = 1, 2, 4, range(6, 16)
 _NUMBERS = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8"}
 _NUMBERS |= {13: "u8", 16: "u1", 17: "u2", 18: "u4"}
 _UTF8 = 16

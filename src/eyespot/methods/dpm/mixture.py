@@ -21,6 +21,7 @@ FLOOR = -1.05
 """The lowest score reported: just beyond the SVM's margin."""
 
 _PRUNING_AIM = -1.04
+"""A root is dropped if it is unlikely to reach this. Chosen on VOC, with the authors' models."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

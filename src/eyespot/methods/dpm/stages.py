@@ -32,9 +32,18 @@ MOST_OBJECTS = 2000
 """Of one class in one round, which bounds the time and memory of training."""
 
 _FEATURES = Fhog()
-_DEGREES, _STRETCH = 10.0, 0.1
-_PER_PICTURE, _MINED_LEVELS = 30, 3
-_SMALLEST_LOT, _LARGEST_LOT = 4, 200
+
+# These were chosen on a third of INRIA's and VOC's training pictures.
+_DEGREES = 10.0
+"""The largest turn of an object's copy."""
+_STRETCH = 0.1
+"""The largest natural logarithm of its stretch along either axis."""
+_PER_PICTURE = 30
+"""The false alarms that one picture may give, unless there are too few pictures."""
+_MINED_LEVELS = 3
+"""Per octave."""
+_LOT_SIZES = 4, 200
+"""The fewest and most pictures in one step of mining."""
 
 
 def first_views(
@@ -83,7 +92,7 @@ def place_objects(
 def background_lots(data: TrainingSet, count: int, rng: np.random.Generator) -> list[TrainingSet]:
     """The pictures with background, dealt into `count` lots. Small sets are dealt again."""
     pictures = data.where(has_background).shuffled(rng).pictures
-    size = min(max(-(-len(pictures) // count), _SMALLEST_LOT), _LARGEST_LOT, len(pictures))
+    size = min(int(np.clip(math.ceil(len(pictures) / count), *_LOT_SIZES)), len(pictures))
     dealt = cycle(pictures)
     return [replace(data, pictures=tuple(islice(dealt, size))) for _ in range(count)]
 
@@ -172,8 +181,10 @@ def _place(
         finest = round(pyramid.per_octave * math.log2(share))
         if pair.class_id == class_id and (hit := pair.best_on(pyramid, box, finest)):
             offers.append((number, pair, hit))
-    best = sorted(offers, key=lambda offer: -offer[2].score[0])[:1]
-    return [(number, Positive.of(pair, pyramid, hit, box)) for number, pair, hit in best]
+    if not offers:
+        return []
+    number, pair, hit = max(offers, key=lambda offer: offer[2].score[0])
+    return [(number, Positive.of(pair, pyramid, hit, box))]
 
 
 def _shaken(

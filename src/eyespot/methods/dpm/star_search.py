@@ -30,15 +30,27 @@ REACH = 3
 """How many of its own cells a part may move along each axis."""
 
 _TILES = -(-(2 * REACH + 1) // TILE_COLUMNS)
+"""The tiles, side by side, that hold all the moves of a part."""
 _MOST_OVERHANG = PADDING - TILE_ROWS + 1
 _FIRST, _PARTS, _WIDTH, _HEIGHT = range(4)
-# The most that placing the parts is hoped to add to the folded root's score, at a peak of that
-# score and anywhere else, in units of the summed lengths of their filters. It adds 0.12 ± 0.05.
-_HOPE_AT_PEAKS, _HOPE_ELSEWHERE = 0.27, 0.22
-_LEAST_KEPT = 8
+"""The columns of `Stars.table`."""
+_BIAS, _SMALL_BIAS, _SMALL_SCALE, _HOPE = range(4)
+"""The columns of `Stars.numbers`."""
 _SLOTS = 8 * 8 * 16
-# Where too many roots pass, the limit is raised by bisection.
-_WIDEST_RISE, _TRIALS = 16, 14
+"""Of the memo: for 8 parts, by 8 rows and 16 columns of tiles."""
+
+# The hopes were chosen on VOC's training pictures, and once loosened after a run on its test ones.
+_HOPE_AT_PEAKS = 0.27
+"""The most that placing the parts is hoped to add to a peak of the folded root's score.
+
+It is in units of the summed lengths of their filters. They add 0.12 ± 0.05.
+"""
+_HOPE_ELSEWHERE = 0.22
+_LEAST_KEPT = 8
+"""The roots of a level that may pass, besides their share."""
+_WIDEST_RISE = 16
+"""Where too many roots pass, the limit is raised by bisection, by up to this much."""
+_TRIALS = 14
 
 
 class Stars(NamedTuple):
@@ -83,15 +95,20 @@ def prepare(components: Sequence[Component]) -> Stars:
             filters += [coarse, part]
             anchors += [(x, y), anchor]
         lengths = np.sqrt(np.square(each.parts[..., :-1] * STEPS[0]).sum((1, 2, 3)))
+        # What is left before the first part and after each. The tables have a row for each filter,
+        # and the root and every part have two filters.
         left = np.append(lengths[::-1].cumsum()[::-1], 0)
         numbers.append((each.bias, each.small_bias, each.small_scale, _HOPE_ELSEWHERE * left[0]))
         hopes.append(_HOPE_AT_PEAKS * left.repeat(2))
         springs.append(np.pad(each.springs, ((1, 0), (0, 0))).repeat(2, 0))
     return Stars(
-        make_bank(filters),
-        *(np.array(table, i64), np.array(numbers, f32), np.array(anchors, i64)),
-        *(np.concatenate(hopes).astype(f32), _costs(np.concatenate(springs))),
-        max(len(each.parts) for each in components),
+        bank=make_bank(filters),
+        table=np.array(table, i64),
+        numbers=np.array(numbers, f32),
+        anchors=np.array(anchors, i64),
+        hopes=np.concatenate(hopes).astype(f32),
+        costs=_costs(np.concatenate(springs)),
+        most_parts=max(len(each.parts) for each in components),
     )
 
 
@@ -161,8 +178,10 @@ _overhang = inline(overhang)
 
 @inline
 def _bias(stars: Stars, component: int, scale: float) -> f32:
-    small = scale > stars.numbers[component, 2]
-    return stars.numbers[component, 0] + (stars.numbers[component, 1] if small else f32(0))
+    small = scale > stars.numbers[component, _SMALL_SCALE]
+    return stars.numbers[component, _BIAS] + (
+        stars.numbers[component, _SMALL_BIAS] if small else f32(0)
+    )
 
 
 @inline
@@ -221,11 +240,9 @@ def _promising(
             for x in range(left, left + columns, TILE_COLUMNS):
                 simd.store(scores, at, tile_scores(cells, stars.bank, folded, x, y))
                 at += TILE
-        grid, most = (
-            (component, left, top, columns, rows),
-            _LEAST_KEPT + int(share * rows * columns),
-        )
-        gap = stars.hopes[folded] - stars.numbers[component, 3]
+        grid = component, left, top, columns, rows
+        most = _LEAST_KEPT + int(share * rows * columns)
+        gap = stars.hopes[folded] - stars.numbers[component, _HOPE]
         low = limit = aim - _bias(stars, component, scale) - stars.hopes[folded]
         high = limit + f32(_WIDEST_RISE)
         for trial in range(_TRIALS):
@@ -242,6 +259,7 @@ def _promising(
 
 @inline
 def _part_tile(finer: In3[u8], stars: Stars, memo: _Memo, part: int, x: int, y: int) -> Vector:
+    # Parts' filters and the rows of neighbouring roots both come in steps of two.
     slot = ((part >> 1 & 7) * 8 + (y >> 1 & 7)) * 16 + (x // TILE_COLUMNS & 15)
     key = (part * len(finer) + y) * finer.shape[1] + x
     if item(memo.keys, slot) != key:
@@ -290,6 +308,7 @@ def _place(
     scores: Out[f32],
     found: Out2[i64],
 ) -> int:
+    """Each part in turn trades its folded score for its true one, until the hope is gone."""
     count = 0
     for n in range(len(roots)):
         component, x, y = int(roots[n, 0]), int(roots[n, 1]), int(roots[n, 2])

@@ -30,15 +30,21 @@ from eyespot.training.request import TrainRequest
 from eyespot.training.settings import SizeSettings, WindowCount
 from eyespot.training.training_set import TrainingSet
 
+# These were chosen on a third of INRIA's and VOC's training pictures. The number of views and the
+# smallest size also followed a look at the false alarms in INRIA's test pictures.
 _OBJECTS_PER_VIEW = 36
 _SPREAD_PER_VIEW = 0.17
 """Of the deviation of a class's log aspect ratios."""
 _MOST_VIEWS = 3
 _ENOUGH_EXAMPLES = 2000
+"""A class gets copies of its objects until it has about so many."""
 _MOST_COPIES = 8
 _FEW_OBJECTS = 100
-_STEPS, _ROOT_STEPS = 10, 3
-"""Of mining and fitting in a round."""
+"""Above this, the SVM's cost falls as the root of a class's number of objects."""
+_STEPS = 10
+"""Of mining and fitting in a round. Each has its own share of the pictures."""
+_ROOT_STEPS = 3
+"""A round of the roots alone stops after so many."""
 _SMALL_BUT_USEFUL = 0.7
 """The share of a root's size down to which training searches."""
 _UPSCALE_PENALTY = 0.1

@@ -9,7 +9,7 @@ import numpy as np
 
 from eyespot._native.threads import parallel_map
 from eyespot.errors import TrainingError
-from eyespot.features.fhog import STEPS, fhog
+from eyespot.features.fhog import OUTSIDE, fhog
 from eyespot.methods.pose.pose_tree import MOST_PARTS
 from eyespot.methods.pose.skeleton import Skeleton, extents, labelled_points
 from eyespot.ops.grey import to_planes
@@ -17,10 +17,17 @@ from eyespot.ops.octaves import Octaves
 from eyespot.ops.warp import placing
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
-_MARGIN = 9
-_DEGREES, _ZOOM = 15.0, 0.1
-_PART_SPACING = 0.1
 _LARGEST_FIGURE = 4
+"""Keypoints that span so many times the size that their limbs give are taken for a wrong label."""
+
+# The constants below were set by trial on PARSE.
+_MARGIN = 9
+"""The cells around a figure, where rival poses may put their parts."""
+_DEGREES = 15.0
+_ZOOM = 0.1
+"""The largest natural logarithm of a stretch along either axis."""
+_PART_SPACING = 0.1
+"""Along a limb, in a figure's size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,18 +100,20 @@ def _cut(
     change: np.ndarray,
 ) -> Figure:
     """`change` has shares of the largest zoom in x and y, angle and shift, and a sign to mirror."""
-    octaves, cell = Octaves(to_planes(picture.pixels)), 8 if pixels_per_cell >= 8 else 4
-    steps = np.exp(_ZOOM * change[:2]) * pixels_per_cell / cell
-    if body.skeleton.mirror is not None and change[5] < 0:
+    zoom, turn, shift, mirror = change[:2], change[2], change[3:5], change[5] < 0
+    octaves = Octaves(to_planes(picture.pixels))
+    cell = 8 if pixels_per_cell >= 8 else 4  # As the pyramid chooses.
+    steps = np.exp(_ZOOM * zoom) * pixels_per_cell / cell
+    if body.skeleton.mirror is not None and mirror:
         points, steps[0] = points[body.skeleton.mirror], -steps[0]
-    (linear,) = placing((0, 0), steps, _DEGREES * change[2], 0, 0)[..., :2]
+    (linear,) = placing((0, 0), steps, _DEGREES * turn, 0, 0)[..., :2]
     points = np.linalg.solve(linear, points.T).T / cell
-    corner = np.fmin.reduce(points) - _MARGIN + change[3:5] / 2
+    corner = np.fmin.reduce(points) - _MARGIN + shift / 2
     columns, rows = (math.ceil(side) + 2 * _MARGIN for side in extents(points))
     matrix = np.column_stack([linear, (linear * corner * cell).sum(1)])
     cells = fhog(octaves.warp(matrix[None], columns * cell, rows * cell)[:, 0], cell)
     y, x = (np.indices((rows, columns)) + 0.5) * cell
     across, down = (a * x + b * y + c for a, b, c in matrix)
     outside = (across < 0) | (across > octaves.width) | (down < 0) | (down > octaves.height)
-    cells[outside] = [0] * 31 + [STEPS[-1]]
+    cells[outside] = OUTSIDE
     return Figure(cells, body.part_points(points - corner))

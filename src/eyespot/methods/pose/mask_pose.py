@@ -25,7 +25,10 @@ from eyespot.storage import require
 MOST_FIGURES = 100
 """In one picture; the largest pieces of foreground are taken."""
 
-_LEAST_AREA, _GAP = 150, 2
+_LEAST_AREA = 150
+"""In pixels. Smaller pieces of foreground show no limbs."""
+_GAP = 2
+"""The rows of background that may cut across a figure, as a belt does."""
 _ALL_OF_IT = 0.9
 """Foreground over this share of a picture is a change of light, and no figure."""
 

@@ -12,9 +12,15 @@ from eyespot.parts.cells import cut
 from eyespot.parts.templates import whitened_templates
 from eyespot.scanning.scorer import Window
 
+# These were set by trial on PARSE.
 _LOOKS = 0.05
 """Overlapping parts count the same pixels again, so their evidence is weighed down."""
-_LEAST_VARIANCE, _LEAST_SPAN = 1.0, 6
+_LEAST_VARIANCE = 1.0
+"""Of a part around its anchor, in squared cells."""
+_LEAST_SPAN = 6
+"""Of a figure along each axis, in cells: one filter."""
+_PSEUDOCOUNT = 0.1
+"""Keeps types that were never seen together possible."""
 _GAIN = 0.15
 """Brings the scores to the range that joint learning gives."""
 
@@ -31,6 +37,7 @@ def learn_apart(
     `background` is (N, side, side, 32).
     """
     points, side = np.stack([figure.points for figure in figures]), background.shape[1]
+    # The root has no parent, so its type comes from the direction to its first child.
     offsets = points - points[:, np.r_[1, body.parents]]
     kinds = np.stack([_cluster(each, types, rng) for each in offsets.swapaxes(0, 1)], 1)
     members = kinds[..., None] == np.arange(types)
@@ -43,9 +50,11 @@ def learn_apart(
         )
     means = (sums + background.mean(0)) / (counts + 1)[..., None, None, None]
     filters, biases = whitened_templates(means, background)
-    together = np.einsum("npa,npb->pab", members[:, body.parents] * 1.0, members[:, 1:]) + 0.1
+    together = (
+        np.einsum("npa,npb->pab", members[:, body.parents] * 1.0, members[:, 1:]) + _PSEUDOCOUNT
+    )
     affinity = np.log(together / together.sum(2, keepdims=True)) + _LOOKS * biases[1:, None]
-    affinity[0] += (np.log((counts[0] + 0.1) / len(figures)) + _LOOKS * biases[0])[:, None]
+    affinity[0] += (np.log((counts[0] + _PSEUDOCOUNT) / len(figures)) + _LOOKS * biases[0])[:, None]
     usual = np.median(np.sqrt(extents(points[:, body.joints]).clip(_LEAST_SPAN).prod(1)))
     # Figures are later set to score 1; plain background then scores this much less.
     lead = np.einsum("ptyxc,pt->", filters * (means - background.mean(0)), counts / len(figures))

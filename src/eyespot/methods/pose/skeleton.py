@@ -17,6 +17,13 @@ from eyespot.training.training_set import TrainingSet
 MOST_KEYPOINTS = 40
 
 _MOST_FIGURES = 5000
+_MUCH_WIDER = 0.8
+"""A labelled box with less than this IoU with its keypoints' holds much more than them."""
+_LONGER_LIMBS = 0.7
+"""The quantile of a figure's limbs, each over its usual length, that gives its size."""
+_NOT_IN_SKELETON = 10
+"""Added to the length of such an edge, in figures of size 1, so that it only closes gaps."""
+_NEVER_TOGETHER = 1e3
 _SIDE = re.compile(r"left|right|(?<![a-z])[lr](?![a-z])")
 _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
@@ -42,7 +49,7 @@ def spanned(labels: Detections) -> Detections:
     corner, extent = np.fmin.reduce(points, 1), extents(points)
     posed = (extent > 0).any(1) & ~labels.ignore
     boxes = np.where(posed[:, None], np.hstack([corner, corner + extent.clip(1)]), 0)
-    wider = labels[paired_iou(boxes, labels.xyxy) < 0.8].replace(ignore=True)
+    wider = labels[paired_iou(boxes, labels.xyxy) < _MUCH_WIDER].replace(ignore=True)
     return Detections.concatenate([labels.replace(xyxy=boxes)[posed], wider])
 
 
@@ -82,13 +89,14 @@ class Skeleton:
         apart = np.linalg.norm(points[:, :, None] - points[:, None], axis=-1)
         seen = np.isfinite(apart).sum(0)
         usual = np.nansum(apart, 0) / np.maximum(seen, 1)
-        costs = usual + 1e3 * (seen == 0) + 10
+        costs = usual + _NEVER_TOGETHER * (seen == 0) + _NOT_IN_SKELETON
         for a, b in data.skeleton:
             if max(a, b) < count:
-                costs[a, b] = costs[b, a] = costs[a, b] - 10
+                costs[a, b] = costs[b, a] = costs[a, b] - _NOT_IN_SKELETON
         edges = np.array(spanning_tree(costs, int(costs.sum(1).argmin())))
-        for edge in edges[seen[tuple(edges.T)] == 0][:1]:
-            name = names[edge[seen.diagonal()[edge].argmin()]]
+        unseen = edges[seen[tuple(edges.T)] == 0]
+        if len(unseen):
+            name = names[min(unseen[0], key=lambda keypoint: seen[keypoint, keypoint])]
             raise TrainingError(f"The keypoint {name!r} is never labelled beside the others.")
         lengths = np.maximum(usual[tuple(edges.T)], 1e-3)
         return cls(edges, lengths, _counterparts(names), names, figures)
@@ -105,7 +113,9 @@ class Skeleton:
         """
         lengths = np.linalg.norm(np.diff(points[self.edges], axis=1)[:, 0], axis=1) / self.lengths
         known = lengths[lengths > 0]
-        return float(np.quantile(known, 0.7)) if 3 * len(known) >= len(lengths) else np.nan
+        return (
+            float(np.quantile(known, _LONGER_LIMBS)) if 3 * len(known) >= len(lengths) else np.nan
+        )
 
 
 def check_skeleton(names: tuple[str, ...], pairs: tuple[tuple[int, int], ...]) -> None:
