@@ -11,7 +11,7 @@ import numpy as np
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, In3, Out, Out2, f32, i8, i32, kernel, u8
-from eyespot._native.simd import convert, item, load, reinterpret
+from eyespot._native.simd import item, load, reinterpret
 from eyespot._native.threads import serial_libraries
 from eyespot.ops.correlate_bytes import (
     DEPTH,
@@ -20,17 +20,16 @@ from eyespot.ops.correlate_bytes import (
     TILE_ROWS,
     Bank,
     make_bank,
-    tile_scores,
 )
+from eyespot.parts.projection import AXES, HIGHEST, QUADS, main_axes, project_tile
 from eyespot.storage import Stored, require, require_array
 
 PATCH = 3
 """A patch is this many cells square."""
 
 MOST_WORDS = 256
-
-_AXES, _QUADS = 32, 8
-_HIGHEST = 127
+_KMEANS_STEPS = 15
+"""Words only need to cover the patches, so k-means is stopped early."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +46,9 @@ class Codebook(Stored, kind="patch-codebook"):
     points: np.ndarray
 
     def __post_init__(self) -> None:
-        require_array(self.axes, "the axes", f32, (_AXES, PATCH, PATCH, DEPTH))
-        require_array(self.origin, "the origin", f32, (_AXES,))
-        require_array(self.points, "the words", u8, (None, _AXES), below=_HIGHEST + 1)
+        require_array(self.axes, "the axes", f32, (AXES, PATCH, PATCH, DEPTH))
+        require_array(self.origin, "the origin", f32, (AXES,))
+        require_array(self.points, "the words", u8, (None, AXES), below=HIGHEST + 1)
         require(0 < len(self) <= MOST_WORDS, f"a codebook has over {MOST_WORDS} words")
 
     def __len__(self) -> int:
@@ -63,22 +62,22 @@ class Codebook(Stored, kind="patch-codebook"):
         values = np.unique(patches.reshape(len(patches), -1), axis=0).astype(float)
         mean = values.mean(0)
         values -= mean
-        means = KMeans(min(count, len(values)), init="random", n_init=1, max_iter=15)
+        means = KMeans(min(count, len(values)), init="random", n_init=1, max_iter=_KMEANS_STEPS)
         with serial_libraries():
-            axes = np.linalg.eigh(values.T @ values)[1][:, ::-1][:, :_AXES].T
+            axes = main_axes(values)
             places = values @ axes.T
             centres = means.set_params(random_state=seed % 2**32).fit(places).cluster_centers_
-            gain = _HIGHEST / 2 / max(np.abs(centres).max(), 1)
-            origin = _HIGHEST / 2 - gain * axes @ mean
+            gain = HIGHEST / 2 / max(np.abs(centres).max(), 1)
+            origin = HIGHEST / 2 - gain * axes @ mean
         return cls(
-            (gain * axes).reshape(_AXES, *patches.shape[1:]).astype(f32, order="C"),
+            (gain * axes).reshape(AXES, *patches.shape[1:]).astype(f32, order="C"),
             origin.astype(f32),
-            np.rint(centres * gain + _HIGHEST / 2).astype(u8),
+            np.rint(centres * gain + HIGHEST / 2).astype(u8),
         )
 
     def look(self, word: int) -> np.ndarray:
         """(3, 3, 32) in proportion to how the word differs from the mean patch."""
-        return np.asarray(np.einsum("a,a...->...", self.points[word] - _HIGHEST / 2, self.axes))
+        return np.asarray(np.einsum("a,a...->...", self.points[word] - HIGHEST / 2, self.axes))
 
     @cached_property
     def _prepared(self) -> tuple[Bank, np.ndarray, np.ndarray, np.ndarray]:
@@ -95,7 +94,7 @@ class Codebook(Stored, kind="patch-codebook"):
     ) -> np.ndarray:
         """The nearest word to each patch in a rectangle of places; a tile's room lies beyond it."""
         words = np.empty((size[1] + TILE_ROWS, size[0] + TILE_COLUMNS), u8)
-        _nearest(cells, *self._prepared, *corner, np.empty(_QUADS * TILE, i32), words)
+        _nearest(cells, *self._prepared, *corner, np.empty(QUADS * TILE, i32), words)
         return words[: size[1], : size[0]].copy()
 
     def words_in(self, windows: np.ndarray) -> np.ndarray:
@@ -124,18 +123,13 @@ def _nearest(
     zero = simd.splat(i32(0), TILE)
     for y in range(0, len(words) - TILE_ROWS, TILE_ROWS):
         for x in range(0, words.shape[1] - TILE_COLUMNS, TILE_COLUMNS):
-            packed = zero
-            for axis in range(_AXES):
-                place = tile_scores(cells, axes, axis, left + x, top + y) + item(origin, axis)
-                place = simd.minimum(simd.maximum(place, f32(0)), f32(_HIGHEST))
-                packed = packed >> 8 | convert(place, i32) << 24
-                simd.store(places, axis // 4 * TILE, packed)
+            project_tile(cells, axes, origin, left + x, top + y, places)
             best = zero + i32(-(2**31))
             for word in range(len(offsets)):
                 product = zero
-                for quad in range(_QUADS):
+                for quad in range(QUADS):
                     own = reinterpret(load(places, quad * TILE, TILE), u8)
-                    point = simd.splat(item(points, word * _QUADS + quad), TILE)
+                    point = simd.splat(item(points, word * QUADS + quad), TILE)
                     product = simd.add_quads(product, own, reinterpret(point, i8))
                 best = simd.maximum((product << 9) + item(offsets, word), best)
             for lane in range(TILE):

@@ -1,5 +1,6 @@
 """Patches that vote for an object's place, as a scorer on the window machine."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,8 +17,16 @@ from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer
 from eyespot.storage import require, require_array
 
-_FLOOR, _SHOWN_VOTERS, _LANES = -1.0, 8, 16
+_FLOOR = -1.0
+"""The lowest score reported: the SVM's margin."""
+_SHOWN_VOTERS = 8
+_LANES = 16
+_BAND = 64
+"""The rows of patches that vote at a time, so that their scores stay in the cache."""
 _LONGEST_WINDOW = 128
+
+FIRST_PATCH = PADDING - PATCH // 2
+"""The row and column of a map where the patch around the picture's first cell starts."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,11 +35,14 @@ class Votes(Scorer, kind="votes"):
 
     Attributes:
         votes: (words, rows - 2, columns - 2) for each place of the word in the window.
+        usual_scale, upscale_penalty: as in `LinearScorer`.
     """
 
     codebook: Codebook
     votes: np.ndarray
     bias: float
+    usual_scale: float = 1.0
+    upscale_penalty: float = 0.0
 
     def __post_init__(self) -> None:
         require(isinstance(self.codebook, Codebook), "the codebook is missing")
@@ -39,6 +51,8 @@ class Votes(Scorer, kind="votes"):
             0 < min(sides) <= max(sides) <= _LONGEST_WINDOW, "the window has an impossible size"
         )
         require_array(self.votes, "the votes", f32, (len(self.codebook), *sides))
+        possible = self.usual_scale >= 1 and 0 <= self.upscale_penalty < math.inf
+        require(possible, "the penalty is impossible")
 
     def check(self, features: Features) -> None:
         require_part_cells(features)
@@ -50,12 +64,13 @@ class Votes(Scorer, kind="votes"):
             self.votes[:, ::-1, ::-1], ((0, 0), (0, 0), (0, -self.votes.shape[2] % _LANES))
         )
 
-    def tally(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def tally(self, cells: np.ndarray, scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
         """The words of a level's patches, and the score of every window that holds one."""
-        first, (rows, columns) = PADDING - PATCH // 2, np.subtract(cells.shape[:2], 2 * PADDING)
-        words = self.codebook.words(cells, (first, first), (columns, rows))
+        rows, columns = (side - 2 * PADDING for side in cells.shape[:2])
+        words = self.codebook.words(cells, (FIRST_PATCH, FIRST_PATCH), (columns, rows))
         _, height, width = self._stamps.shape
-        scores = np.full((rows + height - 1, columns + width - 1), self.bias, f32)
+        bias = self.bias - self.upscale_penalty * math.log2(max(scale / self.usual_scale, 1))
+        scores = np.full((rows + height - 1, columns + width - 1), bias, f32)
         _cast(words, self._stamps, scores)
         return words, scores[:, : columns + self.votes.shape[2] - 1]
 
@@ -63,19 +78,16 @@ class Votes(Scorer, kind="votes"):
         """A hit's payload is the place in its window of each of its strongest voters."""
         if is_blank(pyramid[index]):
             return None
-        words, scores = self.tally(pyramid[index])
+        words, scores = self.tally(pyramid[index], pyramid.scale(index))
         y, x = peaks(scores, _FLOOR)
         if not len(x):
             return None
-        _, height, width = self.votes.shape
-        voters = np.zeros((len(x), _SHOWN_VOTERS), np.int64)
-        _strongest(
-            words, self.votes, y - height + 1, x - width + 1, np.empty(_SHOWN_VOTERS, f32), voters
-        )
-        first = PADDING - PATCH // 2 + 1
-        return Hits(
-            np.full(len(x), index), y + first - height, x + first - width, scores[y, x], voters
-        )
+        # A window's score lies at the place of its last patch.
+        tops, lefts = y - self.votes.shape[1] + 1, x - self.votes.shape[2] + 1
+        voters = np.zeros((len(x), _SHOWN_VOTERS), i64)
+        _strongest(words, self.votes, tops, lefts, np.empty(_SHOWN_VOTERS, f32), voters)
+        levels = np.full(len(x), index)
+        return Hits(levels, tops + FIRST_PATCH, lefts + FIRST_PATCH, scores[y, x], voters)
 
     def locate(self, pyramid: Pyramid, hits: Hits) -> Detections:
         assert hits.payload is not None
@@ -95,9 +107,9 @@ class Votes(Scorer, kind="votes"):
 def _cast(words: In2[u8], stamps: In3[f32], scores: Out2[f32]) -> None:
     _, height, width = stamps.shape
     # Going down the columns, each load finds the same vector that was last stored there.
-    for band in range(0, len(words), 64):
+    for band in range(0, len(words), _BAND):
         for x in range(words.shape[1]):
-            for y in range(band, min(band + 64, len(words))):
+            for y in range(band, min(band + _BAND, len(words))):
                 stamp = words[y, x] * height * width
                 for row in range(height):
                     for column in range(0, width, _LANES):
@@ -115,6 +127,7 @@ def _strongest(
     kept: Out[f32],
     voters: Out2[i64],
 ) -> None:
+    """For each window, the places of its strongest votes; `kept` holds those votes, sorted."""
     _, height, width = votes.shape
     for n in range(len(voters)):
         for rank in range(len(kept)):
