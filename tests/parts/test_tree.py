@@ -3,21 +3,20 @@ import itertools
 import numpy as np
 import pytest
 
-from eyespot.parts.tree import Link, Messages, Posterior, spanning_tree
+from eyespot.parts.tree import Link, Posterior, spanning_tree
 
 pytestmark = pytest.mark.kernels
 
 
-def make_tree(seed, shape, *, step=1):
+def make_tree(seed, shape):
     rng = np.random.default_rng(seed)
-    shapes = [shape, np.multiply(shape, step), shape, shape]
-    scores = [rng.normal(size=(2, *each)).astype(np.float32) for each in shapes]
+    scores = [rng.normal(size=(2, *shape)).astype(np.float32) for _ in range(4)]
     links = []
-    for parent, own_step in ((0, step), (0, 1), (2, 1)):
+    for parent in (0, 0, 2):
         springs = np.c_[rng.random((2, 4)) - [0, 0.5, 0, 0.5], rng.integers(-1, 2, (2, 2))]
         joints = rng.integers(-1, 2, (2, 2)) if seed else None
         affinity = rng.normal(size=(2, 2)).astype(np.float32)
-        links.append(Link(parent, springs, affinity, 1, joints, own_step))
+        links.append(Link(parent, springs, affinity, 1, joints))
     return scores, links
 
 
@@ -31,7 +30,7 @@ def every_pose(scores, links):
         for (i, above), (j, own) in itertools.product(
             enumerate(places[link.parent]), enumerate(places[part])
         ):
-            joint = above[1:] * link.step + (0 if link.joints is None else link.joints[above[0]])
+            joint = above[1:] + (0 if link.joints is None else link.joints[above[0]])
             spring = link.springs[own[0]]
             dx, dy = own[1:] - joint - spring[4:]
             inside = (joint >= 0).all() and (joint < scores[part].shape[:0:-1]).all()
@@ -48,31 +47,14 @@ def flat(placed, scores):
     )
 
 
-@pytest.mark.parametrize(("seed", "step"), [(0, 1), (1, 1), (2, 2), (3, 2)])
-def test_the_best_pose_for_each_root_matches_brute_force(seed, step):
-    scores, links = make_tree(seed, (3, 3), step=step)
-    total = every_pose(scores, links)
-    messages = Messages([each.copy() for each in scores], links)
-    np.testing.assert_allclose(messages.root.ravel(), total.max((1, 2, 3)), atol=1e-5)
-    possible = np.isfinite(messages.root)
-    placed = messages.descend(np.argwhere(possible)[:, [0, 2, 1]])
-    np.testing.assert_allclose(total[flat(placed, scores)], messages.root[possible], atol=1e-5)
-
-
-def test_maps_of_several_vectors_mix_their_states():
-    scores = np.random.default_rng(0).normal(size=(2, 3, 7, 11)).astype(np.float32)
-    affinity = scores[0, :, 0, :3].copy()
-    expected = scores[0] + (scores[1] + affinity[..., None, None]).max(1)
-    root = Messages(list(scores), [Link(0, np.zeros((3, 6)), affinity, 0)]).root
-    np.testing.assert_array_equal(root, expected)
-
-
 @pytest.mark.parametrize("seed", [0, 1])
 def test_samples_follow_the_posterior(seed):
     scores, links = make_tree(seed, (2, 3))
     odds = np.exp(every_pose(scores, links))
     posterior = Posterior([each.copy() for each in scores], links, np.random.default_rng(0))
     np.testing.assert_allclose(np.exp(posterior.root.ravel()), odds.sum((1, 2, 3)), rtol=1e-4)
+    total = scores[0] + posterior.message(1) + posterior.message(2)
+    np.testing.assert_allclose(total, posterior.root, atol=1e-5)
     drawn = np.zeros_like(odds)
     np.add.at(drawn, flat(posterior.sample(20_000), scores), 1 / 20_000)
     assert not drawn[odds == 0].any()

@@ -137,6 +137,7 @@ METHODS = (
         "pose",
         kinds={
             "limbs": "limbs",
+            "low_rank": "low-rank-blocks",
             "mask_pose": "mask-pose-detector",
             "pose_detector": "pose-consensus pose-detector",
             "pose_tree": "pose-tree",

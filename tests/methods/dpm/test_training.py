@@ -16,6 +16,10 @@ OPTIONS = {
     "dpm": {"parts": 3, "root_rounds": 1, "part_rounds": 1, "hard_negatives": 200},
     "voting": {"words": 32, "examples": 300, "hard_negatives": 300, "rounds": 1, "mirror": True},
 }
+PANELS = {
+    "dpm": {"parts", "deformation costs", "root's response", "part 3", "+ transformed", "= sum"},
+    "voting": {"its votes", "the sum of all patches' votes"},
+}
 
 
 def scenes(seeds, classes=2):
@@ -60,7 +64,19 @@ def test_threads_copies_and_figures(detector, tmp_path):
         eyespot.set_threads(None)
     titles = {axes.get_title() for axes in show(detector, image).get_axes()}
     assert "detections" in titles
-    assert detector.method != "dpm" or titles >= {"daisy: root", "parts", "deformation costs"}
+    assert titles >= PANELS[detector.method]
+    blank = show(detector, np.zeros((1, 1), np.uint8))
+    assert "detections" in {axes.get_title() for axes in blank.get_axes()}
+
+
+@pytest.mark.parametrize("detector", ["dpm"], indirect=True)
+def test_the_sum_in_the_figure_is_highest_at_the_best_candidate(detector):
+    axes = show(detector, scenes([100])[0].image).get_axes()[-1]
+    assert axes.get_title() == "= sum"
+    scores, (left, right, bottom, top) = axes.images[-1].get_array(), axes.images[-1].get_extent()
+    x, y = axes.lines[0].get_xydata()[0]
+    row, column = (y - top) / (bottom - top), (x - left) / (right - left)
+    assert scores[int(row * len(scores)), int(column * scores.shape[1])] == scores.max()
 
 
 @pytest.mark.parametrize("detector", ["dpm"], indirect=True)
@@ -90,6 +106,7 @@ def test_training_does_not_depend_on_the_threads():
         {"method": "dpm", "parts": 99},
         {"method": "dpm", "cost": 0},
         {"method": "voting", "words": 1},
+        {"method": "voting", "covered": 1.5},
     ],
 )
 def test_bad_options_are_refused(options):

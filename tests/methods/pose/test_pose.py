@@ -118,7 +118,9 @@ def test_odd_pictures_saving_and_figures(request, name, tmp_path):
     found = eyespot.load(tmp_path / "pose.safetensors").detect(image, min_confidence=0)
     assert len(found)
     assert found == model.detect(image, min_confidence=0)
-    assert show(model, image).get_axes()[2].get_title() == "samples from the posterior"
+    titles = {axes.get_title() for axes in show(model, image).get_axes()}
+    assert titles >= {"samples from the posterior", "whole branch", "+ transformed", "= sum"}
+    assert len(show(model, np.zeros((1, 1), np.uint8)).get_axes()) == 3
 
 
 @pytest.mark.parametrize(

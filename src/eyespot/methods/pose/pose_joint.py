@@ -12,23 +12,31 @@ import numpy as np
 from eyespot._native.threads import parallel_map
 from eyespot.errors import TrainingError
 from eyespot.methods.pose.bodies import Figure
+from eyespot.methods.pose.max_product import MaxProduct
 from eyespot.methods.pose.pose_tree import FLOOR, STRETCH_UNIT, PoseTree
 from eyespot.parts.block_svm import make_examples
 from eyespot.parts.cache import CACHE_BYTES, Batch, HardExamples, typical_response
-from eyespot.parts.tree import Messages
 
-_MARGIN, _LEAST_MARGIN = 2.0, 0.03
-# In cells from its label: how far a true part may lie, and where a part turns from right to wrong.
-_NEAR, _RIGHT, _WRONG = 1.0, 1.5, 4.0
+# These were set by trial on PARSE.
+_MARGIN = 2.0
+"""By which a true pose must beat one that is wholly wrong."""
+_LEAST_MARGIN = 0.03
+_NEAR = 1.0
+"""The cells from its label within which a true pose's part must lie."""
+_RIGHT = 1.5
+"""A rival's part counts as right up to so many cells from its label,"""
+_WRONG = 4.0
+"""and as wholly wrong from so many."""
 _SLACKEST_SPRING = 0.01
 _SWEEPS = 3
+"""Of the SVM over its cache, in each round."""
 
 
 def _best(tree: PoseTree, scores: np.ndarray, bonus: np.ndarray) -> tuple[float, np.ndarray]:
     """The best score and (1, parts, 3) placement, with (parts, rows, columns) added to each."""
-    messages = Messages(list(scores + bonus.astype(np.float32)[:, None]), tree.links)
-    kind, y, x = np.unravel_index(messages.root.argmax(), messages.root.shape)
-    return float(messages.root.max()), messages.descend(np.array([[kind, x, y]]))
+    messages = MaxProduct(scores + bonus.astype(np.float32)[:, None], tree.links)
+    root = messages.root
+    return float(root.max()), messages.poses(*np.unravel_index([root.argmax()], root.shape))
 
 
 def _look(tree: PoseTree, figure: Figure) -> tuple[np.ndarray, np.ndarray]:
@@ -57,6 +65,8 @@ class JointLearner:
     """One SVM over all filters, springs and affinities."""
 
     def __init__(self, tree: PoseTree, cost: float) -> None:
+        # The further weights are four for each spring, of which the squares' have a floor, and
+        # the affinities. An example is the parts of a true pose less those of its rival.
         floors = np.full(tree.springs[..., :4].size + tree.affinity.size, -np.inf)
         floors[: -tree.affinity.size : 2] = _SLACKEST_SPRING / STRETCH_UNIT
         signs = [1] * len(tree.filters) + [-1] * len(tree.filters)
@@ -77,12 +87,13 @@ class JointLearner:
         def duel(figure: Figure) -> tuple[np.ndarray, np.ndarray, float] | None:
             scores, distances = _look(tree, figure)
             score, true = _true_pose(tree, scores, distances)
+            if not np.isfinite(score):
+                return None
             wrongness = np.nan_to_num((distances - _RIGHT) / (_WRONG - _RIGHT)).clip(0, 1)
             losses = wrongness * (_MARGIN / len(distances))
             _, rival = _best(tree, scores, losses)
             loss = losses[np.arange(len(losses)), rival[0, :, 2], rival[0, :, 1]].sum()
-            poses = (tree.examples(figure.cells, each) for each in (true, rival))
-            return (*poses, loss) if np.isfinite(score) else None  # type: ignore[return-value]
+            return tree.examples(figure.cells, true), tree.examples(figure.cells, rival), loss
 
         def best_pose(figure: Figure) -> np.ndarray:
             _, placed = _best(tree, tree.part_scores(figure.cells), np.zeros((1, 1, 1)))
@@ -101,6 +112,7 @@ class JointLearner:
             np.hstack([better["values"], -worse["values"]]),
             np.hstack([better["indices"], worse["indices"]]),
         )
+        # With 1 / margin as its label, a difference meets the SVM's margin of 1 at its own.
         fit = self.cache.fit(
             [Batch(differences, 1 / margins, self.cost * margins)], rng, sweeps=_SWEEPS
         )

@@ -1,5 +1,6 @@
 """Flexible mixtures of parts (Yang and Ramanan 2011), as a scorer on the window machine."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -7,31 +8,43 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eyespot._native.threads import scratch
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.features.fhog import mirrored
+from eyespot.methods.pose.low_rank import BLOCK, LowRank, Taps
+from eyespot.methods.pose.max_product import NARROWEST, REACH, MaxProduct, Springs
 from eyespot.ops.boxes import bounds_of
-from eyespot.ops.correlate_bytes import DEPTH, Bank, correlate, make_bank
+from eyespot.ops.correlate_bytes import DEPTH, TILE_ROWS, Bank, correlate, make_bank
 from eyespot.ops.peaks import peaks
 from eyespot.parts.block_svm import make_examples
 from eyespot.parts.cells import PADDING, cut, is_blank, require_part_cells
-from eyespot.parts.tree import Link, Messages, Posterior
+from eyespot.parts.tree import Link, Posterior
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits, Scorer
 from eyespot.storage import require, require_array
 
-MOST_PARTS, MOST_TYPES, LONGEST_FILTER = 128, 16, 12
-STRETCH_UNIT = 0.3
-"""The size of a stretch among the SVM's features, which sets how freely the springs change."""
+MOST_PARTS = 128
+MOST_TYPES = 16
+LONGEST_FILTER = 12
+_FARTHEST_ANCHOR = 256
 
+STRETCH_UNIT = 0.3
+"""The size of a stretch among the SVM's features, which sets how freely the springs change.
+
+It was set by trial on PARSE.
+"""
 FLOOR = -2.0
+"""True poses score about 1, and training asks that false alarms score 2 less."""
 _SHARPNESS = 40.0
 """An SVM's scores are no log odds. At this gain, the slackest spring strays by about a cell."""
 
-_REACH = 4
 _EVERYWHERE = 0, 0, 1 << 30, 1 << 30
-_FARTHEST_ANCHOR = 256
-_FEWEST_POSES, _CELLS_PER_POSE = 12, 250
+_FEWEST_POSES = 12
+_CELLS_PER_POSE = 250
+"""A scan reports `_FEWEST_POSES`, and one more for so many cells: half of a figure's box."""
+_FIRST_FEW = 3
+"""On held-back training pictures of PARSE, 8 gave no better a consensus."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +60,7 @@ class PoseTree(Scorer, kind="pose-tree"):
         springs: (parts - 1, types, 6) a `Spring` for each type of the child.
         affinity: (parts - 1, types, types) for the parent's type and the child's.
         floor: the lowest score reported.
+        low_rank: if given, the filters are scored through it, which is quicker and nearly exact.
     """
 
     parents: np.ndarray
@@ -56,6 +70,7 @@ class PoseTree(Scorer, kind="pose-tree"):
     affinity: np.ndarray
     bias: float = 0.0
     floor: float = FLOOR
+    low_rank: LowRank | None = None
 
     def __post_init__(self) -> None:
         require_array(self.filters, "the filters", np.float32, (None, None, None, None, DEPTH))
@@ -74,6 +89,8 @@ class PoseTree(Scorer, kind="pose-tree"):
         require(
             len(self.joints) and np.isfinite([self.bias, self.floor]).all(), "a value is missing"
         )
+        in_blocks = isinstance(self.low_rank, LowRank) and side % BLOCK == 0
+        require(in_blocks or self.low_rank is None, "the projection does not fit the filters")
 
     @property
     def side(self) -> int:
@@ -84,9 +101,13 @@ class PoseTree(Scorer, kind="pose-tree"):
         return make_bank(list(self.filters.reshape(-1, *self.filters.shape[2:])))
 
     @cached_property
-    def links(self) -> list[Link]:
-        rows = zip(self.parents.tolist(), self.springs, self.affinity, strict=True)
-        return [Link(*row, _REACH) for row in rows]
+    def _taps(self) -> Taps:
+        assert self.low_rank is not None
+        return self.low_rank.taps(self.filters.reshape(-1, *self.filters.shape[2:]))
+
+    @cached_property
+    def links(self) -> Springs:
+        return Springs.of(self.parents, self.springs, self.affinity)
 
     def check(self, features: Features) -> None:
         require_part_cells(features)
@@ -95,18 +116,25 @@ class PoseTree(Scorer, kind="pose-tree"):
         """The tree that sees a picture as this one sees its mirror image."""
         springs = self.springs * np.array([1, -1, 1, 1, -1, 1], np.float32)
         return replace(
-            self, joints=self.joints[counterparts], filters=mirrored(self.filters), springs=springs
+            self,
+            joints=self.joints[counterparts],
+            filters=mirrored(self.filters),
+            springs=springs,
+            low_rank=self.low_rank and self.low_rank.mirrored(),
         )
 
     def sample(
         self, pyramid: Pyramid, index: int, count: int, rng: np.random.Generator
     ) -> np.ndarray:
         """(count, K, 2) poses on one level, drawn with odds of `exp(_SHARPNESS * score)`."""
-        scores, first = self.level_scores(pyramid[index])
+        cells, first = self.seen(pyramid[index])
+        scores = self.part_scores(cells)
         gains = np.array([_SHARPNESS] * 4 + [1, 1], np.float32)
         links = [
-            replace(k, springs=k.springs * gains, affinity=k.affinity * _SHARPNESS)
-            for k in self.links
+            Link(parent, springs * gains, affinity * _SHARPNESS, REACH)
+            for parent, springs, affinity in zip(
+                self.parents, self.springs, self.affinity, strict=True
+            )
         ]
         placed = Posterior(list(scores * _SHARPNESS), links, rng).sample(count)
         return self.points(pyramid, np.full(len(placed), index), placed + np.r_[0, first])
@@ -116,30 +144,46 @@ class PoseTree(Scorer, kind="pose-tree"):
         scores = correlate(cells, self._bank)
         return scores.reshape(*self.filters.shape[:2], *scores.shape[1:])
 
-    def level_scores(
+    def seen(
         self, cells: np.ndarray, region: ArrayLike = _EVERYWHERE
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`part_scores` where the filters' centres lie in the picture, and the first x and y.
+        """The cells under filters whose centres lie in the picture, and the first x and y.
 
         `region` limits those centres to a box of the map's cells.
         """
         inside = np.reshape(region, (2, 2)).clip(PADDING, np.subtract(cells.shape[1::-1], PADDING))
         first, (right, bottom) = inside + np.array([[-1], [1]]) * (self.side // 2)
-        seen = np.ascontiguousarray(cells[first[1] : bottom, first[0] : right])
-        return self.part_scores(seen), first
+        return np.ascontiguousarray(cells[first[1] : bottom, first[0] : right]), first
 
-    def scan(self, pyramid: Pyramid, index: int, region: ArrayLike = _EVERYWHERE) -> Hits | None:
-        if is_blank(pyramid[index]):
+    def messages(self, cells: np.ndarray) -> MaxProduct:
+        """Over the places of the filters within the cells; there must be some.
+
+        The result lasts until this thread asks again.
+        """
+        rows, columns = (side - self.side + 1 for side in cells.shape[:2])
+        if self.low_rank is None or rows < TILE_ROWS or columns < NARROWEST:
+            return MaxProduct(self.part_scores(cells), self.links)
+        # A large level's scores take 100 MB, and fresh pages would cost as much as the products.
+        shape = *self.filters.shape[:2], rows, columns
+        scores = scratch("part responses", math.prod(shape), np.float32).reshape(shape)
+        filling = self.low_rank.correlate(cells, self._taps, scores.reshape(-1, rows, columns))
+        return MaxProduct(scores, self.links, filling)
+
+    def scan(
+        self, pyramid: Pyramid, index: int, region: ArrayLike = _EVERYWHERE, useful: float = -np.inf
+    ) -> Hits | None:
+        """The best poses in a `region`. After the first few, they must score `useful`."""
+        cells, first = self.seen(pyramid[index], region)
+        if min(cells.shape[:2]) < self.side or is_blank(pyramid[index]):
             return None
-        scores, first = self.level_scores(pyramid[index], region)
-        if not scores.size:
-            return None
-        messages = Messages(list(scores), self.links)
-        best = messages.root.max(0) + self.bias
+        messages = self.messages(cells)
+        best = messages.root + self.bias
         y, x = peaks(best, self.floor, _FEWEST_POSES + best.size // _CELLS_PER_POSE)
+        count = max(_FIRST_FEW, np.count_nonzero(best[y, x] >= useful))
+        y, x = y[:count], x[:count]
         if not len(x):
             return None
-        placed = messages.descend(np.column_stack([messages.root[:, y, x].argmax(0), x, y]))
+        placed = messages.poses(y, x)
         placed[..., 1:] += first
         return Hits(np.full(len(x), index), y + first[1], x + first[0], best[y, x], placed)
 

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from eyespot.io.images import ImageLike
 from eyespot.io.sources import find_pictures, is_video
 from eyespot.methods.pose.bodies import Body, cut_figures
 from eyespot.methods.pose.limbs import Limbs
+from eyespot.methods.pose.low_rank import LowRank
 from eyespot.methods.pose.mask_pose import MaskPoseDetector, foreground, pieces
 from eyespot.methods.pose.pose_apart import learn_apart
 from eyespot.methods.pose.pose_detector import Consensus, PoseDetector
@@ -37,12 +38,28 @@ from eyespot.training.request import TrainRequest
 from eyespot.training.training_set import TrainingSet
 
 _FEATURES = Fhog()
-_FIGURE_CELLS, _PART = 36, Window(6, 6, 6, 6)
-_FIRST_FIGURES, _FIRST_BACKGROUND = 600, 2000
-# What each round of joint learning looks at.
-_FIGURES, _MISSIZED, _FALSE_ALARMS = 40, 16, 16
+_FIGURE_CELLS = 36
+"""An upright figure's height: PARSE's 150 pixels, in cells of 4."""
+_PART = Window(6, 6, 6, 6)
+
+# The counts and sizes of learning were set by trial on PARSE.
+_FIRST_FIGURES = 600
+"""The figures that the parts are first learned from, apart."""
+_FIRST_BACKGROUND = 2000
+"""The windows of background for that."""
+_FIGURES = 40
+"""In each round of joint learning, as are the next two."""
+_MISSIZED = 16
+_FALSE_ALARMS = 16
 _WRONG_SIZES = 1.3, 0.7, 1.45, 1.2
+"""The rounds take these in turn, as factors of a figure's right size."""
+_BIAS_FIGURES = 40
+"""The bias is set by the median score of about so many."""
+
 _TRIAL_SIZE = 12
+"""The root of a figure's area in the square mask, at the first look."""
+_MASK_SHARE = 0.85
+"""Of the square mask's side, which the longest figure then spans."""
 _LONE_FIGURE = 0.65
 """Two figures in one piece of foreground seldom match a pose this well."""
 
@@ -82,7 +99,8 @@ def train(request: TrainRequest, settings: Settings) -> Detector:
     if settings.appearance == "rectangles":
         return _train_rectangles(data, skeleton, settings.background)
     data = replace(data, pictures=tuple(replace(p, labels=spanned(p.labels)) for p in data))
-    return _train_hog(data, Body.on(skeleton), settings, np.random.default_rng(request.seed))
+    trainer = _HogTrainer(Body.on(skeleton), settings, np.random.default_rng(request.seed))
+    return train_calibrated(data, trainer.fit)
 
 
 def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: PathLike | None) -> Detector:
@@ -107,7 +125,7 @@ def _train_rectangles(data: TrainingSet, skeleton: Skeleton, scene: PathLike | N
 
     # A first look, small enough for the thinnest figure, tells how large they may be drawn.
     longest = max(extents(figures_at(_TRIAL_SIZE)[0]).max(), _TRIAL_SIZE * 1.5)
-    size = float(_TRIAL_SIZE * 0.85 * SIDE / longest)
+    size = float(_TRIAL_SIZE * _MASK_SHARE * SIDE / longest)
     return MaskPoseDetector(
         method="pose",
         class_names=data.class_names,
@@ -128,32 +146,46 @@ def _frames(path: Path) -> Iterable[ImageLike]:
     return find_pictures(path) if path.is_dir() else [path]
 
 
-def _train_hog(
-    everything: TrainingSet, body: Body, settings: Settings, rng: np.random.Generator
-) -> Detector:
-    learners: list[JointLearner] = []
+@dataclass
+class _HogTrainer:
+    """Fits a part of the pictures, and then goes on with all of them from the same examples."""
 
-    def fit(data: TrainingSet, earlier: PoseDetector | None) -> PoseDetector:
+    body: Body
+    settings: Settings
+    rng: np.random.Generator
+    learner: JointLearner | None = None
+
+    def fit(self, data: TrainingSet, earlier: PoseDetector | None) -> PoseDetector:
+        body, settings, rng = self.body, self.settings, self.rng
         figures = cut_figures(data, body, _FIGURE_CELLS, _FIRST_FIGURES, rng)
         if earlier is None or not settings.joint:
             background = random_negatives(data, _FEATURES, _PART, _FIRST_BACKGROUND, rng=rng)
             tree = learn_apart(figures, background, body, settings.types, rng)
-            learners[:] = [JointLearner(tree, settings.cost)]
+            self.learner = JointLearner(tree, settings.cost)
         else:
-            tree = cast(PoseTree, earlier.scorers[0])
-        for number in range(settings.rounds * settings.joint):
-            if number % 10 == 0:
-                log.info("Learning the parts jointly, round %d of %d.", number + 1, settings.rounds)
-            size = _FIGURE_CELLS * _WRONG_SIZES[number % len(_WRONG_SIZES)]
-            missized = cut_figures(data, body, size, _MISSIZED, rng)
-            miner = replace(_assemble(data, body, [replace(tree, floor=-1e6)]), levels_per_octave=2)
-            (alarms,) = mine(miner, data, _FALSE_ALARMS, rng=rng, per_picture=_FALSE_ALARMS // 2)
-            own = cut_figures(data, body, _FIGURE_CELLS, _FIGURES, rng)
-            tree = learners[0].improve(tree, own, missized, alarms, rng)
-        tree, mirror = centred(tree, figures[:: len(figures) // 40 + 1]), body.skeleton.mirror
+            tree = replace(earlier.trees[0], low_rank=None)
+        if settings.joint:
+            for number in range(settings.rounds):
+                tree = self._joint_round(tree, data, number)
+        some = figures[:: len(figures) // _BIAS_FIGURES + 1]
+        low_rank = LowRank.fit(tree.filters, [figure.cells for figure in some])
+        tree, mirror = replace(centred(tree, some), low_rank=low_rank), body.skeleton.mirror
         return _assemble(data, body, [tree] if mirror is None else [tree, tree.mirrored(mirror)])
 
-    return train_calibrated(everything, fit)
+    def _joint_round(self, tree: PoseTree, data: TrainingSet, number: int) -> PoseTree:
+        assert self.learner is not None
+        body, rng = self.body, self.rng
+        if number % 10 == 0:
+            log.info(
+                "Learning the parts jointly, round %d of %d.", number + 1, self.settings.rounds
+            )
+        wrong_size = _FIGURE_CELLS * _WRONG_SIZES[number % len(_WRONG_SIZES)]
+        missized = cut_figures(data, body, wrong_size, _MISSIZED, rng)
+        # The SVM only ranks, so the best poses on background count whatever they score.
+        miner = replace(_assemble(data, body, [replace(tree, floor=-1e6)]), levels_per_octave=2)
+        (alarms,) = mine(miner, data, _FALSE_ALARMS, rng=rng, per_picture=_FALSE_ALARMS // 2)
+        figures = cut_figures(data, body, _FIGURE_CELLS, _FIGURES, rng)
+        return self.learner.improve(tree, figures, missized, alarms, rng)
 
 
 def _assemble(data: TrainingSet, body: Body, trees: list[PoseTree]) -> PoseDetector:
@@ -161,16 +193,19 @@ def _assemble(data: TrainingSet, body: Body, trees: list[PoseTree]) -> PoseDetec
     skeleton, usual = body.skeleton, trees[0].window.size
     sizes = skeleton.scales / _FIGURE_CELLS * usual
     floor = max(min(_FEATURES.cell / 2 * usual, np.nanquantile(sizes, 0.1)), 1)
-    boxes, gain = astuple(data.size_range())[:4], np.nanmedian(sizes) / np.median(data.objects.size)
+    # The labelled boxes' range, scaled to the boxes that their figures have in the usual pose.
+    gain = np.nanmedian(sizes) / np.median(data.objects.size)
+    ends = [float(gain * end) for end in astuple(data.size_range())[:4]]
     return PoseDetector(
         method="pose",
         class_names=data.class_names,
         features=_FEATURES,
         scorers=tuple(trees),
-        sizes=(SizeRange(*np.append(np.multiply(boxes, gain), floor).tolist()),),
+        sizes=(replace(SizeRange(*ends), floor=float(floor)),),
         levels_per_octave=6,
         overhang=0.5,
         suppression=Consensus(overlap=0.4, inside=0.8),
+        quick=True,
         keypoint_names=skeleton.names,
         skeleton=tuple(map(tuple, skeleton.edges.tolist())),
     )
