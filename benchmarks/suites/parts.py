@@ -36,9 +36,9 @@ def run(detector, samples):
     return [detector.detect(sample.image, min_confidence=0) for sample in samples]
 
 
-def milliseconds(images, *calls, repeats=3):
+def milliseconds(images, *calls, repeats=3, clock=time.perf_counter):
     each = (lambda call=call: [call(image) for image in images] for call in calls)
-    return race(*each, repeats=repeats) * 1e3 / len(images)
+    return race(*each, repeats=repeats, clock=clock) * 1e3 / len(images)
 
 
 def by_class(detector):
@@ -163,10 +163,9 @@ def pose():
 
 
 def pose_speed():
-    (time_each,) = milliseconds(
-        [s.image for s in read("pose", "test")], pose_model()[0].detect, repeats=1
-    )
-    print_table("PARSE", ("Pictures", "ms each"), [(len(read("pose", "test")), f"{time_each:.0f}")])
+    images = [sample.image for sample in read("pose", "test")]
+    (each,) = milliseconds(images, pose_model()[0].detect, repeats=1, clock=time.process_time)
+    print_table("PARSE", ("Pictures", "CPU ms each"), [(len(images), f"{each:.0f}")])
 
 
 def rectangles_model(spread=1.0):
