@@ -17,7 +17,9 @@ from skimage import data as samples
 
 import eyespot
 from benchmarks.common import DATA, print_table, score
+from benchmarks.user_tasks import tasks
 from eyespot import Detections
+from eyespot.detector import SearchOptions
 from eyespot.io.images import read_pixels
 from eyespot.methods.cascade.examples import Examples
 from eyespot.methods.cascade.files import export_cascade
@@ -155,7 +157,7 @@ def random_windows(paths, count, rng):
 def single_stage():
     rng, faces = np.random.default_rng(0), face_crops(5600)
     negatives = random_windows(BACKGROUNDS[:600], 13_000, rng)[:10_000]
-    settings = Settings(boosting="discrete", depth=1, tried=16_000, shortlist=16)
+    settings = Settings(boosting="discrete", depth=1, tried=10**6, shortlist=16)
     rounds = boosted_trees(
         HaarSearch, Examples(np.r_[faces[:5000], negatives]), 5000, settings, rng
     )
@@ -192,6 +194,37 @@ def cars():
         rows.append((name, exported, figures(detector, test)["ap50"]))
     header = "uiuc-cars", "AP50, exported and run by OpenCV", "AP50, detect"
     print_table(f"Cars: {seconds:.0f} s of CPU", header, rows)
+
+
+def in_opencv(detector, samples):
+    """The exported file's detections with OpenCV's usual scan, ranked by their neighbours."""
+    with tempfile.TemporaryDirectory() as temporary:
+        export_cascade(detector, Path(temporary, "cascade.xml"))
+        peer = cv2.CascadeClassifier(str(Path(temporary, "cascade.xml")))
+    window = detector.scorers[0].window
+    for sample in samples:
+        ((low, high),) = detector.limits(*sample.size, SearchOptions())
+        smallest, largest = (
+            tuple(round(side * size / window.size) for side in (window.columns, window.rows))
+            for size in (low, high)
+        )
+        boxes, votes = peer.detectMultiScale2(to_grey(sample.image), 1.1, 1, 0, smallest, largest)
+        yield Detections(objects_in(np.reshape(boxes, (-1, 4)), window), np.ravel(votes))
+
+
+def exported_precision(detector, task):
+    test = task.samples("test")
+    return score([sample.labels for sample in test], list(in_opencv(detector, test)))["ap50"]
+
+
+def exported():
+    def row(method):
+        own = (
+            exported_precision(eyespot.train(t.samples("train"), method=method), t) for t in tasks()
+        )
+        return f"`{method}`", float(np.mean(list(own)))
+
+    print_table("User tasks, run by OpenCV", ("Method", "AP50"), map(row, ("haar", "lbp")))
 
 
 def profile():
@@ -275,4 +308,4 @@ def one_picture():
     print_table(f"One picture, {len(test)} made scenes", ("Method", "CPU s", "AP50"), rows)
 
 
-TABLES = [traincascade, paper, single_stage, cars, profile, eyes, one_picture]
+TABLES = [traincascade, paper, single_stage, cars, exported, profile, eyes, one_picture]

@@ -19,9 +19,9 @@ _COLUMNS = 3008
 """Features that are at hand at a time, unless more are to be tried."""
 _MOST_BYTES = 2**28
 _SEARCHES = 200
-"""After so many, other features are drawn."""
+"""After so many, other features are drawn; sooner if not all that are to be tried fit."""
 _PLAIN = 32
-"""One feature in so many is a plain sum."""
+"""One feature in so many is a plain sum; it helped on the user tasks' training splits."""
 _BLOCK = 64
 _STEPS = 32
 """Of a byte, to a feature's standard deviation."""
@@ -67,6 +67,7 @@ class HaarSearch:
         columns = min(max(_COLUMNS, tried), len(self._pool), _MOST_BYTES // len(examples))
         self._bytes = np.empty((len(examples), -(-columns // _BLOCK) * _BLOCK), u8)
         self._tried, self._searches = min(tried, 4 * columns), 0
+        self._period = max(_SEARCHES * columns // max(min(tried, len(self._pool)), columns), 1)
 
     def _draw_features(self, rng: np.random.Generator) -> None:
         """A byte is a feature's value less its `_lowest`, in `_steps`."""
@@ -83,7 +84,7 @@ class HaarSearch:
 
     def _screened(self, weights: np.ndarray, rng: np.random.Generator) -> HaarTests:
         """The best test of each of `shortlist` shares of the features tried."""
-        if self._searches % _SEARCHES == 0:
+        if self._searches % self._period == 0:
             self._draw_features(rng)
         self._searches += 1
         shares = max(self._shortlist, 1)

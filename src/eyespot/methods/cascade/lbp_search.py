@@ -15,7 +15,7 @@ from eyespot.methods.cascade.pool import grid_cells, stride_for
 
 _MAX_GRIDS = 12_000
 _COST = 16
-"""A grid takes about as long to try as this many Haar features."""
+"""A grid counts as this many features tried; chosen on the user tasks' training splits."""
 _AT_HAND = 1000
 """Grids whose patterns are kept at a time, unless more are to be tried."""
 _SEARCHES = 200
