@@ -32,7 +32,7 @@ def index(
         bool, option(None, "Changes nothing: indexing always resumes.", "Running", "--resume")
     ] = False,
     pretrained: Annotated[
-        bool, option(None, "Describe content with the pretrained features.", "Running")
+        bool, option(None, "Do without the pretrained features, and so without content.", "Running")
     ] = True,
 ) -> None:
     """Create an index of pictures, or bring it up to date.

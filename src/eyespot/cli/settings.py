@@ -34,7 +34,7 @@ def parse_settings(pairs: list[str]) -> dict[str, Any]:
 
 def described(settings: Any) -> list[tuple[str, str]]:
     """The keys of a dataclass of settings with their defaults, and what its docstrings say."""
-    lines = {}
+    lines: dict[str, str] = {}
     for kind in reversed(settings.__mro__):
         for keys, text in _ATTRIBUTE.findall(inspect.cleandoc(kind.__doc__ or "")):
             lines |= dict.fromkeys(keys.split(", "), " ".join(text.replace("`", "").split()))

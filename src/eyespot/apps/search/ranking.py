@@ -24,6 +24,7 @@ from eyespot.methods.instances.scene import study
 from eyespot.methods.instances.transforms import project
 from eyespot.ops.grey import to_grey
 from eyespot.ops.products import dot_rows
+from eyespot.ops.suppress import top_k
 
 QUERY_AREA = 600_000
 """The pixels to which a query is brought."""
@@ -119,7 +120,7 @@ class Ranker:
         return scores, places
 
     def _best(self, scores: np.ndarray, count: int, places: dict[int, np.ndarray]) -> list[Result]:
-        rows = (-scores).argsort(kind="stable")[:count]
+        rows = top_k(scores, count)
         return [
             Result(_as_path(self.entries.paths[row]), min(score, 1.0), places.get(row))
             for row, score in zip(rows.tolist(), scores[rows].tolist(), strict=True)

@@ -59,8 +59,12 @@ def align_all(pixels: np.ndarray, found: Detections, model: LandmarkModel) -> li
 
 def confirmed(found: Detections, faces: Sequence[Face]) -> np.ndarray:
     """Which of the detections are faces that can be described, given their `align_all`."""
-    least = np.where(found.confidence >= _SURELY_DETECTED, _PLAUSIBLE, REAL)
-    return np.array([face.confidence for face in faces]) > least
+    return np.array([face.confidence for face in faces]) > _least_confidence(found)
+
+
+def _least_confidence(found: Detections) -> np.ndarray:
+    """What the landmarks of each detection need."""
+    return np.where(found.confidence >= _SURELY_DETECTED, _PLAUSIBLE, REAL)
 
 
 def subjects(pixels: np.ndarray, model: LandmarkModel) -> Iterator[Face]:
@@ -84,9 +88,10 @@ def _fit_subjects(pixels: np.ndarray, model: LandmarkModel) -> Iterator[_Fit]:
         yield tried[0]
         return
     least = _LEAST_SHARE * size if _LEAST_SHARE * size > 2 * _LEAST_SIDE else None
-    squares, seen = squares_of(face_detector().detect(pixels, min_size=least)), False
-    for square in sorted(squares, key=lambda square: -abs(square[1])):
-        if (fit := _fit(pixels, *square, model)).confidence > REAL:
+    found, seen = face_detector().detect(pixels, min_size=least), False
+    found = found[np.argsort(-found.size, kind="stable")]
+    for square, needed in zip(squares_of(found), _least_confidence(found), strict=True):
+        if (fit := _fit(pixels, *square, model)).confidence > needed:
             seen = True
             yield fit
     if shares and not seen:
