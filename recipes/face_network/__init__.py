@@ -8,6 +8,8 @@ From the project's root, with WIDER FACE's validation part in COCO form:
         --checkpoint face.pt --minutes 120
     python -m recipes.face_network.export face.pt WIDER/train.json
 
-Training holds its pictures in memory, about 6 GB. The learning rate follows the clock, so a run
-cannot be repeated bit for bit.
+With `--model FILE`, training goes on from a saved model. The built-in one had 120 minutes without
+FDDB and INRIA, and then 80 from its export, with them and `--learning-rate 2.2e-3`: about 135,000
+steps in all. Training holds its pictures in memory, about 7 GB. The learning rate follows the
+clock, so a run cannot be repeated bit for bit.
 """

@@ -74,7 +74,16 @@ class Hog(Features, kind="hog"):
 
 @dataclass(frozen=True)
 class HogOptions:
-    """`Hog` as users ask for it: `colour` is False for grey, and otherwise `space` counts."""
+    """`Hog` as users ask for it.
+
+    Attributes:
+        cell_size: in pixels.
+        bins: the number of orientations, over half a circle.
+        colour: False takes the gradients of the grey picture.
+        space: rgb or lab. A pixel takes the gradient of its strongest channel.
+        gamma: none, sqrt or log, applied to the pixels first.
+        norm: l2, or l2-hys, which clips a block's values at 0.2 and normalises again.
+    """
 
     cell_size: CellSize = 8
     bins: _Bins = 9

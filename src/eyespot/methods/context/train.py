@@ -43,7 +43,11 @@ _WORTH = 0.97
 
 @dataclass(frozen=True)
 class Settings(SizeSettings):
-    """`detector` is the one to rescore. The sizes become the result's default range."""
+    """The sizes become the result's default range.
+
+    Attributes:
+        detector: the model to rescore.
+    """
 
     detector: Detector | None = None
 

@@ -14,7 +14,11 @@ from eyespot.training.request import TrainRequest
 
 @dataclass(frozen=True)
 class Settings:
-    """`blobs` is the most that a view keeps; more find it when less of it shows."""
+    """The options of `instances`.
+
+    Attributes:
+        blobs: the most places that a view keeps; more find it when less of it shows.
+    """
 
     blobs: Annotated[int, Range(FEWEST_FEATURES)] = 400
 

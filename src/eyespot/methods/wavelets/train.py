@@ -34,7 +34,11 @@ _LEVELS = 6
 
 @dataclass(frozen=True)
 class Settings(WindowSettings):
-    """Those of `WindowSettings`, and `kernel`: False leaves only the faster, linear SVM."""
+    """Those of `WindowSettings`, and one more.
+
+    Attributes:
+        kernel: False leaves only the faster, linear SVM.
+    """
 
     kernel: bool = True
 

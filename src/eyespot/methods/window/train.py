@@ -71,8 +71,10 @@ class ClassifierSettings:
 
 @dataclass(frozen=True)
 class Settings(WindowSettings, ClassifierSettings):
-    """Those of `ClassifierSettings` and `WindowSettings`, and `proposer`: a fast detector, whose
-    candidates are then the only windows that the classifier sees. HOG keeps 64 components.
+    """Those of `ClassifierSettings` and `WindowSettings`. HOG keeps 64 components.
+
+    Attributes:
+        proposer: a fast detector, whose candidates are then the only windows that are scored.
     """
 
     classifier: Any = "network"
