@@ -9,6 +9,10 @@ _GAMMA_SHARE = 0.3
 _COMPRESSED_SHARE = 0.2
 _MASKED_SHARE = 0.05
 _OCCLUDED_SHARE = 0.05
+_SHADED_SHARE = 0.12
+_DIM_SHARE = 0.08
+_PRINTED_SHARE = 0.08
+_SKETCHED_SHARE = 0.03
 
 # A face mask's outline, in face sizes from the centre of an upright face.
 _MASK = np.array([(-0.42, 0.08), (0, -0.02), (0.42, 0.08), (0.3, 0.45), (0, 0.58), (-0.3, 0.45)])
@@ -33,6 +37,35 @@ def occlude(
     cv2.fillPoly(pixels, [corners.round().astype(np.int32)], colour, cv2.LINE_AA)
 
 
+def shade(pixels: np.ndarray, centre: np.ndarray, size: float, rng: np.random.Generator) -> None:
+    """Now and then, darken the face at `centre` against its surroundings, in YCrCb."""
+    if rng.random() < _SHADED_SHARE:
+        y, x = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
+        distance = np.hypot((x - centre[0]) / 0.55, (y - centre[1]) / 0.75) / size
+        gain = 1 - rng.uniform(0.3, 0.7) * np.clip(4 * (1.1 - distance), 0, 1)
+        pixels[:] = (pixels - (0, 128, 128)) * gain[..., None] + (0, 128, 128)
+
+
+def reproduce(pixels: np.ndarray, size: float, rng: np.random.Generator) -> np.ndarray:
+    """Now and then, make RGB look like a scanned halftone print, or like a line drawing."""
+    choice = rng.random()
+    if choice >= _PRINTED_SHARE + _SKETCHED_SHARE:
+        return pixels
+    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    if choice < _PRINTED_SHARE:
+        y, x = np.ogrid[: grey.shape[0], : grey.shape[1]]
+        pace, angle = 2 * np.pi / rng.uniform(2, 4.5), rng.uniform(0, np.pi / 2)
+        along, across = pace * np.cos(angle), pace * np.sin(angle)
+        screen = np.cos(along * x + across * y) + np.cos(along * y - across * x)
+        grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.3, 1.2)) * rng.uniform(0.5, 1)
+        grey = grey + rng.uniform(0, 40) + screen * rng.uniform(3, 16)
+    elif size == 0 or size > 28:
+        paper = cv2.GaussianBlur(grey, (0, 0), max(size, 30) * rng.uniform(0.03, 0.08))
+        ink = np.clip((1 - (grey + 4) / (paper + 4) - 0.04) * rng.uniform(2, 6), 0, 1)
+        grey = rng.uniform(170, 255) * (1 - rng.uniform(0.6, 1) * ink)
+    return cv2.cvtColor(grey.clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+
+
 def recolour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Turn YCrCb into RGB with random saturation, white balance, contrast and gamma."""
     contrast = rng.uniform(0.6, 1.35)
@@ -44,6 +77,8 @@ def recolour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     matrix[:, 0] = gains
     matrix[:, 1:3] = _CHROMA_TO_RGB * saturation * gains[:, None]
     matrix[:, 3] = rng.uniform(-22, 28) + 60 * (1 - contrast) - 128 * matrix[:, 1:3].sum(1)
+    if rng.random() < _DIM_SHARE:
+        matrix *= rng.uniform(0.2, 0.6)
     pixels = cv2.transform(pixels, matrix)
     if rng.random() < _GAMMA_SHARE:
         table = 255 * _LEVELS ** np.exp(rng.uniform(-0.45, 0.45))

@@ -91,7 +91,9 @@ def _render(sampler: Sampler, tile: Tile, rng: np.random.Generator) -> np.ndarra
     pixels = sampler.pictures[view.picture].warp(transform, right - left, bottom - top)
     if view.face != NO_FACE:
         augment.occlude(pixels, tile.anchor - (left, top), view.size, view.angle, rng)
-    return augment.blur(augment.recolour(pixels, rng), view.size, rng)
+        augment.shade(pixels, tile.anchor - (left, top), view.size, rng)
+    pixels = augment.blur(augment.recolour(pixels, rng), view.size, rng)
+    return augment.reproduce(pixels, view.size, rng)
 
 
 def _visible_faces(faces: np.ndarray, tile: Tile) -> tuple[np.ndarray, np.ndarray]:

@@ -45,6 +45,8 @@ _SMALL_CELL = 4
 _LEVELS = 4
 _OBJECT_CELLS = 5, 6
 """The least and the most that an object's size takes."""
+_CROP_CELLS = 5, 8
+"""The same for objects that come as tight crops."""
 _NATIVE_SHARE = 0.6
 """Of the small objects' size, that which fills the window without any scaling."""
 _SMALLEST_SHARE = 0.75
@@ -56,7 +58,7 @@ class Settings(WindowSettings, HogOptions):
     """Those of `WindowSettings` and of `HogOptions`, and:
 
     Attributes:
-        cell_size: by default 8 for people and with a `window`, and otherwise 4.
+        cell_size: by default 8 for people, for tight crops and with a `window`, and otherwise 4.
         window: width and height in pixels, the margin included. By default it is 64x128 for
             objects shaped like people, and otherwise follows the objects' shape and size.
         cost: the SVM's C.
@@ -85,6 +87,8 @@ def _is_person(shape: Shape) -> bool:
 
 def choose_window(shape: Shape, cell: int, pixels: tuple[int, int] | None) -> Window:
     """The map's cells are centres of blocks, so a window of n cells covers n + 1 of the picture."""
+    if pixels is None and shape.cropped:
+        return shape.window(float(np.clip(shape.small / cell, *_CROP_CELLS)))
     if pixels is None:
         return shape.window(float(np.clip(_NATIVE_SHARE * shape.small / cell, *_OBJECT_CELLS)))
     columns, rows = (max(side // cell, 2) for side in pixels)
@@ -110,7 +114,9 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     people = all(map(_is_person, shapes))
     as_in_paper = people or settings.window is not None
     rescore = not people if settings.rescore is None else settings.rescore
-    cell = settings.cell_size or (_PAPER_CELL if as_in_paper else _SMALL_CELL)
+    # Tight crops fill the window, and say nothing of the sizes to search.
+    coarse = as_in_paper or all(shape.cropped for shape in shapes)
+    cell = settings.cell_size or (_PAPER_CELL if coarse else _SMALL_CELL)
     features = replace(settings, cell_size=cell).features
     pixels = settings.window or (_PAPER_WINDOW if as_in_paper else None)
     windows = [choose_window(shape, cell, pixels) for shape in shapes]
@@ -118,9 +124,9 @@ def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     def learn(class_id: int, positives: np.ndarray, negatives: np.ndarray, _: bool) -> Scorer:
         return fit_filter(windows[class_id], positives, negatives, settings.cost)
 
-    levels = _PAPER_LEVELS if as_in_paper else _LEVELS
+    levels = _PAPER_LEVELS if coarse else _LEVELS
     build = partial(WindowDetector, method="hog", levels_per_octave=levels)
-    ranges = None if as_in_paper else [_narrow_sizes(data, n) for n in range(len(shapes))]
+    ranges = None if coarse else [_narrow_sizes(data, n) for n in range(len(shapes))]
     trainer = WindowTrainer(data, features, windows, settings, learn, build, ranges=ranges)
 
     def fit(part: TrainingSet, earlier: WindowDetector | None) -> WindowDetector:
