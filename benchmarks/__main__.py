@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import pkgutil
+from contextlib import suppress
 from pathlib import Path
 
 from benchmarks import manual, results
@@ -42,7 +43,8 @@ def record(name):
 
     some_rows = any(f"EYESPOT_BENCHMARK_{kind}" in os.environ for kind in ("METHODS", "SUITES"))
     results.record(name if VECTOR_BYTES == 64 else f"{name}@avx2", some_rows=some_rows)
-    manual.write_pages()
+    with suppress(KeyError):  # A summary may need a table that is measured later in this run.
+        manual.write_pages()
 
 
 if __name__ == "__main__":

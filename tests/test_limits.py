@@ -1,4 +1,4 @@
-"""Input beyond docs/limits.md is refused by a process with little memory and time."""
+"""Input beyond docs/reference/limits.md is refused by a process with little memory and time."""
 
 import json
 import os

@@ -1,1 +1,0 @@
-from docs.cascades import prepare as prepare
