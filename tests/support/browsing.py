@@ -10,6 +10,7 @@ from eyespot.apps.teach.active_learner import ActiveLearner
 from eyespot.apps.teach.address import listen
 from eyespot.apps.teach.model import TaughtModel, train
 from eyespot.apps.teach.model_file import ModelFile
+from eyespot.apps.teach.rounds import train_round
 from eyespot.apps.teach.server import Server
 from eyespot.apps.teach.sources import open_store
 from support.spots import Spots
@@ -22,7 +23,7 @@ LOOK = 450
 
 def learning_spots(job):
     """Does the loop's jobs, except that every training gives `Spots`."""
-    return TaughtModel.of(Spots(), job.args[1]) if job.func is train else job()
+    return TaughtModel.of(Spots(), job.args[1]) if job.func in (train, train_round) else job()
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def pose(picture, x, y, degrees=0.0, scale=1.0):
 
 def pasted(scene, picture, matrix, mask=None):
     """A copy of the scene, with the picture carried into it by a homography."""
-    inverse, result = np.linalg.inv(matrix), Image.fromarray(scene)
+    inverse, result = np.linalg.inv(matrix), Image.fromarray(scene).copy()
     terms = (inverse / inverse[2, 2]).ravel()[:8].tolist()
     mask = np.full(picture.shape[:2], 255, np.uint8) if mask is None else mask
     moved, cover = (

@@ -77,7 +77,9 @@ def _unpacked(picture: Any, layout: str) -> np.ndarray:
     def changed(tile: Any) -> Any:
         if tile.codec_name == "ppm":
             return tile._replace(codec_name="raw", args=layout)
-        return tile._replace(args=(layout, *tile.args[1:]) if file.format == "TIFF" else layout)
+        return tile._replace(
+            args=layout if isinstance(tile.args, str) else (layout, *tile.args[1:])
+        )
 
     with opened(picture.filename) as file:
         file.seek(picture.tell())

@@ -11,7 +11,7 @@ from support.spots import Spots, save, scene
 
 import eyespot
 from eyespot import Detections, Sample
-from eyespot.apps.teach.model import train
+from eyespot.apps.teach.rounds import train_round
 from eyespot.apps.teach.worker import Worker
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")
@@ -203,7 +203,9 @@ def test_a_training_process_that_dies_is_told_of_until_one_works(teach, labelled
     worker, deaths = Worker(), [partial(os._exit, 1)] * 2
 
     def run(job):
-        return worker.run(deaths.pop()) if deaths and job.func is train else learning_spots(job)
+        return (
+            worker.run(deaths.pop()) if deaths and job.func is train_round else learning_spots(job)
+        )
 
     try:
         tab = teach(labelled, run=run)
