@@ -8,8 +8,14 @@ From the project's root, with WIDER FACE's validation part in COCO form:
         --checkpoint face.pt --minutes 120
     python -m recipes.face_network.export face.pt WIDER/train.json
 
-With `--model FILE`, training goes on from a saved model. The built-in one had 120 minutes without
-FDDB and INRIA, and then 80 from its export, with them and `--learning-rate 2.2e-3`: about 135,000
-steps in all. Training holds its pictures in memory, about 7 GB. The learning rate follows the
-clock, so a run cannot be repeated bit for bit.
+With `--model FILE`, training goes on from a saved model. The built-in one had three stages:
+
+1. 120 minutes without FDDB and INRIA.
+2. 80 minutes from its export, with them and `--learning-rate 2.2e-3`.
+3. 18 minutes with `--resume --learning-rate 7e-4`. Only this stage saw shaded, dim, halftone and
+   sketched views.
+
+That is about 155,000 steps. The export is the mean of the last two stages' checkpoints. Training
+holds its pictures in memory, about 7 GB. The learning rate follows the clock, so a run cannot be
+repeated bit for bit.
 """

@@ -1,5 +1,6 @@
 """The state of a training run, and its file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -44,8 +45,11 @@ class TrainingState:
             part.load_state_dict(saved[name])
 
 
-def load_averaged(path: Path) -> FaceNetwork:
-    """A checkpoint's averaged network, ready for inference."""
-    state = TrainingState()
-    state.load(path)
-    return state.averaged.module.eval()
+def load_averaged(paths: Sequence[Path]) -> FaceNetwork:
+    """The mean of the averaged networks of one run's checkpoints, ready for inference."""
+    mean = AveragedModel(FaceNetwork(), use_buffers=True)
+    for path in paths:
+        state = TrainingState()
+        state.load(path)
+        mean.update_parameters(state.averaged.module)
+    return mean.module.eval()

@@ -87,13 +87,13 @@ def calibrate(detector: NetworkDetector, samples: Sequence[eyespot.Sample]) -> C
     return Calibration.fit(np.concatenate(scores), np.concatenate(right))
 
 
-def make_detector(checkpoint: Path, validation: Sequence[eyespot.Sample]) -> NetworkDetector:
+def make_detector(checkpoints: Sequence[Path], validation: Sequence[eyespot.Sample]) -> NetworkDetector:
     with_faces = [sample for sample in validation if len(sample.labels)]
     chosen = with_faces[:: max(len(with_faces) // _RANGE_PICTURES, 1)]
     detector = NetworkDetector(
         method="network",
         class_names=("face",),
-        backbone=in_bytes(load_averaged(checkpoint), [around_a_face(each) for each in chosen]),
+        backbone=in_bytes(load_averaged(checkpoints), [around_a_face(each) for each in chosen]),
         log_distances=False,
         scales=SCALES,
         suppression=SUPPRESSION,
@@ -104,12 +104,12 @@ def make_detector(checkpoint: Path, validation: Sequence[eyespot.Sample]) -> Net
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("checkpoints", type=Path, nargs="+", help="several are averaged")
     parser.add_argument("labels", type=Path, help="the COCO file with the validation events")
     parser.add_argument("--output", type=Path, default=built_in("face"))
     args = parser.parse_args()
     validation = [each for each in eyespot.read_dataset(args.labels) if is_validation(each.name)]
-    make_detector(args.checkpoint, validation).save(args.output)
+    make_detector(args.checkpoints, validation).save(args.output)
 
 
 if __name__ == "__main__":

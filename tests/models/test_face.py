@@ -83,11 +83,11 @@ def test_the_recipe_learns_and_its_bytes_follow_its_floats(tmp_path, monkeypatch
     state.save(tmp_path / "face.pt")
 
     sample = eyespot.Sample(path, eyespot.Detections(box))
-    export.make_detector(tmp_path / "face.pt", [sample]).save(tmp_path / "face.safetensors")
+    export.make_detector([tmp_path / "face.pt"], [sample]).save(tmp_path / "face.safetensors")
     network = eyespot.load(tmp_path / "face.safetensors").backbone
     maps = network.run_picture(photo.transpose(2, 0, 1))
     in_bytes = np.concatenate([each[..., :5].reshape(-1, 5) for each in maps])
     with torch.no_grad():
-        averaged = checkpoint.load_averaged(tmp_path / "face.pt")
+        averaged = checkpoint.load_averaged([tmp_path / "face.pt"] * 2)
         in_floats = averaged(torch.from_numpy(photo[None].copy()))[0].numpy()
     assert (np.std(in_bytes - in_floats, 0) < 0.1 * np.std(in_floats, 0)).all()
