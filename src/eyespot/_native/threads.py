@@ -86,7 +86,7 @@ def parallel_map(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
 
 def in_strips(work: Callable[[int, int], object], count: int, pixels: int) -> None:
     """`work(start, end)` over all of `range(count)`; shared out if that covers many pixels."""
-    strips = thread_count() if pixels > _WORTH_STRIPS else 1
+    strips = min(thread_count(), max(count, 1)) if pixels > _WORTH_STRIPS else 1
     if strips == 1:
         work(0, count)
     else:

@@ -15,6 +15,8 @@ CARRY_SECONDS = 0.5
 """A sure track is carried this far from each detection, so it bridges gaps of twice that."""
 # The rest were chosen on the first two thirds of the clips of the benchmark.
 _WEAK_GAP_SECONDS = 0.15
+_FULL_EVIDENCE = 1.5
+"""How many certain detections a track needs to be carried all the way."""
 _GROWTH = 1.3
 """For a sure track's boxes: a moving object is smeared, and a head turns its face away."""
 _FURTHEST_GUESS = 1.0
@@ -76,7 +78,7 @@ def _vouched_for(track: Track, carry: int, threshold: float) -> Iterator[Track]:
     just passes the threshold is hidden in its own frame and no other.
     """
     above = (track.boxes.confidence[track.seen] - threshold).clip(0) / (1 - threshold)
-    evidence = min(np.square(above).sum(), 1.0)
+    evidence = min(np.square(above).sum() / _FULL_EVIDENCE, 1.0)
     reach = round(carry * evidence)
     longer = track.extended(reach)
     added = track.start - longer.start, longer.stop - track.stop

@@ -20,6 +20,8 @@ from eyespot.output.redaction import Look, redact
 _THRESHOLD = 0.1
 _TILTS = (0.0, -35.0, 35.0)
 _QUARTER_TURNS = (0.0, 90.0, 180.0, -90.0)
+_LEANING = (0.0, -60.0, 60.0)
+"""For video, which is seldom upside down, but where people fall, lean and lie."""
 _ANY_SIZE = 1e6
 
 
@@ -56,8 +58,9 @@ def _lenient(
             needs_colour=detector.needs_colour,
             network=detector,
             grading=grading if threshold is None else None,
+            video=video,
         )
-        return search, detector.angles or ((0.0,) if video else _QUARTER_TURNS)
+        return search, detector.angles or (_LEANING if video else _QUARTER_TURNS)
     lowered = replace(detector, threshold=min(_THRESHOLD, detector.threshold))
     return lowered, getattr(detector, "angles", None) or _TILTS
 

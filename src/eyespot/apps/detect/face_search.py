@@ -15,7 +15,8 @@ _SMALLEST_PICTURE = 480
 """A smaller picture is judged as if it had this size, since all its boxes are small."""
 _ENLARGEMENT = 1.45
 _SAME_FACE = 0.35
-_SURE_WHEN_TURNED = 0.8
+_SURE_WHEN_TURNED, _SURE_WHEN_TURNED_IN_VIDEO = 0.8, 0.9
+"""In video a false box costs more, since a track carries it into other frames."""
 _HEAD_START = 0.5
 """What another angle must show beyond the first to count as upright, in sure faces."""
 
@@ -37,7 +38,7 @@ class Grading(NamedTuple):
 
 # Chosen on the validation events of WIDER FACE, and on parts of the benchmark's clips. Video may
 # ask for more, since tracks carry a face through the frames in which it is weak.
-IN_PHOTOS, IN_VIDEO = Grading(0.05, 1.8, 0.3), Grading(0.1, 3.0, 0.5)
+IN_PHOTOS, IN_VIDEO = Grading(0.05, 1.8, 0.45), Grading(0.1, 3.0, 0.5)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,14 +46,16 @@ class FaceSearch(Detector):
     """Takes the angle that shows the faces best as upright, and looks at that view twice.
 
     The second look is mirrored and enlarged, and a face's confidence is the mean of the two.
-    At the other angles only what the network is very sure of counts.
+    At the other angles only what both looks are very sure of counts.
 
     Attributes:
         grading: which weak boxes to drop. What a plain search finds always stays.
+        video: whether the pictures are frames, in which the first angle is always upright.
     """
 
     network: NetworkDetector
     grading: Grading | None
+    video: bool
 
     def find(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         searches = [replace(search, angles=(angle,)) for angle in search.angles or (0.0,)]
@@ -60,16 +63,24 @@ class FaceSearch(Detector):
         sure = [view[view.confidence >= self.network.threshold] for view in views]
         evidence = [(2 * each.confidence - 1).clip(0).sum() for each in sure]
         evidence[0] += _HEAD_START
-        upright = int(np.argmax(evidence))
+        upright = 0 if self.video else int(np.argmax(evidence))
         found = _averaged(views[upright], self._second_look(pixels, searches[upright]))
         if self.grading:
             found = found[found.confidence >= self.grading.needed(found.size, pixels.shape)]
         found = self._merged(found)
         for number, view in enumerate(sure):
             if number not in (0, upright):
-                view = view[view.confidence >= _SURE_WHEN_TURNED]
+                view = self._confirmed(view, pixels, searches[number])
             found = Detections.concatenate([found, view[_best_match(view, found) < self.threshold]])
         return found
+
+    def _confirmed(self, view: Detections, pixels: np.ndarray, search: SearchOptions) -> Detections:
+        """The boxes that both looks are very sure of."""
+        sure = _SURE_WHEN_TURNED_IN_VIDEO if self.video else _SURE_WHEN_TURNED
+        view = view[view.confidence >= sure]
+        if not len(view):
+            return view
+        return view[_best_match(view, self._second_look(pixels, search)) >= sure]
 
     def _second_look(self, pixels: np.ndarray, search: SearchOptions) -> Detections:
         assert search.angles

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eyespot._native.jit import In2, Out2, f32, f64, kernel
+from eyespot._native.threads import in_strips
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.learn.network import Network
@@ -19,6 +20,8 @@ from eyespot.storage import require, stored_as
 QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 """The network's outputs: the log odds of a good box, and the errors of its edges."""
 OFFSET_UNITS = 5.0
+_PIXELS_A_BOX = 3000
+"""About how many pixels could be scanned in the time that refining a box takes."""
 _MOVES, _LONGEST_MOVE = 2, 0.4
 _SAME_CANDIDATE, _CLUSTER_SIZE = 0.6, 12
 
@@ -80,13 +83,16 @@ class BoxRefiner(Refiner, kind="second-look"):
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
         chosen = top_distinct_candidates(pyramid, found, self.max_weak_candidates)
-        boxes = found.xyxy[chosen].astype(float)
-        for _ in range(_MOVES):
-            rows = self.grid.describe(pyramid.source, boxes)
-            outputs = self.network.run(rows)
-            boxes = fitted(boxes, outputs, pyramid)
-        scores = (
-            self.weights[2] * self.trees.score(rows) + self.weights[0] * found.confidence[chosen]
-        )
-        scores += self.weights[1] * outputs[:, QUALITY]
+        boxes, scores = found.xyxy[chosen].astype(float), found.confidence[chosen]
+
+        def refine_some(start: int, end: int) -> None:
+            some = slice(start, end)
+            for _ in range(_MOVES):
+                rows = self.grid.describe(pyramid.source, boxes[some])
+                outputs = self.network.run(rows)
+                boxes[some] = fitted(boxes[some], outputs, pyramid)
+            scores[some] = self.weights[2] * self.trees.score(rows) + self.weights[0] * scores[some]
+            scores[some] += self.weights[1] * outputs[:, QUALITY]
+
+        in_strips(refine_some, len(boxes), len(boxes) * _PIXELS_A_BOX)
         return Detections(boxes, scores)
