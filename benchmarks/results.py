@@ -29,13 +29,18 @@ def markdown(header, rows):
         yield f"| {' | '.join(row)} |"
 
 
+def row_name(row):
+    """The first cell, less any remark in brackets after it."""
+    return row[0].split(" (")[0]
+
+
 def record(name, *, some_rows):
     """Store the printed tables. With `some_rows`, the earlier rows of other names stay."""
     results, tables = read(), printed.copy()
     printed.clear()
     for new, old in zip(tables, results.get(name, []) if some_rows else [], strict=False):
         if new["header"] == old["header"]:
-            new["rows"] = list({row[0]: row for row in old["rows"] + new["rows"]}.values())
+            new["rows"] = list({row_name(row): row for row in old["rows"] + new["rows"]}.values())
     if tables:
         write(results | {name: tables})
 

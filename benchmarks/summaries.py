@@ -1,5 +1,7 @@
 """Tables that are put together from measured ones. Each function gives a header and rows."""
 
+from benchmarks.results import row_name
+
 _SPEED_ROWS = (
     "`face`",
     "`person`",
@@ -20,8 +22,7 @@ _SPEED_ROWS = (
 
 
 def _rows(measured, name):
-    """By the first cell, less any method in brackets after it."""
-    return {row[0].split(" (")[0]: row for row in measured[name][0]["rows"]}
+    return {row_name(row): row for row in measured[name][0]["rows"]}
 
 
 def _columns(measured, name, *columns):
@@ -70,9 +71,8 @@ def exported(measured):
 
 def speed(measured):
     def cell(name, feature, column):
-        table = measured[name][0]
-        row = next((row for row in table["rows"] if row[0] == feature), None)
-        return row[table["header"].index(column)] if row else ""
+        row = _rows(measured, name).get(feature)
+        return row[measured[name][0]["header"].index(column)] if row else ""
 
     sources = {
         "Peer": ("everywhere.calls", "Peer"),

@@ -72,7 +72,7 @@ def cells():
     folder, rows = DATA / "user-sets" / "bccd", []
     samples = list(eyespot.read_dataset(folder / "test.json"))
     truth = [Counter(sample.labels.class_name.tolist()) for sample in samples]
-    for method in chosen_methods("channels,default"):
+    for method in chosen_methods("default"):
         given = None if method == "default" else method
         model, _ = trained(f"bccd-{method}", folder / "train.json", method=given)
         names, paths = model.class_names, [sample.path for sample in samples]

@@ -175,10 +175,10 @@ def many_pictures():
             kept_models() / f"voc-{len(some)}.{end}" for end in ("json", "safetensors")
         )
         eyespot.write_coco(labels, some, list(_VOC_NUMBERS.values()))
-        seconds, peak = measured(labels, "", model)
+        peak = measured(labels, "", model)[1]
         scores = eyespot.evaluate(eyespot.load(model), test)
-        rows.append([f"{len(some):,}", scores.ap50, scores.ap, seconds, peak])
-    print_table("More pictures", ("Pictures", "AP50", "AP", "Training, s", "Peak GB"), rows)
+        rows.append([f"{len(some):,}", scores.ap50, scores.ap, peak])
+    print_table("More pictures", ("Pictures", "AP50", "AP", "Peak GB"), rows)
 
 
 def features():

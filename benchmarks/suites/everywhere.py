@@ -46,6 +46,8 @@ def _rounded(value):
 
 
 def _cell(feature, picture):
+    if picture is None:
+        return ""
     calls = [partial(feature.ours, picture)]
     if feature.peer and _pixels(picture) <= feature.peer_pixels:
         calls.append(partial(feature.peer, picture))
@@ -59,10 +61,10 @@ def _cell(feature, picture):
 
 def calls():
     rows = (
-        [feature.name, feature.peer_name, *(_cell(feature, own) for own in _pictures().values())]
-        for feature in _features()
+        [each.name, each.peer_name, *(_cell(each, _pictures().get(title)) for title in pictures())]
+        for each in _features()
     )
-    header = "Feature", "Peer", *_pictures()
+    header = "Feature", "Peer", *pictures()
     print_table("Milliseconds (times as fast as the peer)", header, rows)
 
 

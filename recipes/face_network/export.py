@@ -87,7 +87,9 @@ def calibrate(detector: NetworkDetector, samples: Sequence[eyespot.Sample]) -> C
     return Calibration.fit(np.concatenate(scores), np.concatenate(right))
 
 
-def make_detector(checkpoints: Sequence[Path], validation: Sequence[eyespot.Sample]) -> NetworkDetector:
+def make_detector(
+    checkpoints: Sequence[Path], validation: Sequence[eyespot.Sample]
+) -> NetworkDetector:
     with_faces = [sample for sample in validation if len(sample.labels)]
     chosen = with_faces[:: max(len(with_faces) // _RANGE_PICTURES, 1)]
     detector = NetworkDetector(
