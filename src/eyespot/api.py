@@ -1,7 +1,7 @@
 """The functions at the top of the package: they choose a method and hand over to it."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -102,6 +102,11 @@ def train(
     from eyespot.learn.risk import least_risk_threshold
     from eyespot.training.request import TrainRequest
 
+    if method is None and isinstance(data, Mapping):
+        raise InputError(
+            "Named pictures need method='template', 'instances' or 'chamfer'. To have the method "
+            "chosen, save them as files and pass their paths."
+        )
     if method is None and negatives is None and not (options or verify or weak):
         method, options = choose_for_pictures(data)
     learn = _trainer(method or ("channels" if verify or weak else None), options, verify)

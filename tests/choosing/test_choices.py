@@ -149,3 +149,8 @@ def test_generated_scenes_give_no_figures(tmp_path):
     scenes = eyespot.flat_object_samples(tmp_path / "logo.png", None, count=12)
     record = eyespot.train(scenes, method="channels", effort=0.1).training
     assert [own.ap50 for own in record.figures] == [None] and "generated" in record.notes[-1]
+
+
+def test_named_pictures_without_a_method_are_not_taken_for_paths():
+    with pytest.raises(eyespot.InputError, match="need method='template'"):
+        eyespot.train({"badge": SCENES[0].image})

@@ -231,9 +231,9 @@ def test_a_face_is_hidden_whichever_way_its_photo_lies(turns):
     assert changed[70:170, 180:270].mean() > 0.99 and changed.mean() < 0.2
 
 
-@pytest.mark.parametrize("degrees", [-85, 85])
+@pytest.mark.parametrize("degrees", [-105, -100])
 def test_a_face_that_lies_on_its_side_is_searched_for_in_video(degrees):
     frame = Image.fromarray(astronaut()[:240, 104:344]).rotate(degrees)
     search = for_blurring(eyespot.load("face"), {}, video=True)
     found = search.detector.detect(frame, **search.options)
-    assert iou(found[found.confidence > 0.9].xyxy, np.array([[65, 65, 175, 175]])).max() > 0.4
+    assert iou(found[found.confidence > 0.9].xyxy, np.array([[60, 60, 180, 180]])).max() > 0.5
