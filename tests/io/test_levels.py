@@ -52,9 +52,10 @@ def test_no_data_in_a_float_file_changes_no_other_pixel(tmp_path, gain, offset, 
     assert np.array_equal(as_pixels(save(tmp_path / "a.tif", values)), changed(GREY, place, shade))
 
 
-def test_a_stated_no_data_value_is_black(tmp_path):
-    values = changed(GREY + np.float32(900), np.s_[:60], -1)
-    path = save(tmp_path / "a.tif", values, tiffinfo={42113: "-1"})
+@pytest.mark.parametrize("value", [-1, 5000])
+def test_a_stated_no_data_value_is_black(tmp_path, value):
+    values = changed(GREY + np.float32(900), np.s_[:60], value)
+    path = save(tmp_path / "a.tif", values, tiffinfo={42113: str(value)})
     assert np.array_equal(as_pixels(path), changed(GREY, np.s_[:60], 0))
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
+from skimage.data import astronaut
 from support.walkers import average_precision
 
 import eyespot
@@ -39,3 +40,15 @@ def test_it_finds_a_drawn_walker():
     pen.ellipse((111, 60, 129, 82), (200, 155, 130))
     found = eyespot.load("person").detect(picture.filter(ImageFilter.GaussianBlur(1.5)))
     assert len(found) == 1 and iou(found.xyxy, np.array([[84, 50, 156, 248]])).item() > 0.6
+
+
+def test_threads_that_share_out_the_candidates_change_nothing():
+    person, picture = eyespot.load("person"), np.tile(astronaut(), (3, 4, 1))
+    found = []
+    for count in (1, 3):
+        eyespot.set_threads(count)
+        found.append(person.detect(picture, min_size=80, min_confidence=0))
+    eyespot.set_threads(None)
+    assert len(found[0]) > 10
+    np.testing.assert_array_equal(found[0].xyxy, found[1].xyxy)
+    np.testing.assert_allclose(found[0].confidence, found[1].confidence, atol=1e-5)

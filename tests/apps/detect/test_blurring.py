@@ -237,3 +237,22 @@ def test_a_face_that_lies_on_its_side_is_searched_for_in_video(degrees):
     search = for_blurring(eyespot.load("face"), {}, video=True)
     found = search.detector.detect(frame, **search.options)
     assert iou(found[found.confidence > 0.9].xyxy, np.array([[60, 60, 180, 180]])).max() > 0.5
+
+
+def test_the_second_look_finds_a_face_that_is_too_small_for_the_first():
+    photo = Image.new("RGB", (640, 480), "grey")
+    photo.paste(Image.fromarray(astronaut()[:256, 96:352]).reduce(9), (500, 100))
+    face = eyespot.load("face")
+    search = for_blurring(face, {}, video=True)
+    first, both = (
+        each.confidence[iou(each.xyxy, np.array([[509, 106, 520, 120]]))[:, 0] > 0.3].max(initial=0)
+        for each in (face.detect(photo, min_confidence=0), search.detector.detect(photo))
+    )
+    assert both > first + 0.1
+
+
+def test_a_turned_face_counts_only_if_the_second_look_agrees(monkeypatch):
+    frame = Image.fromarray(astronaut()[:240, 104:344]).rotate(-105)
+    search = for_blurring(eyespot.load("face"), {}, video=True)
+    monkeypatch.setattr(type(search.detector), "_second_look", lambda *_: Detections())
+    assert not len(search.detector.detect(frame, **search.options))
