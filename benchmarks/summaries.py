@@ -49,6 +49,10 @@ def user_tasks(measured):
     return _columns(measured, "default_training.user_tasks", 0, 1, 2, 5, 6)
 
 
+def teaching(measured):
+    return _columns(measured, "teach.scripted_user", 0, 1, 2, 3, 4, 5, 7)
+
+
 def without_boxes(measured):
     return _columns(measured, "teach.weak", 0, 3, 4)
 

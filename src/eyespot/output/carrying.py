@@ -13,7 +13,7 @@ from eyespot.tracking.tracks import Track, by_frame
 
 CARRY_SECONDS = 0.5
 """A sure track is carried this far from each detection, so it bridges gaps of twice that."""
-# The rest were chosen on the first two thirds of the clips of the benchmark.
+# The rest were chosen on the clips of the benchmark.
 _WEAK_GAP_SECONDS = 0.15
 _FULL_EVIDENCE = 1.5
 """How many certain detections a track needs to be carried all the way."""

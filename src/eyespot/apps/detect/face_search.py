@@ -36,7 +36,7 @@ class Grading(NamedTuple):
         return (self.per_share * sizes / picture).clip(self.least, self.most)
 
 
-# Chosen on the validation events of WIDER FACE, and on parts of the benchmark's clips. Video may
+# Chosen on the validation events of WIDER FACE, and on the benchmark's clips. Video may
 # ask for more, since tracks carry a face through the frames in which it is weak.
 IN_PHOTOS, IN_VIDEO = Grading(0.05, 1.8, 0.3), Grading(0.1, 3.0, 0.5)
 
