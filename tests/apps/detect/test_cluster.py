@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from support import TESTS
@@ -132,7 +133,9 @@ def test_videos_in_clips_give_the_local_results(here, cli, dask):
     assert local[:2] == remote[:2] and local[0] == 1 and len(local[1].splitlines()) == 791
     assert '"track_id": 3' in local[1] and "b.mp4" in remote[2]
     for name in ("a.mp4", "c.mkv", "d.png"):
-        assert size_of(f"local/{name}") == size_of(f"remote/{name}") > 0
+        # Two encodings of the same frames may differ by a byte.
+        ours, theirs = (np.array([*read_video(f"{at}/{name}")], int) for at in ("local", "remote"))
+        assert len(ours) == len(theirs) > 0 and abs(ours - theirs).mean((1, 2, 3)).max() < 0.5
 
 
 def test_killing_a_worker_and_then_the_client_changes_nothing(here, detect, dask):
