@@ -42,7 +42,7 @@ def beside_yolo(measured):
 
 def hard_set_costs(measured):
     header, rows = _columns(measured, "default_training.hard_sets", 0, 6, 7, 3, 4)
-    return header, [[name.split(" (")[0], *figures] for name, *figures in rows]
+    return header, [[row_name(row), *row[1:]] for row in rows]
 
 
 def user_tasks(measured):

@@ -1,5 +1,6 @@
 """Opening the model that a command names."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,3 +40,10 @@ def load_detector(name: str) -> Detector:
     if not isinstance(model, Detector):
         raise ModelError(f"{name} holds a {model.kind}, which is not a detector.")
     return model
+
+
+def load_detectors(names: Sequence[str]) -> Detector:
+    """The one detector that is named, or several as one."""
+    from eyespot.combined import combine
+
+    return combine(*map(load_detector, names)) if len(names) > 1 else load_detector(names[0])

@@ -8,14 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from eyespot.cli import options as shared
-from eyespot.cli.options import (
-    fail_for,
-    format_of,
-    names,
-    numbers,
-    option,
-    rows_path,
-)
+from eyespot.cli.options import fail_for, format_of, numbers, option, rows_path
 
 
 def command(
@@ -67,9 +60,7 @@ def command(
     from eyespot.apps.count.job import CountJob
     from eyespot.apps.count.places import make_places
     from eyespot.apps.count.rows import summary
-    from eyespot.cli.any_model import load_detector
-    from eyespot.combined import combine
-    from eyespot.io.notes import counted
+    from eyespot.cli.any_model import load_detectors
     from eyespot.runner.inputs import Inputs
     from eyespot.runner.outputs import Outputs
     from eyespot.runner.run import run
@@ -78,19 +69,20 @@ def command(
     if threads is not None:
         set_threads(threads)
     models, output = [model, *(also or ())], rows_path(output)
-    detector = combine(*map(load_detector, models)) if also else load_detector(model)
-    options = {
-        "min_confidence": min_confidence,
-        "min_size": min_size,
-        "max_size": max_size,
-        "angles": numbers(angles, "--angles"),
-        "region": numbers(region, "--region"),
-        "classes": (classes,) if classes in detector.class_names else names(classes),
-    }
+    detector = load_detectors(models)
+    options = shared.search_options(
+        detector.class_names,
+        min_confidence=min_confidence,
+        min_size=min_size,
+        max_size=max_size,
+        angles=angles,
+        region=region,
+        classes=classes,
+    )
     job = CountJob(
         detector=detector,
         outputs=Outputs(format_of(format, output), output, annotate),
-        options={name: value for name, value in options.items() if value is not None},
+        options=options,
         places=make_places(_shapes(line, "line"), _shapes(zone, "zone")),
         every=every,
         confirm=CONFIRM_SECONDS if confirm is None else confirm,
@@ -99,8 +91,8 @@ def command(
     inputs = Inputs(sources, split=split, outputs=job.outputs.from_root().picture_folders)
     start = time.perf_counter()
     tally = run(job, inputs, overwrite=overwrite, protected=list(map(Path, models)))
-    log, read = logging.getLogger("eyespot"), {"picture": tally.pictures, "frame": tally.frames}
-    if seen := " and ".join(counted(count, word) for word, count in read.items() if count):
+    log = logging.getLogger("eyespot")
+    if seen := shared.pictures_and_frames(tally.pictures, tally.frames):
         log.info(f"Counted in {seen} ({time.perf_counter() - start:.2f} s).")
         log.info("\n".join(summary(job.totals, job.places)))
     fail_for(tally.failures)

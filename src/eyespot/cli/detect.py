@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from eyespot.cli import options as shared
-from eyespot.cli.options import fail_for, format_of, names, numbers, option, rows_path
+from eyespot.cli.options import fail_for, format_of, option, rows_path
 from eyespot.errors import InputError
 
 
@@ -72,8 +72,7 @@ def command(
     from eyespot._native.threads import set_threads
     from eyespot.apps.detect import blur_report, given_boxes
     from eyespot.apps.detect.job import DetectJob
-    from eyespot.cli.any_model import load_detector
-    from eyespot.combined import combine
+    from eyespot.cli.any_model import load_detectors
     from eyespot.io.notes import counted
     from eyespot.runner.inputs import Inputs
     from eyespot.runner.outputs import Outputs
@@ -86,16 +85,16 @@ def command(
     if threads is not None:
         set_threads(threads)
     models = [model, *(also or ())]
-    detector = combine(*map(load_detector, models)) if also else load_detector(model)
-    given = {
-        "min_confidence": _threshold(min_confidence, miss_cost, false_alarm_cost),
-        "min_size": min_size,
-        "max_size": max_size,
-        "angles": numbers(angles, "--angles"),
-        "region": numbers(region, "--region"),
-        "classes": (classes,) if classes in detector.class_names else names(classes),
-    }
-    options = {name: value for name, value in given.items() if value is not None}
+    detector = load_detectors(models)
+    options = shared.search_options(
+        detector.class_names,
+        min_confidence=_threshold(min_confidence, miss_cost, false_alarm_cost),
+        min_size=min_size,
+        max_size=max_size,
+        angles=angles,
+        region=region,
+        classes=classes,
+    )
     output = rows_path(output)
     outputs = Outputs(format_of(format, output, for_json="coco"), output, annotate, blur, crops)
     inputs = Inputs(sources, split=split, outputs=outputs.from_root().picture_folders)
@@ -113,8 +112,7 @@ def command(
     with cluster.connect(scheduler):
         tally = run(job, inputs, resume=resume, overwrite=overwrite, protected=protected)
     log, seconds = logging.getLogger("eyespot"), time.perf_counter() - start
-    read = {"picture": tally.pictures, "frame": tally.frames}
-    if seen := " and ".join(counted(count, word) for word, count in read.items() if count):
+    if seen := shared.pictures_and_frames(tally.pictures, tally.frames):
         log.info(f"Found {counted(tally.objects, 'object')} in {seen} ({seconds:.2f} s).")
         if blur:
             faces = detector.class_names == ("face",) or detector.method == "named-faces"

@@ -103,6 +103,31 @@ def names(text: str | None) -> tuple[str, ...] | None:
     return tuple(filter(None, map(str.strip, (text or "").split(",")))) or None
 
 
+def search_options(
+    class_names: Sequence[str],
+    *,
+    angles: str | None,
+    region: str | None,
+    classes: str | None,
+    **others: float | None,
+) -> dict[str, Any]:
+    """Those that were given, as `Detector.detect` takes them. A class's name may hold commas."""
+    given = others | {
+        "angles": numbers(angles, "--angles"),
+        "region": numbers(region, "--region"),
+        "classes": (classes,) if classes in class_names else names(classes),
+    }
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def pictures_and_frames(pictures: int, frames: int) -> str:
+    """As in "3 pictures and 1 frame"; empty if there are none."""
+    from eyespot.io.notes import counted
+
+    read = {"picture": pictures, "frame": frames}
+    return " and ".join(counted(count, word) for word, count in read.items() if count)
+
+
 def report_unread(problems: Sequence[str]) -> None:
     """Name each input that failed, and then fail."""
     for problem in problems:

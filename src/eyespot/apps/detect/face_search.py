@@ -61,9 +61,7 @@ class FaceSearch(Detector):
         searches = [replace(search, angles=(angle,)) for angle in search.angles or (0.0,)]
         views = [self.network.find(pixels, each) for each in searches]
         sure = [view[view.confidence >= self.network.threshold] for view in views]
-        evidence = [(2 * each.confidence - 1).clip(0).sum() for each in sure]
-        evidence[0] += _HEAD_START
-        upright = 0 if self.video else int(np.argmax(evidence))
+        upright = 0 if self.video else _upright(sure)
         found = _averaged(views[upright], self._second_look(pixels, searches[upright]))
         if self.grading:
             found = found[found.confidence >= self.grading.needed(found.size, pixels.shape)]
@@ -100,6 +98,13 @@ class FaceSearch(Detector):
     def _merged(self, found: Detections) -> Detections:
         """One box for each face. A box within another stays, as the outer one may be false."""
         return replace(self.network.suppression, inside=1.0).merge(found) if len(found) else found
+
+
+def _upright(views: list[Detections]) -> int:
+    """The number of the view that shows the faces best."""
+    evidence = [(2 * each.confidence - 1).clip(0).sum() for each in views]
+    evidence[0] += _HEAD_START
+    return int(np.argmax(evidence))
 
 
 def _best_match(found: Detections, others: Detections) -> np.ndarray:
