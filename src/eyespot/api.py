@@ -9,6 +9,7 @@ import numpy as np
 
 from eyespot import models, storage
 from eyespot._fields import misfit
+from eyespot._native.threads import parallel_map
 from eyespot.classifier import Classifier
 from eyespot.detector import Detector
 from eyespot.errors import InputError, ModelError
@@ -16,6 +17,7 @@ from eyespot.files import PathLike
 from eyespot.methods import BY_NAME, CLASSIFIER_METHODS, DETECTOR_METHODS, Method
 
 if TYPE_CHECKING:
+    from eyespot.io.sample import Sample
     from eyespot.training.request import Data, TrainRequest
 
 CANDIDATES = ("channels", "network")
@@ -159,8 +161,18 @@ def train_classifier(
     settings = _settings(module.ClassifierSettings, method, options)
     folders = read_class_folders(data)
     classifier: Classifier = module.train_classifier(folders, settings, seed)
-    seen = [sample.fingerprint for samples in folders.values() for sample in samples]
-    return dataclasses.replace(classifier, fingerprints=np.array(seen, np.uint64))
+    seen = [sample for samples in folders.values() for sample in samples]
+    fingerprints = np.array([sample.fingerprint for sample in seen], np.uint64)
+    sketches = [own for own in parallel_map(_sketch, seen) if own is not None]
+    return dataclasses.replace(classifier, fingerprints=fingerprints, sketches=np.stack(sketches))
+
+
+def _sketch(sample: "Sample") -> np.ndarray | None:
+    """None for a picture that cannot be read, which training has left out."""
+    try:
+        return sample.sketch
+    except InputError:
+        return None
 
 
 def load_classifier(path: PathLike) -> Classifier:

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from eyespot.io.images import ImageLike, as_pixels
+from eyespot.io.pages import check_single
+from eyespot.io.sketches import SKETCH_LENGTH
 from eyespot.learn.risk import Losses, least_risk, loss_matrix
 from eyespot.storage import Model, require, require_array
 
@@ -28,13 +30,14 @@ class Classifier(Model):
 
     Attributes:
         losses: [truth, answer] over the classes and then "unknown"; None if all mistakes are equal.
-        fingerprints: those of the pictures that it learned from.
+        fingerprints, sketches: those of the pictures that it learned from.
     """
 
     method: str
     class_names: tuple[str, ...]
     losses: np.ndarray | None = field(default=None, repr=False)
     fingerprints: np.ndarray | None = field(default=None, repr=False)
+    sketches: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         require(all(isinstance(name, str) for name in self.class_names), "a class has no name")
@@ -42,6 +45,8 @@ class Classifier(Model):
             require_array(self.losses, "losses", np.float64, (len(self.class_names) + 1,) * 2)
         if self.fingerprints is not None:
             require_array(self.fingerprints, "fingerprints", np.uint64, (None,))
+        if self.sketches is not None:
+            require_array(self.sketches, "sketches", np.float32, (None, SKETCH_LENGTH))
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """The method itself: a probability per class, from contiguous grey or RGB bytes.
@@ -52,6 +57,7 @@ class Classifier(Model):
 
     def classify(self, image: ImageLike, *, bgr: bool = False) -> Classification:
         """Name an RGB or grey array, a Pillow image or a path."""
+        check_single(image)
         return self.decide(self.probabilities(as_pixels(image, bgr=bgr)))
 
     def decide(self, probabilities: np.ndarray) -> Classification:

@@ -14,6 +14,7 @@ from eyespot._native.threads import parallel_map
 from eyespot.detections import Detections, check_min_confidence
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels, image_size, read_pixels
+from eyespot.io.pages import check_single
 from eyespot.io.sketches import SKETCH_LENGTH
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.ops.grey import is_grey, to_grey
@@ -186,6 +187,7 @@ class Detector(Model):
         )
 
         def detect_one(one: ImageLike) -> Detections:
+            check_single(one)
             found, size = self._candidates(one, search, region, bgr, bit_depth)
             if not len(found):
                 return found

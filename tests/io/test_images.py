@@ -1,3 +1,4 @@
+import pickle
 import struct
 import zlib
 
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 from support.spots import Spots, save, scene
 
+import eyespot
 from eyespot import InputError, read_image
 from eyespot.io.images import as_pixels, image_size, read_alpha, read_header, read_pixels
 from eyespot.io.sources import find_pictures
@@ -215,3 +217,25 @@ def test_public_test_files_show_what_a_viewer_shows(data):
         assert np.abs(read_image(folder / f"pillow/hopper{name}") - hopper).mean() < 12, name
     eight, sixteen = (as_pixels(folder / f"pillow/hopper_{n}bit.pgm") for n in (8, 16))
     assert np.abs(eight.astype(int) - sixteen).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["pages.tif", "moving.gif"])
+def test_a_call_with_one_result_refuses_a_file_of_several_pages(tmp_path, name):
+    first, second = (Image.new("RGB", (64, 48), shade) for shade in ("black", "white"))
+    path = tmp_path / name
+    first.save(path, save_all=True, append_images=[second])
+    face, skin = eyespot.load("face"), eyespot.load_segmenter("skin")
+    for call in (face.detect, eyespot.blur, eyespot.find_landmarks, skin.segment):
+        with pytest.raises(eyespot.InputError, match=r"several pages or frames.*read_frames"):
+            call(path)
+    assert [frame.image.max() for frame in eyespot.read_frames(path)] == [0, 255]
+    labelled = eyespot.Sample(path)
+    assert labelled.image.max() == 0 and not len(face.detect_sample(labelled))
+
+
+def test_a_sample_sent_to_another_folder_still_finds_its_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.new("RGB", (8, 6), "white").save("a.png")
+    sent = pickle.dumps(eyespot.Sample("a.png"))
+    monkeypatch.chdir(tmp_path.parent)
+    assert pickle.loads(sent).image.shape == (6, 8, 3)

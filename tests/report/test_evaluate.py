@@ -197,6 +197,18 @@ class ByShade(Classifier, kind="test-by-shade"):
         return np.array([0.9, 0.1] if pixels.mean() < self.edge else [0.2, 0.8])
 
 
+def test_a_classifier_knows_its_training_pictures_after_they_are_saved_again(tmp_path):
+    rng = np.random.default_rng(0)
+    for number in range(12):
+        smooth = Image.fromarray(rng.integers(0, 256, (6, 8, 3), np.uint8)).resize((160, 120))
+        for split, suffix in (("train", "png"), ("test", "jpg"))[number >= 8 :]:
+            folder = tmp_path / split / "ab"[number % 2]
+            folder.mkdir(parents=True, exist_ok=True)
+            smooth.save(folder / f"{number}.{suffix}", quality=90)
+    model = eyespot.train_classifier(tmp_path / "train", pretrained=False)
+    assert "trained on 8 of these 12" in str(eyespot.evaluate(model, tmp_path / "test"))
+
+
 def test_classifiers_on_class_folders(tmp_path, cli):
     for name, shades in (("dark", [9, 20, 200]), ("Light", range(130, 139))):
         for shade in shades:

@@ -1,5 +1,6 @@
 """Every page of a TIFF, and every frame of an animation."""
 
+import os
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import ExifTags
 
+from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.arrays import check_size
 from eyespot.io.deep_files import is_deep, levels_of
@@ -39,6 +41,15 @@ def has_pages(path: PathLike) -> bool:
         if file.format == "TIFF":
             return any(number for number, _ in enumerate(_visited(file)))
         return file.format in _FORMATS and bool(file.is_animated)
+
+
+def check_single(image: object) -> None:
+    """Refuse the path of a file with several pages, where a call gives one picture's result."""
+    if isinstance(image, str | os.PathLike) and has_pages(image):
+        raise InputError(
+            f"{image} holds several pages or frames, and this call takes one picture. Loop over "
+            "eyespot.read_frames(path), or pass eyespot.read_image(path) for the first alone."
+        )
 
 
 def read_pages(path: PathLike, *, bit_depth: int | None = None) -> Iterator[Page]:

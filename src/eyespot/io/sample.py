@@ -10,7 +10,8 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.errors import InputError
-from eyespot.io.images import ImageLike, as_pixels, as_rgb, image_size, read_reduced
+from eyespot.io.images import ImageLike, as_pixels, as_rgb, image_size, read_pixels, read_reduced
+from eyespot.io.pages import has_pages
 from eyespot.io.sketches import LEAST_SIDE, sketch_of
 
 _NOTHING = Detections()
@@ -58,8 +59,7 @@ class Sample:
 
     def __getstate__(self) -> dict:
         # Another process may have another working folder.
-        whole = {"path": self.path.absolute(), "source": self.path.absolute()} if self.path else {}
-        return {**self.__dict__, **whole}
+        return {**self.__dict__, "path": self.path and self.path.absolute()}
 
     def __repr__(self) -> str:
         return f"Sample({self.name}, {len(self.labels)} labels)"
@@ -76,8 +76,13 @@ class Sample:
 
     @property
     def source(self) -> ImageLike:
-        """What to pass to `detect`, which reads a file no larger than it needs."""
-        return self._source
+        """What to pass to `detect`, which reads a file no larger than it needs.
+
+        Labels are of a file's first page, which is the one that labelling tools show.
+        """
+        if self.path is None:
+            return self._source
+        return read_pixels(self.path) if has_pages(self.path) else self.path
 
     @property
     def image(self) -> np.ndarray:

@@ -15,6 +15,8 @@ _CELL_BITS = 20
 
 def _z_order(boxes: np.ndarray) -> np.ndarray:
     """An order that keeps boxes of like size and place together."""
+    if len(boxes) <= _WORTH_SORTING:
+        return np.arange(len(boxes), dtype=i64)
     boxes = np.nan_to_num(boxes, posinf=0, neginf=0)
     lengths = np.maximum(sides(boxes).max(1), 1e-6)
     cells = centres(boxes) / np.median(lengths) + 2 ** (_CELL_BITS - 1)
@@ -69,14 +71,17 @@ def _search(a: In2[f64], b: In2[f64], order: In[i64], tree: Out2[f64], pairs: Ou
 def overlapping_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row in `a`, in rising order, and the row in `b` of each pair that shares some area."""
     a, b = np.ascontiguousarray(np.nan_to_num(a), f64), np.ascontiguousarray(b, f64)
-    order = _z_order(b) if len(b) > _WORTH_SORTING else np.arange(len(b), dtype=i64)
+    # Neighbours that search one after the other find the same nodes in the cache.
+    visits, order = _z_order(a), _z_order(b)
+    a = a[visits]
     tree = np.empty((2 << max(len(b) - 1, 0).bit_length(), 4))
     pairs = np.empty((2, 4 * (len(a) + len(b))), i64)
     count = _search(a, b, order, tree, pairs)
     if count > pairs.shape[1]:
         pairs = np.empty((2, count), i64)
         _search(a, b, order, tree, pairs)
-    return pairs[0, :count], pairs[1, :count]
+    rows, columns = visits[pairs[0, :count]], pairs[1, :count]
+    return np.divmod(np.sort(rows * len(b) + columns), max(len(b), 1))
 
 
 def row_maxima(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

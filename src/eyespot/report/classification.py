@@ -98,7 +98,7 @@ def _scored(
     }
     truth = np.array([index[folder] for folder in folders])
     given = np.array([result.class_id for result in results]) % len(names)
-    seen = trained_on(dataset, classifier.fingerprints)
+    seen = trained_on(dataset, classifier.fingerprints, classifier.sketches)
     rest = (truth == given)[~seen].sum() / max((~seen).sum(), 1)
     notes = leakage_note(who, seen, "accuracy", rest)
     if strangers := [folder for folder, name in known.items() if name is None]:

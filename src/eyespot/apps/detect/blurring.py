@@ -13,6 +13,7 @@ from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.images import ImageLike, as_pixels
+from eyespot.io.pages import check_single
 from eyespot.methods.faces.named import NamedFaces
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.output.redaction import Look, redact
@@ -82,6 +83,7 @@ def blur(
         bgr, bit_depth, options: those of `Detector.detect`.
     """
     detector, options = for_blurring(_loaded(model), options, video=False)
+    check_single(image)
     pixels = as_pixels(image, bgr=bgr, bit_depth=bit_depth)
     return redact(pixels, detector.detect(pixels, **options), look=look)
 

@@ -23,6 +23,7 @@ from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.files import PathLike
 from eyespot.io.images import as_pixels
+from eyespot.io.pages import has_pages
 from eyespot.methods.faces.alignment import align_all, confirmed
 from eyespot.methods.faces.description import IDENTITY
 from eyespot.methods.faces.landmarks import built_in_landmarks, face_detector
@@ -82,6 +83,8 @@ def name_photos(
 
     def look(path: Path) -> tuple[Detections, list[np.ndarray]] | str:
         try:
+            if has_pages(path):
+                return f"{path} holds several pages or frames, and a caption is of one photo."
             pixels = as_pixels(path)
         except InputError as error:
             return str(error)

@@ -7,6 +7,7 @@ import numpy as np
 from eyespot.classifier import UNKNOWN, Classifier
 from eyespot.detections import Detections
 from eyespot.io.images import ImageLike, as_pixels
+from eyespot.io.pages import check_single
 from eyespot.methods.faces.alignment import Face, align_all, subjects
 from eyespot.methods.faces.landmarks import LandmarkModel, face_detector
 from eyespot.methods.faces.named import NamedFaces
@@ -57,6 +58,7 @@ class FaceClassifier(Classifier):
 
         `faces` are by default those that the built-in `face` model finds.
         """
+        check_single(image)
         pixels = as_pixels(image, bgr=bgr)
         found = face_detector().detect(pixels) if faces is None else faces
         aligned = align_all(pixels, found, self.landmarks)

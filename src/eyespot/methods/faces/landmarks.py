@@ -12,6 +12,7 @@ from eyespot.detections import Detections
 from eyespot.detector import Detector
 from eyespot.errors import InputError
 from eyespot.io.images import ImageLike, as_pixels
+from eyespot.io.pages import check_single
 from eyespot.learn.linear import sigmoid
 from eyespot.methods.faces.crop import BOX, SIDE, FaceCrop, crop_of
 from eyespot.methods.faces.descent import FEATURES, MEAN, TURNS, Stages, descend, pose_of
@@ -98,6 +99,7 @@ def find_landmarks(
 
     A keypoint's third value is the probability that the five really sit on a face.
     """
+    check_single(image)
     pixels = as_pixels(image, bgr=bgr)
     if faces is None:
         faces = face_detector().detect(pixels)

@@ -17,6 +17,7 @@ from eyespot._native.threads import parallel_map
 from eyespot.errors import ModelError
 from eyespot.files import PathLike
 from eyespot.io.images import ImageLike, as_rgb
+from eyespot.io.pages import check_single
 from eyespot.learn.linear import sigmoid
 from eyespot.learn.risk import least_risk_threshold
 from eyespot.methods.segmenter import neighbourhood
@@ -85,6 +86,7 @@ class Segmenter(Model, kind="segmenter"):
 
         With `context`, its neighbourhood counts too, which is slower and more often right.
         """
+        check_single(image)
         rgb = as_rgb(image, bgr=bgr)
         if not context:
             return look_up(rgb, self._posterior)
@@ -93,6 +95,7 @@ class Segmenter(Model, kind="segmenter"):
 
     def segment(self, image: ImageLike, *, field: bool = True, bgr: bool = False) -> np.ndarray:
         """(height, width) bool. Without `field` it is `probability(image) > threshold`."""
+        check_single(image)
         rgb = as_rgb(image, bgr=bgr)
         if not field:
             return look_up(rgb, self._posterior) > self.threshold
