@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.networks import DEVIATION, MEAN, every_kind_of_layer, rounded
+from support.networks import DEVIATION, MEAN, every_kind_of_layer, random_layer, rounded
 
 import eyespot
 from eyespot.convnet import network as engine
@@ -31,21 +31,39 @@ def naive(layer, source, zero, added):
     return values if layer.zero is None else values.clip(0, 127)
 
 
-@pytest.mark.kernels
-@pytest.mark.parametrize("size", [(1, 1), (7, 33), (32, 32), (61, 47), (120, 9)])
-def test_each_layer_is_its_plain_arithmetic(size):
+def check_each_layer(network, size):
     picture = np.random.default_rng(1).integers(256, size=(*size, 3), dtype="u1")
     maps = [
         np.pad(picture >> 1, ((0, 0), (0, 0), (0, 1))),
-        *NETWORK.run_picture(to_planes(picture)),
+        *network.run_picture(to_planes(picture)),
     ]
-    zeros = [each.zero for each in (*NETWORK.inputs, *NETWORK.layers)]
-    for layer, result in zip(NETWORK.layers, maps[1:], strict=True):
+    zeros = [each.zero for each in (*network.inputs, *network.layers)]
+    for layer, result in zip(network.layers, maps[1:], strict=True):
         added = None if layer.added is None else maps[layer.added]
         wanted = naive(layer, maps[layer.source], zeros[layer.source], added)
         cut = layer.zero is not None
         assert result.shape == wanted.shape
         assert (wanted - result > -1e-3).all() and (wanted - result < cut + 1e-3).all()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("size", [(1, 1), (7, 33), (32, 32), (61, 47), (120, 9)])
+def test_each_layer_is_its_plain_arithmetic(size):
+    check_each_layer(NETWORK, size)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("channels", [16, 48, 64, 112, 144])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_short_and_depthwise_filters_at_every_width(channels, stride):
+    rng = np.random.default_rng(channels)
+    layers = [
+        random_layer(rng, (16, 3, 3, 3), 0, stride),
+        random_layer(rng, (channels, 1, 1, 16), 1),
+        random_layer(rng, (channels, 3, 3, 1), 2, stride),
+        random_layer(rng, (32, 1, 1, channels), 3),
+    ]
+    check_each_layer(rounded(layers, SCENES[:1], range(1, 5))[0], (13, 27))
 
 
 @pytest.mark.kernels

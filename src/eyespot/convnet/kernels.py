@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, Out2, f32, i8, i16, i32, i64, inline, kernel, u8
-from eyespot._native.simd import LANES8, LANES32, Vector, convert, item, load, put, store
-from eyespot.convnet.layers import BLOCK, LARGEST
+from eyespot._native.simd import LANES8, LANES16, LANES32, Vector, convert, item, load, put, store
+from eyespot.convnet.layers import BLOCK
 
 PLACES = 8
 """A full convolution works on this many places at once, with its outputs in the lanes."""
-FULL, FLOATS, DEPTHWISE = range(3)
+FULL, FLOATS, DEPTHWISE, SHORT = range(4)
 TAKEN, FINISHED = 0, 16
 """Where the counters of tasks are, each in a cache line of its own."""
 
@@ -18,11 +18,14 @@ class Parameters(NamedTuple):
     """Those of all layers, end to end."""
 
     weights: In[i8]
-    """Of full layers: (groups of outputs, blocks of the filter, 4, outputs of a group, 4)."""
+    """Of full layers: (groups of outputs, blocks of the filter, 4, outputs of a group, 4).
+
+    Of depthwise layers: five pairs of taps, each as `simd.weigh_pairs` takes them.
+    """
     floats: In[f32]
     """Of full layers: the scales, the biases and the gains."""
     words: In[i16]
-    """Of depthwise layers: (blocks of channels, 11, 16), nine weights, a bias and a scale."""
+    """Of depthwise layers: the biases and the scales, each in the halves of `simd.weigh_pairs`."""
     zeros: In[u8]
 
 
@@ -49,7 +52,7 @@ class Task(NamedTuple):
     added_pitch: int
     added_shift: int
     weights_at: int
-    floats_at: int
+    factors_at: int
     zeros_at: int
 
 
@@ -69,6 +72,16 @@ def _list_places(task: Task, places: Out2[i32]) -> int:
         for row in range(3):
             put(places, row * room + at, item(places, row * room + count - 1))
     return count
+
+
+@inline
+def _block_of(weights: In[i8], at: int) -> Vector:
+    return (
+        load(weights, at, LANES8),
+        load(weights, at + LANES8, LANES8),
+        load(weights, at + 2 * LANES8, LANES8),
+        load(weights, at + 3 * LANES8, LANES8),
+    )
 
 
 @inline
@@ -114,6 +127,14 @@ def _with_added(values: Vector, maps: Out[u8], at: int, gain: Vector) -> Vector:
 
 
 @inline
+def _store_four(values: Out[u8] | Out[f32], starts: Vector, at: int, four: Vector) -> None:
+    store(values, starts[0] + at, four[0])
+    store(values, starts[1] + at, four[1])
+    store(values, starts[2] + at, four[2])
+    store(values, starts[3] + at, four[3])
+
+
+@inline
 def _finish(
     task: Task,
     floats: In[f32],
@@ -125,7 +146,7 @@ def _finish(
     results: Out[f32],
 ) -> None:
     """Scale and store the sums of four places."""
-    at, room = task.floats_at + channel, places.shape[1]
+    at, room = task.factors_at + channel, places.shape[1]
     scale, bias = load(floats, at, LANES32), load(floats, at + task.channels, LANES32)
     a, b, c, d = _scaled(sums, scale, bias)
     if task.added_pitch:
@@ -137,16 +158,9 @@ def _finish(
         d = _with_added(d, maps, added[3] + channel, gain)
     to = _four(places, room + place)
     if task.kind == FLOATS:
-        store(results, to[0] + channel, a)
-        store(results, to[1] + channel, b)
-        store(results, to[2] + channel, c)
-        store(results, to[3] + channel, d)
+        _store_four(results, to, channel, (a, b, c, d))
     else:
-        narrow = simd.to_seven_bits((a, b, c, d))
-        store(maps, to[0] + channel, narrow[0])
-        store(maps, to[1] + channel, narrow[1])
-        store(maps, to[2] + channel, narrow[2])
-        store(maps, to[3] + channel, narrow[3])
+        _store_four(maps, to, channel, simd.to_seven_bits((a, b, c, d)))
 
 
 @inline
@@ -164,12 +178,7 @@ def _convolve(
                 offset = row * task.source_pitch
                 end = offset + row_bytes
                 while offset < end:
-                    weights = (
-                        load(packed, at, LANES8),
-                        load(packed, at + LANES8, LANES8),
-                        load(packed, at + 2 * LANES8, LANES8),
-                        load(packed, at + 3 * LANES8, LANES8),
-                    )
+                    weights = _block_of(packed, at)
                     first = _add_four(first, maps, near, offset, weights)
                     second = _add_four(second, maps, far, offset, weights)
                     at, offset = at + 4 * LANES8, offset + BLOCK
@@ -178,36 +187,87 @@ def _convolve(
 
 
 @inline
-def _three_words(words: In[i16], at: int) -> Vector:
-    return load(words, at, BLOCK), load(words, at + BLOCK, BLOCK), load(words, at + 32, BLOCK)
-
-
-@inline
-def _filter_row(maps: Out[u8], at: int, step: int, weights: Vector) -> Vector:
-    left = convert(load(maps, at, BLOCK), i16) * weights[0]
-    middle = convert(load(maps, at + step, BLOCK), i16) * weights[1]
-    return left + middle + convert(load(maps, at + 2 * step, BLOCK), i16) * weights[2]
-
-
-@inline
-def _convolve_depthwise(task: Task, words: In[i16], maps: Out[u8]) -> None:
-    step, down = task.channels, task.source_pitch
+def _convolve_short(task: Task, parameters: Parameters, maps: Out[u8]) -> None:
+    """A filter of up to three blocks stays in registers, for a whole row of four places or more."""
+    zero, packed = simd.splat(i32(0), LANES32), parameters.weights
+    blocks = task.side if task.side > 1 else (task.source_channels + BLOCK - 1) // BLOCK
+    gap = task.source_pitch if task.side > 1 else BLOCK
+    across, step = task.stride * task.source_channels, task.channels
+    starts = 0, across, 2 * across, 3 * across
     for y in range(task.top, task.bottom):
-        for channel in range(0, task.channels, BLOCK):
-            at = task.weights_at + 11 * channel
-            above, level = _three_words(words, at), _three_words(words, at + 3 * BLOCK)
-            below = _three_words(words, at + 6 * BLOCK)
-            bias, scale = load(words, at + 9 * BLOCK, BLOCK), load(words, at + 10 * BLOCK, BLOCK)
-            source = task.source + y * task.stride * down + channel
-            target = task.target + y * task.pitch + channel
-            for _ in range(task.width):
-                sums = _filter_row(maps, source, step, above)
-                sums += _filter_row(maps, source + down, step, level)
-                sums += _filter_row(maps, source + 2 * down, step, below)
-                values = simd.multiply_high(simd.add_saturated(sums, bias), scale)
-                values = convert(simd.minimum(simd.maximum(values, -128), LARGEST), i8)
-                store(maps, target, simd.reinterpret(simd.maximum(values, 0), u8))
-                source, target = source + task.stride * step, target + step
+        for channel in range(0, task.channels, LANES32):
+            at = task.weights_at + channel * blocks * BLOCK
+            first = _block_of(packed, at)
+            second = _block_of(packed, at + 4 * LANES8 * min(1, blocks - 1))
+            third = _block_of(packed, at + 4 * LANES8 * (blocks - 1))
+            scale, bias = _two_vectors(parameters.floats, task.factors_at + channel, step, LANES32)
+            for start in range(0, task.width, 4):
+                x = min(start, task.width - 4)
+                source = task.source + y * task.stride * task.source_pitch + x * across
+                sums = _add_four((zero, zero, zero, zero), maps, starts, source, first)
+                if blocks > 1:
+                    sums = _add_four(sums, maps, starts, source + gap, second)
+                if blocks > 2:
+                    sums = _add_four(sums, maps, starts, source + 2 * gap, third)
+                narrow = simd.to_seven_bits(_scaled(sums, scale, bias))
+                to = task.target + y * task.pitch + x * step + channel
+                _store_four(maps, (0, step, 2 * step, 3 * step), to, narrow)
+
+
+@inline
+def _two_vectors(values: In[i8] | In[i16] | In[f32], at: int, step: int, lanes: int) -> Vector:
+    return load(values, at, lanes), load(values, at + step, lanes)
+
+
+@inline
+def _column(maps: Out[u8], at: int, down: int, lanes: int) -> Vector:
+    return load(maps, at, lanes), load(maps, at + down, lanes), load(maps, at + 2 * down, lanes)
+
+
+@inline
+def _filter_row(
+    task: Task, parameters: Parameters, maps: Out[u8], y: int, channel: int, lanes: int, half: int
+) -> None:
+    """`lanes` channels of one row of a depthwise layer. `half` is half as many."""
+    step, down, weights = task.channels, task.source_pitch, parameters.weights
+    at = task.weights_at + channel
+    of_left = _two_vectors(weights, at, step, lanes)
+    of_middle = _two_vectors(weights, at + 2 * step, step, lanes)
+    of_right = _two_vectors(weights, at + 4 * step, step, lanes)
+    of_bottom = _two_vectors(weights, at + 6 * step, step, lanes)
+    of_corner = _two_vectors(weights, at + 8 * step, step, lanes)
+    at = task.factors_at + channel // 2
+    bias = _two_vectors(parameters.words, at, step // 2, half)
+    scale = _two_vectors(parameters.words, at + step, step // 2, half)
+    source = task.source + y * task.stride * down + channel
+    target = task.target + y * task.pitch + channel
+    for _ in range(task.width):
+        left, middle = _column(maps, source, down, lanes), _column(maps, source + step, down, lanes)
+        right = _column(maps, source + 2 * step, down, lanes)
+        a = simd.weigh_pairs(left[0], left[1], of_left)
+        b = simd.weigh_pairs(middle[0], middle[1], of_middle)
+        c = simd.weigh_pairs(right[0], right[1], of_right)
+        d = simd.weigh_pairs(left[2], middle[2], of_bottom)
+        e = simd.weigh_pairs(right[2], right[2], of_corner)
+        low = simd.add_saturated(a[0] + b[0] + c[0] + d[0] + e[0], bias[0])
+        high = simd.add_saturated(a[1] + b[1] + c[1] + d[1] + e[1], bias[1])
+        low, high = simd.multiply_high(low, scale[0]), simd.multiply_high(high, scale[1])
+        store(maps, target, simd.join_halves(low, high))
+        source, target = source + task.stride * step, target + step
+
+
+@inline
+def _convolve_depthwise(task: Task, parameters: Parameters, maps: Out[u8]) -> None:
+    for y in range(task.top, task.bottom):
+        channel = 0
+        while channel + LANES8 <= task.channels:
+            _filter_row(task, parameters, maps, y, channel, LANES8, LANES16)
+            channel += LANES8
+        if LANES8 > 32 and task.channels & 32:
+            _filter_row(task, parameters, maps, y, channel, 32, 16)
+            channel += 32
+        if task.channels & 16:
+            _filter_row(task, parameters, maps, y, channel, 16, 8)
 
 
 @inline
@@ -263,7 +323,9 @@ def run_tasks(
         while simd.atomic_add(counters, FINISHED, 0) < task.after:
             pass
         if task.kind == DEPTHWISE:
-            _convolve_depthwise(task, parameters.words, maps)
+            _convolve_depthwise(task, parameters, maps)
+        elif task.kind == SHORT:
+            _convolve_short(task, parameters, maps)
         else:
             _convolve(task, parameters, places, maps, results)
         _fill_border(task, parameters.zeros, maps)

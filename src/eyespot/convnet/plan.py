@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eyespot.convnet.kernels import DEPTHWISE, FLOATS, FULL, PLACES, Task
-from eyespot.convnet.layers import Convolution
+from eyespot.convnet.kernels import DEPTHWISE, FLOATS, FULL, PLACES, SHORT, Task
+from eyespot.convnet.layers import BLOCK, Convolution
 
 _SLACK = 64
 """Bytes after each map: the last block of a filter's row may reach past the row."""
@@ -78,6 +78,15 @@ def _allocate(specs: Sequence[MapSpec], height: int, width: int) -> list[Slot]:
     return slots
 
 
+def _kind(layer: Convolution, target: Slot) -> int:
+    if layer.depthwise:
+        return DEPTHWISE
+    if target.spec.floats:
+        return FLOATS
+    blocks = layer.side * -(-layer.side * layer.weights.shape[3] // BLOCK)
+    return SHORT if blocks <= 3 and layer.added is None and target.width >= 4 else FULL
+
+
 def make_plan(
     layers: Sequence[Convolution],
     specs: Sequence[MapSpec],
@@ -90,8 +99,7 @@ def make_plan(
     slots, tasks = _allocate(specs, height, width), list[Task]()
     for layer, target, own in zip(layers, slots[-len(layers) :], starts, strict=True):
         source, after = slots[layer.source], len(tasks)
-        kind = DEPTHWISE if layer.depthwise else FLOATS if target.spec.floats else FULL
-        added = 0, 0, 0
+        kind, added = _kind(layer, target), (0, 0, 0)
         if layer.added is not None:
             other = slots[layer.added]
             added = other.corner(), other.pitch, int(other.spec.stride > target.spec.stride)

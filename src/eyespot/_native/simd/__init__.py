@@ -12,8 +12,6 @@ unless NUMBA_BOUNDSCHECK=1, so callers pad their buffers for the last, partly us
 from typing import Any
 
 from eyespot._native.simd.arithmetic import (
-    add_many_quads,
-    add_quads,
     add_saturated,
     average,
     dot_pairs,
@@ -25,8 +23,14 @@ from eyespot._native.simd.arithmetic import (
     rint,
     sqrt,
     subtract_saturated,
-    to_seven_bits,
     where,
+)
+from eyespot._native.simd.bytewise import (
+    add_many_quads,
+    add_quads,
+    join_halves,
+    to_seven_bits,
+    weigh_pairs,
 )
 from eyespot._native.simd.lanes import interleave, join, permute, permute_bytes, shuffle, take
 from eyespot._native.simd.making import convert, iota, reinterpret, splat

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eyespot._native.jit import In3, Out2, f32, kernel
+from eyespot._native.simd import item
 from eyespot.detections import Detections
 
 EDGES = 4
 OUTWARD = np.array([-1, -1, 1, 1], np.float32)
 LARGEST_LOG = 4.5
+_USUAL_CANDIDATES = 2048
 
 
 def reaches(outputs: np.ndarray, strides: np.ndarray | float) -> np.ndarray:
@@ -25,17 +28,41 @@ def cell_centres(side: int, strides: tuple[int, ...]) -> np.ndarray:
     return np.concatenate(levels).astype(np.float32)
 
 
+@kernel
+def _list_above(level: In3[f32], stride: int, classes: int, floor: f32, rows: Out2[f32]) -> int:
+    """The count of logits above the floor, of which as many get a row as there is room for.
+
+    A row has the cell's four distances, its centre twice, its stride, the logit and the class.
+    """
+    height, width, channels = level.shape
+    count = 0
+    for cell in range(height * width):
+        for own in range(classes):
+            logit = item(level, cell * channels + EDGES + own)
+            if logit > floor:
+                if count < len(rows):
+                    y, x = divmod(cell, width)
+                    for edge in range(EDGES):
+                        rows[count, edge] = item(level, cell * channels + edge)
+                        rows[count, EDGES + edge] = ((y if edge % 2 else x) + 0.5) * stride
+                    rows[count, 8], rows[count, 9], rows[count, 10] = stride, logit, own
+                count += 1
+    return count
+
+
 def read_cells(
     outputs: Sequence[np.ndarray], strides: Sequence[int], classes: int, floor: float, logs: bool
 ) -> Detections:
     """A box for each cell and class whose logit is above the floor."""
-    boxes, logits, class_ids = [], [], []
-    for level, stride in zip(outputs, strides, strict=True):
-        cells = level.reshape(-1, level.shape[2])
-        rows, own = np.divmod(np.flatnonzero(cells[:, EDGES : EDGES + classes] > floor), classes)
-        chosen, (y, x) = cells[rows], np.divmod(rows, level.shape[1])
-        reach = reaches(chosen, stride) if logs else chosen[:, :EDGES] * stride * OUTWARD
-        boxes.append((np.column_stack([x, y, x, y]) + 0.5) * stride + reach)
-        logits.append(cells[rows, EDGES + own])
-        class_ids.append(own)
-    return Detections(*map(np.concatenate, (boxes, logits, class_ids)))
+    room = _USUAL_CANDIDATES
+    while True:
+        rows, count = np.empty((room, 11), f32), 0
+        for level, stride in zip(outputs, strides, strict=True):
+            count += _list_above(level, stride, classes, floor, rows[count:])
+        if count <= room:
+            break
+        room = count
+    rows = rows[:count]
+    centres, own_strides = rows[:, EDGES:8], rows[:, 8:9]
+    reach = reaches(rows, own_strides) if logs else rows[:, :EDGES] * own_strides * OUTWARD
+    return Detections(centres + reach, rows[:, 9], rows[:, 10].astype(int))

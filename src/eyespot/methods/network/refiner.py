@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot._native.jit import In, In2, Out3, f32, i64, kernel, u8, u16
-from eyespot._native.simd import convert, load, store
+from eyespot._native.jit import In, In2, Out3, f32, i64, inline, kernel, u8, u16
+from eyespot._native.simd import Vector, convert, load, store
 from eyespot.convnet.plan import MapSpec
 from eyespot.detections import Detections
 from eyespot.learn.network import CELL, Network
@@ -21,6 +21,7 @@ GRID, SPAN = 6, 1.3
 """Cells along each side of the grid, and its sides over the box's."""
 SHAPE_CHANNELS, SHAPE_UNITS = 16, 24
 """The channels that tell a box's sides, and their steps for each octave."""
+_SHAPE_ITEM = np.dtype((np.void, SHAPE_CHANNELS))
 MOVE_UNIT = 0.2
 """An output of 1 moves an edge by this share of the box's side."""
 STEPS = 1.0, 0.8
@@ -29,6 +30,19 @@ WEIGHT = 0.5
 """The refiner's share in the geometric mean of its score and the scan's."""
 _SURE, _WEAK = -1.5, 16
 """Candidates above these log odds are refined, and so many others per 416x320 pixels."""
+
+
+@inline
+def _blended(
+    maps: In[u8], at: int, steps: tuple[int, int], shares: tuple[int, int], lanes: int
+) -> Vector:
+    """Twice the bilinear mean of four places. `shares` are sixteenths, across and down."""
+    (beside, below), (across, down) = steps, shares
+    upper = convert(load(maps, at, lanes), u16) * (16 - across)
+    upper += convert(load(maps, at + beside, lanes), u16) * across
+    lower = convert(load(maps, at + below, lanes), u16) * (16 - across)
+    lower += convert(load(maps, at + below + beside, lanes), u16) * across
+    return convert((upper * (16 - down) + lower * down + 64) >> 7, u8)
 
 
 @kernel
@@ -57,14 +71,12 @@ def _align(
                 beside = channels * (left + 1 < width)
                 start = ((views[n] * height + top) * width + left) * channels
                 to = ((n * grid + row) * grid + column) * cells.shape[2] + first
-                for channel in range(0, channels, 16):
-                    at = start + channel
-                    upper = convert(load(maps, at, 16), u16) * (16 - across)
-                    upper += convert(load(maps, at + beside, 16), u16) * across
-                    lower = convert(load(maps, at + below, 16), u16) * (16 - across)
-                    lower += convert(load(maps, at + below + beside, 16), u16) * across
-                    values = (upper * (16 - down) + lower * down + 64) >> 7
-                    store(cells, to + channel, convert(values, u8))
+                steps, shares = (beside, below), (across, down)
+                for at in range(0, channels - 16, 32):
+                    store(cells, to + at, _blended(maps, start + at, steps, shares, 32))
+                if channels % 32:
+                    at = channels - 16
+                    store(cells, to + at, _blended(maps, start + at, steps, shares, 16))
 
 
 def describe_boxes(
@@ -80,7 +92,9 @@ def describe_boxes(
         scaled = np.ascontiguousarray(boxes / stride, f32)
         _align(own.ravel(), np.array(own.shape[1:]), views, scaled, cells, first, GRID, SPAN)
     shapes = (np.log2(np.maximum(sides(boxes), 1)) * SHAPE_UNITS).clip(0, 255).astype(u8)
-    cells[:, :, -SHAPE_CHANNELS:] = np.tile(shapes, SHAPE_CHANNELS // 2)[:, None]
+    # As one wide item a cell, which is copied several times as fast as its bytes.
+    told = shapes[:, None].repeat(SHAPE_CHANNELS // 2, 1).reshape(-1, 1, SHAPE_CHANNELS)
+    cells.view(_SHAPE_ITEM)[..., -1:] = told.view(_SHAPE_ITEM)
     return cells
 
 
