@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from eyespot import set_threads
 from eyespot.ops.octaves import Octaves, double, halve
 from eyespot.ops.warp import placing, warp
 
@@ -49,3 +50,13 @@ def test_a_large_reduction_does_not_alias():
     octaves = Octaves(stripes)
     assert (octaves.scaled(0.21) == 127).all()
     assert (octaves.warp(placing([64, 64], 5.3, 10, 8, 8), 8, 8) == 127).all()
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_a_warp_in_strips_equals_a_whole_one(threads):
+    planes = noise((90, 120))
+    matrices = placing([[60, 45]] * 3, [[0.3, 0.3]] * 3, [0, 20, 100], 301, 203)
+    set_threads(1)
+    whole = warp(planes, matrices, 301, 203)
+    set_threads(threads)
+    assert np.array_equal(warp(planes, matrices, 301, 203), whole)

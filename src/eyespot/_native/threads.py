@@ -1,12 +1,14 @@
 """One pool of threads for all parallel work. Results always come back in task order."""
 
+import operator
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,8 +30,35 @@ class _State:
         self.library_limits: list[Any] = []
 
 
+class _Team(NamedTuple):
+    """The threads of one `parallel_map`, and of those within it. `idle` has a token for each."""
+
+    size: int
+    idle: deque[None]
+
+    def hire(self, most: int) -> int:
+        for hired in range(most):
+            try:
+                self.idle.pop()
+            except IndexError:
+                return hired
+        return most
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        before, _local.team = _team(), self
+        try:
+            yield
+        finally:
+            _local.team = before
+
+
 _state = _State()
 _local = threading.local()
+
+
+def _team() -> _Team | None:
+    return getattr(_local, "team", None)
 
 
 def _forget_pool() -> None:
@@ -49,9 +78,9 @@ def set_threads(count: int | None) -> None:
 
 
 def thread_count() -> int:
-    """How many threads work started from here may use: one, inside a worker of the pool."""
-    if getattr(_local, "in_worker", False):
-        return 1
+    """How many threads work started here may use. A task has its own, and any that are idle."""
+    if team := _team():
+        return 1 + len(team.idle)
     if _state.limit is not None:
         return _state.limit
     if text := os.environ.get("EYESPOT_THREADS", "").strip():
@@ -64,7 +93,7 @@ def thread_count() -> int:
 
 
 def _mark_worker() -> None:
-    _local.in_worker = True
+    _local.team = _Team(1, deque())
 
 
 def _pool(size: int) -> ThreadPoolExecutor:
@@ -77,27 +106,74 @@ def _pool(size: int) -> ThreadPoolExecutor:
 
 
 def parallel_map(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
-    """`[function(task) for task in tasks]`, on the pool."""
+    """`[function(task) for task in tasks]`, shared between this thread and the pool.
+
+    Each thread takes the next task itself, so none has to be woken for it. One that finds no more
+    helps with the maps inside the others' tasks. Of several errors, the first task's is raised.
+    """
     tasks = list(tasks)
-    if len(tasks) < 2:
+    count = thread_count() if len(tasks) > 1 else 1
+    if count == 1:
         return [function(task) for task in tasks]
-    return list(parallel_stream(function, tasks, ahead=len(tasks)))
+    outer = _team()
+    team = outer or _Team(count, deque([None] * (count - 1)))
+    waiting = deque(enumerate(tasks))
+    results: dict[int, R] = {}
+    errors: dict[int, Exception] = {}
+
+    def work(*, then_idle: bool = True) -> None:
+        with team.joined():
+            while not errors:
+                try:
+                    number, task = waiting.popleft()
+                except IndexError:
+                    break
+                try:
+                    results[number] = function(task)
+                except Exception as error:
+                    errors[number] = error
+        if then_idle:
+            team.idle.append(None)
+
+    helpers = [_pool(team.size).submit(work) for _ in range(team.hire(len(tasks) - 1))]
+    try:
+        work(then_idle=outer is None)
+    finally:
+        waiting.clear()
+    for helper in helpers:
+        if helper.cancel():
+            team.idle.append(None)
+        else:
+            helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[number] for number in range(len(tasks))]
 
 
-def in_strips(work: Callable[[int, int], object], count: int, pixels: int) -> None:
-    """`work(start, end)` over all of `range(count)`; shared out if that covers many pixels."""
+def together(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    """The results of two calls, which run side by side if a thread is free."""
+    calls: list[Callable[[], Any]] = [first, second]
+    one, other = parallel_map(operator.call, calls)
+    return one, other
+
+
+def in_strips(work: Callable[[int, int], R], count: int, pixels: int) -> list[R]:
+    """`work(start, end)` over all of `range(count)`, shared out if it is worth that.
+
+    `pixels` is how many could be made grey in the time that all the work takes.
+    """
     strips = min(thread_count(), max(count, 1)) if pixels > _WORTH_STRIPS else 1
     if strips == 1:
-        work(0, count)
-    else:
-        parallel_map(lambda n: work(count * n // strips, count * (n + 1) // strips), range(strips))
+        return [work(0, count)]
+    ends = [count * n // strips for n in range(strips + 1)]
+    return parallel_map(lambda strip: work(*strip), pairwise(ends))
 
 
 def parallel_stream(
     function: Callable[[T], R], tasks: Iterable[T], *, ahead: int | None = None
 ) -> Iterator[R]:
     """Like `map`, on the pool, with at most `ahead` results waiting: memory stays flat."""
-    count = thread_count()
+    count = 1 if _team() else thread_count()
     if count == 1:
         yield from map(function, tasks)
         return

@@ -150,7 +150,7 @@ class ChannelSource(ImageFeatures):
 
     features: Channels
 
-    WORTH_THREADS = 1_000_000
+    WORTH_THREADS = 400_000
     GROUP_PIXELS = 600_000
     FINEST_OCTAVE = -1
     REACH = 12

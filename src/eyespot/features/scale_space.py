@@ -9,7 +9,7 @@ from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out2, f32, i16, i64, inline, kernel, u16
 from eyespot._native.simd import LANES16, Vector, item, load, put, store
 from eyespot._native.threads import parallel_map, scratch
-from eyespot.ops.blur import FRACTION_BITS, blur_onward, blurred_fixed, padded
+from eyespot.ops.blur import FRACTION_BITS, blur_fixed, blurred_fixed, padded
 from eyespot.ops.resize import resize, shrink
 
 STEPS = 3
@@ -22,6 +22,7 @@ _LEVELS = STEPS + 3
 _INCREMENTS = tuple(np.sqrt(np.diff((SIGMA * 2 ** (np.arange(_LEVELS) / STEPS)) ** 2)).tolist())
 _CAMERA_BLUR = 0.5
 _BORDER = 4
+_STRIP_ROWS = 256
 _SMALLEST_SIDE = 2 * _BORDER + 4
 _LONGEST_RIDGE = 10.0
 _WHITE = 255 << FRACTION_BITS
@@ -62,7 +63,8 @@ def build_scale_space(grey: np.ndarray, zoom: float) -> ScaleSpace:
             blurred_fixed(grey, math.sqrt(SIGMA**2 - (_CAMERA_BLUR * max(zoom, 1)) ** 2), levels[0])
         else:
             _halve(finer, width, levels[0])
-        blur_onward(levels, width, _INCREMENTS)
+        for level, increment in enumerate(_INCREMENTS):
+            blur_fixed(levels[level], levels[level + 1], width, increment)
         finer = levels[STEPS]
     return ScaleSpace(pixels, np.array(rows, i64).reshape(-1, 4), zoom_x, zoom_y)
 
@@ -70,16 +72,19 @@ def build_scale_space(grey: np.ndarray, zoom: float) -> ScaleSpace:
 def find_blobs(space: ScaleSpace, contrast: float) -> np.ndarray:
     """(N, 4) x, y and sigma in the picture's pixels, and strength as a share of white."""
 
-    def in_octave(octave: int) -> np.ndarray:
-        _, width, height, _ = space.octaves[octave]
-        found = np.empty((width * height // 256 + 64, 4), f32)
-        while (count := _extrema(space, octave, contrast * _WHITE, found)) > len(found):
+    def in_strip(octave: int, top: int) -> np.ndarray:
+        found = np.empty((space.octaves[octave, 1] * _STRIP_ROWS // 256 + 64, 4), f32)
+        while (count := _extrema(space, octave, top, contrast * _WHITE, found)) > len(found):
             found = np.empty((count, 4), f32)
         return found[:count]
 
-    blobs = np.concatenate(
-        [np.empty((0, 4), f32), *parallel_map(in_octave, range(len(space.octaves)))]
-    )
+    strips = [
+        (octave, top)
+        for octave, height in enumerate(space.octaves[:, 2].tolist())
+        for top in range(_BORDER, height - _BORDER, _STRIP_ROWS)
+    ]
+    groups = parallel_map(lambda strip: in_strip(*strip), strips)
+    blobs = np.concatenate([np.empty((0, 4), f32), *groups])
     # Two peaks may walk to one summit.
     return blobs[np.unique(blobs.view(i64)[:, 0], return_index=True)[1]]
 
@@ -198,12 +203,12 @@ def _settle(space: ScaleSpace, octave: int, x: int, y: int, level: int) -> tuple
 
 
 @kernel
-def _extrema(space: ScaleSpace, octave: int, floor: float, found: Out2[f32]) -> int:
-    """Counts every blob, and writes as many as fit."""
+def _extrema(space: ScaleSpace, octave: int, top: int, floor: float, found: Out2[f32]) -> int:
+    """Counts every blob of a strip, and writes as many as fit."""
     start, width = space.octaves[octave, 0], space.octaves[octave, 1]
     height, stride = space.octaves[octave, 2], space.octaves[octave, 3]
     count, spacing = 0, 1 << octave
-    for y in range(_BORDER, height - _BORDER):
+    for y in range(top, min(top + _STRIP_ROWS, height - _BORDER)):
         for level in range(1, STEPS + 1):
             for block in range(0, width - _BORDER, LANES16):
                 at = start + (level * height + y) * stride + block

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from eyespot._native import simd
-from eyespot._native.jit import In, In2, Out, Out2, Out3, i64, inline, kernel, u8, u16
+from eyespot._native.jit import In, In2, Out, Out2, inline, kernel, u8, u16
 from eyespot._native.simd import Vector, convert, item, load, put, store
-from eyespot._native.threads import scratch
+from eyespot._native.threads import in_strips, scratch
 
 FRACTION_BITS = 7
 """A fixed-point pixel is its byte shifted left by this much, so that two of them add safely."""
@@ -17,6 +17,7 @@ BLOCK = 64
 """The rows of a fixed-point plane are padded to a multiple of this many pixels."""
 
 _SHARPEST = 0.25
+_TAPS_PER_GREY_PIXEL = 4
 
 
 def padded(width: int) -> int:
@@ -47,25 +48,13 @@ def blur_fixed(source: np.ndarray, target: np.ndarray, width: int, sigma: float)
     if sigma < _SHARPEST:
         target[:] = source
         return
-    _blur(source, width, _taps(sigma), _line(source, sigma), target)
+    taps = _taps(sigma)
 
+    def blur_rows(first: int, end: int) -> None:
+        line = scratch("blur line", source.shape[1] + 2 * padded(len(taps)), u16)
+        _blur(source, width, taps, line, target, first, end)
 
-def blur_onward(levels: np.ndarray, width: int, sigmas: tuple[float, ...]) -> None:
-    """Blur each padded fixed-point plane of a stack into the next, from the first on."""
-    if len(sigmas) != len(levels) - 1 or min(sigmas) < _SHARPEST:
-        raise ValueError(f"cannot blur {levels.shape} by {sigmas}")
-    _blur_onward(levels, width, *_joined_taps(sigmas), _line(levels, max(sigmas)))
-
-
-def _line(planes: np.ndarray, sigma: float) -> np.ndarray:
-    return scratch("blur line", planes.shape[-1] + 2 * padded(len(_taps(sigma))), u16)
-
-
-@lru_cache(8)
-def _joined_taps(sigmas: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The taps end to end, and where each set starts."""
-    taps = list(map(_taps, sigmas))
-    return np.concatenate(taps), np.cumsum([0, *map(len, taps)], dtype=i64)
+    in_strips(blur_rows, len(source), source.size * len(taps) // _TAPS_PER_GREY_PIXEL)
 
 
 @lru_cache(64)
@@ -84,25 +73,18 @@ def _centre(values: Vector, taps: In[u16]) -> Vector:
 
 
 @kernel
-def _blur(source: In2[u16], width: int, taps: In[u16], line: Out[u16], target: Out2[u16]) -> None:
-    _blur_plane(source, width, taps, line, target)
-
-
-@kernel
-def _blur_onward(
-    levels: Out3[u16], width: int, taps: In[u16], starts: In[i64], line: Out[u16]
-) -> None:
-    for n in range(len(levels) - 1):
-        _blur_plane(levels[n], width, taps[starts[n] : starts[n + 1]], line, levels[n + 1])
-
-
-@inline
-def _blur_plane(
-    source: In2[u16], width: int, taps: In[u16], line: Out[u16], target: Out2[u16]
+def _blur(
+    source: In2[u16],
+    width: int,
+    taps: In[u16],
+    line: Out[u16],
+    target: Out2[u16],
+    first: int,
+    end: int,
 ) -> None:
     height, stride = source.shape
     margin = (len(line) - stride) // 2
-    for y in range(height):
+    for y in range(first, end):
         row, last = y * stride, (height - 1) * stride
         for x in range(0, stride, BLOCK):
             total = _centre(load(source, row + x, BLOCK), taps)

@@ -6,7 +6,11 @@ from numpy.typing import ArrayLike
 from eyespot._native import simd
 from eyespot._native.jit import In, In2, Out, f32, i32, inline, kernel, u8, u16
 from eyespot._native.simd import Vector, convert, gather_pairs
+from eyespot._native.threads import in_strips
 from eyespot.ops.resize import BLOCK, store_bytes
+
+_COST = 4
+"""Of a warped pixel, over that of one made grey."""
 
 
 @inline
@@ -32,25 +36,29 @@ def _warp(
     target: Out[u8],
     width: int,
     height: int,
+    first: int,
 ) -> None:
+    """Fill the target with the result's rows from `first` on, counted through planes and maps."""
     area, lanes = source_width * source_height, simd.iota(f32, BLOCK)
+    tile, y = divmod(first, height)
     at = 0
-    for start in range(0, len(source), area):
+    while at < len(target):
+        start, n = tile // len(maps) * area, tile % len(maps)
         plane = source[start : start + area]
-        for n in range(len(maps)):
-            for y in range(height):
-                left, top = maps[n, 1] * f32(y) + maps[n, 2], maps[n, 4] * f32(y) + maps[n, 5]
-                for x in range(0, width, BLOCK):
-                    column, across = _split((lanes + x) * maps[n, 0] + left, source_width)
-                    row, down = _split((lanes + x) * maps[n, 3] + top, source_height)
-                    index = row * source_width + column
-                    above = gather_pairs(plane, index)
-                    below = gather_pairs(plane, index + source_width)
-                    upper = _between(above & 255, above >> 8, across)
-                    lower = _between(below & 255, below >> 8, across)
-                    # A row's last block spills into the next row, which is written later.
-                    store_bytes(target, at + x, convert(_between(upper, lower, down), u8))
-                at += width
+        while y < height and at < len(target):
+            left, top = maps[n, 1] * f32(y) + maps[n, 2], maps[n, 4] * f32(y) + maps[n, 5]
+            for x in range(0, width, BLOCK):
+                column, across = _split((lanes + x) * maps[n, 0] + left, source_width)
+                row, down = _split((lanes + x) * maps[n, 3] + top, source_height)
+                index = row * source_width + column
+                above = gather_pairs(plane, index)
+                below = gather_pairs(plane, index + source_width)
+                upper = _between(above & 255, above >> 8, across)
+                lower = _between(below & 255, below >> 8, across)
+                # A row's last block spills into the next row, which is written later.
+                store_bytes(target, at + x, convert(_between(upper, lower, down), u8))
+            at, y = at + width, y + 1
+        tile, y = tile + 1, 0
 
 
 def warp(planes: np.ndarray, matrices: ArrayLike, width: int, height: int) -> np.ndarray:
@@ -64,10 +72,13 @@ def warp(planes: np.ndarray, matrices: ArrayLike, width: int, height: int) -> np
     if min(planes.shape[1:]) < 2:
         planes = np.pad(planes, ((0, 0), (0, 1), (0, 1)), "edge")
     out = np.empty((len(planes), len(maps), height, width), u8)
-    _, rows, columns = planes.shape
-    _warp(
-        planes.ravel(), columns, rows, maps.reshape(-1, 6).astype(f32), out.ravel(), width, height
-    )
+    given = planes.ravel(), planes.shape[2], planes.shape[1], maps.reshape(-1, 6).astype(f32)
+
+    def warp_rows(first: int, end: int) -> None:
+        _warp(*given, out.ravel()[first * width : end * width], width, height, first)
+
+    if out.size:
+        in_strips(warp_rows, out.size // width, _COST * out.size)
     return out
 
 

@@ -70,5 +70,8 @@ class Pyramid:
         """The picture's x and y for (N, ..., 2) columns and rows of the N given levels."""
         first, last = (int(levels.min()), int(levels.max())) if len(levels) else (0, 0)
         table = np.array([self.source.steps(self.scale(i)) for i in range(first, last + 1)])
-        steps = table[levels - first].reshape(-1, *[1] * (points.ndim - 2), 2)
-        return (points - self.pad) * steps
+        # Transposed, so that NumPy's inner loop runs over the N points and not over x and y.
+        axes = 2, *[1] * (points.ndim - 2), -1
+        pixels = np.subtract(points.T, np.reshape(self.pad, axes), order="C", dtype=float)
+        pixels *= table.T.take(levels - first, 1).reshape(axes)
+        return np.ascontiguousarray(pixels.T)

@@ -83,7 +83,7 @@ def candidates(
 ) -> Poses:
     """Settled poses of the templates that `plan_octaves` chose."""
     rough = [Poses(np.empty(0, int), np.empty((0, 4)), np.empty(0))]
-    rough += [_search_octave(octaves, octave, templates, leaves) for octave, leaves in plan]
+    rough += parallel_map(lambda task: _search_octave(octaves, templates, *task), plan)
     # A thumbnail has room for only a few different guesses.
     places = min(octaves.width * octaves.height // SMALLEST_SPAN**2 + 2, _PLACES)
     found = _promising(Poses(*map(np.concatenate, zip(*rough, strict=True))), places)
@@ -130,7 +130,7 @@ def maps_of(grey: np.ndarray, templates: Templates) -> list[Maps]:
 
 
 def _search_octave(
-    octaves: Octaves, octave: int, templates: Templates, leaves: np.ndarray
+    octaves: Octaves, templates: Templates, octave: int, leaves: np.ndarray
 ) -> Poses:
     if octaves.width * octaves.height > MOST_PIXELS * 4.0**octave:
         needed = math.sqrt(octaves.width * octaves.height / MOST_PIXELS)

@@ -21,7 +21,7 @@ QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 """The network's outputs: the log odds of a good box, and the errors of its edges."""
 OFFSET_UNITS = 5.0
 _PIXELS_A_BOX = 3000
-"""About how many pixels could be scanned in the time that refining a box takes."""
+"""About how many pixels could be made grey in the time that refining a box takes."""
 _MOVES, _LONGEST_MOVE = 2, 0.4
 _SAME_CANDIDATE, _CLUSTER_SIZE = 0.6, 12
 
@@ -84,11 +84,13 @@ class BoxRefiner(Refiner, kind="second-look"):
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
         chosen = top_distinct_candidates(pyramid, found, self.max_weak_candidates)
         boxes, scores = found.xyxy[chosen].astype(float), found.confidence[chosen]
+        # All at once, or each thread would make the maps that they need.
+        first_rows = self.grid.describe(pyramid.source, boxes)
 
         def refine_some(start: int, end: int) -> None:
             some = slice(start, end)
-            for _ in range(_MOVES):
-                rows = self.grid.describe(pyramid.source, boxes[some])
+            for move in range(_MOVES):
+                rows = self.grid.describe(pyramid.source, boxes[some]) if move else first_rows[some]
                 outputs = self.network.run(rows)
                 boxes[some] = fitted(boxes[some], outputs, pyramid)
             scores[some] = self.weights[2] * self.trees.score(rows) + self.weights[0] * scores[some]

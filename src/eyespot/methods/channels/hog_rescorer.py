@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot._native.threads import in_strips
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.features.hog import Hog
@@ -44,12 +43,6 @@ class HogRescorer(Refiner, kind="second-opinion"):
         found = found[top_candidates(pyramid, found.confidence, self.floor, self.weak)]
         window, weights = self.scorer.window, self.scorer.weights.ravel()
         regions = window.regions(found.xyxy, by_height=True)
-        scores = np.empty(len(regions), np.float32)
-
-        def score_some(start: int, end: int) -> None:
-            rows = describe(self.features, window, pyramid.source.octaves, regions[start:end])
-            scores[start:end] = np.einsum("nv,v", rows, weights) + self.scorer.bias
-
-        pixels = window.rows * window.columns * self.features.cell**2
-        in_strips(score_some, len(regions), len(regions) * pixels)
+        rows = describe(self.features, window, pyramid.source.octaves, regions)
+        scores = np.einsum("nv,v", rows, weights) + self.scorer.bias
         return found.replace(confidence=found.confidence + self.gain * (scores - self.neutral))

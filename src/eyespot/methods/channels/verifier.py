@@ -7,6 +7,7 @@ import numpy as np
 from eyespot._native import simd
 from eyespot._native.jit import Out2, f32, i32, kernel, u8
 from eyespot._native.simd import convert, load, store
+from eyespot._native.threads import in_strips
 from eyespot.detections import Detections
 from eyespot.features.base import Features, ImageFeatures
 from eyespot.learn.network import Network
@@ -18,6 +19,8 @@ from eyespot.scanning.refine import Refiner
 from eyespot.storage import Stored, require, stored_as
 
 _RUN = 16
+_PIXELS_A_BOX = 20_000
+"""About how many pixels could be made grey in the time that verifying a box takes."""
 
 
 @kernel
@@ -101,7 +104,11 @@ class Verifier(Refiner, kind="verifier"):
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
         found = found[top_distinct_candidates(pyramid, found, self.max_weak_candidates)]
         boxes = found.xyxy.astype(float)
-        outputs = self.network.run(self.crop.describe(pyramid.source, boxes))
+
+        def verify_some(start: int, end: int) -> np.ndarray:
+            return self.network.run(self.crop.describe(pyramid.source, boxes[start:end]))
+
+        outputs = np.concatenate(in_strips(verify_some, len(boxes), len(boxes) * _PIXELS_A_BOX))
         scores = self.weights[0] * found.confidence + self.weights[1] * outputs[:, QUALITY]
         return found.replace(
             xyxy=fitted(boxes, outputs * self.offset_gain, pyramid), confidence=scores

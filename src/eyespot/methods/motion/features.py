@@ -1,9 +1,11 @@
 """The channels of a frame, and as many again of its motion since the frame before."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from eyespot._native.threads import together
 from eyespot.features.base import Stack
 from eyespot.features.channels import Channels, ChannelSource
 from eyespot.methods.motion.motion_map import CHANNELS, motion_map
@@ -50,8 +52,7 @@ class MotionSource(_Differences):
         self.looks = Channels(features.colour).source(planes[: len(planes) // 2])
 
     def prepare(self, scales: list[float]) -> None:
-        self.looks.prepare(scales)
-        super().prepare(scales)
+        together(partial(super().prepare, scales), partial(self.looks.prepare, scales))
 
     def fill(self, stack: Stack, steps: list[float], pad: tuple[int, int]) -> None:
         self.looks.fill(stack, steps, pad)

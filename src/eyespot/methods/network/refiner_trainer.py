@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from eyespot._native.jit import f32
+from eyespot._native.threads import parallel_map
 from eyespot.convnet.floats import LINEAR, FloatLayer
 from eyespot.learn.network import Network
 from eyespot.methods.network import outlines
@@ -36,6 +37,8 @@ _QUALITY = 0.3, 0.85
 """The overlaps between which a box's target score rises from 0 to 1."""
 _WHOLE = 0.5
 """An outline is learned only if its bounds overlap the visible box by this much."""
+_PIECE = 56
+"""The first layer is most of the work, so threads share it, this many boxes at a time."""
 
 
 class RefinerTrainer:
@@ -86,17 +89,27 @@ class RefinerTrainer:
         spread = self.rng.uniform(*_JITTER, (len(boxes), 1))
         return views, offset_by(boxes, self.rng.normal(size=boxes.shape).clip(-2, 2) * spread)
 
-    def _forward(self, views: np.ndarray, boxes: np.ndarray, dropout: float) -> list[np.ndarray]:
-        """Each layer's input, and then the outputs."""
-        cells = describe_boxes(self.views.maps, self.views.strides, views, boxes)
-        rows = np.arange(len(cells) * GRID**2)
-        flat = cells.reshape(len(rows), -1)
-        values = [self._standard.read(flat, rows, rows // GRID**2, dropout, self.rng)[:-1]]
+    def _forward(
+        self, views: np.ndarray, boxes: np.ndarray, dropout: float
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The first layer's input in pieces, and each layer's outputs."""
+        gains = self._standard.gains(len(boxes), dropout, self.rng)
+
+        def first_layer(some: slice) -> tuple[np.ndarray, np.ndarray]:
+            cells = describe_boxes(self.views.maps, self.views.strides, views[some], boxes[some])
+            rows = np.arange(len(cells) * GRID**2)
+            flat = cells.reshape(len(rows), -1)
+            given = self._standard.read(flat, rows, rows // GRID**2, gains[some])[:-1]
+            return given, given @ self._weights[0].T
+
+        pieces = [slice(n, n + _PIECE) for n in range(0, len(boxes), _PIECE)]
+        inputs, sums = zip(*parallel_map(first_layer, pieces), strict=True)
+        values = list[np.ndarray]()
         for weights, layer in zip(self._weights, self.layers, strict=True):
-            own = values[-1].reshape(-1, weights.shape[1]) @ weights.T
+            own = values[-1].reshape(len(boxes), -1) @ weights.T if values else np.concatenate(sums)
             own += layer.bias
             values.append(own if layer.limits == LINEAR else np.maximum(own, 0, out=own))
-        return values
+        return list(inputs), values
 
     def _slopes(self, views: np.ndarray, boxes: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         labels, real = self._boxes[views], self._real[views]
@@ -125,20 +138,21 @@ class RefinerTrainer:
 
     def step(self, proposals: np.ndarray, rate: float, decay: float) -> None:
         views, boxes = self._sample(proposals)
-        values = self._forward(views, boxes, _DROPOUT)
+        inputs, values = self._forward(views, boxes, _DROPOUT)
         own, found = self._slopes(views, boxes, values[-1]), list[np.ndarray]()
-        for number, weights in reversed(list(enumerate(self._weights))):
-            given = values[number]
-            found[:0] = own.T @ given.reshape(len(own), -1), np.ones(len(own), f32) @ own
-            if number:
-                own = (own @ weights).reshape(given.shape)
-                own *= given > 0
+        for weights, given in zip(self._weights[:0:-1], values[-2::-1], strict=True):
+            found[:0] = own.T @ given.reshape(len(own), -1), own.sum(0)
+            own = (own @ weights).reshape(given.shape)
+            own *= given > 0
+        rows = _PIECE * GRID**2
+        shares = parallel_map(lambda n: own[n * rows :][:rows].T @ inputs[n], range(len(inputs)))
+        found[:0] = np.add.reduce(shares), np.ones(len(own), f32) @ own
         self.optimiser.step(found, rate, decay)
 
     def rounded(self, proposals: np.ndarray) -> RoiRefiner:
         """The refiner in bytes."""
-        values = self._forward(*self._sample(proposals), 0)
-        peaks = [1.2 * np.maximum(own.max(0), 0.2 * own.max()) for own in values[1:-1]]
+        _, values = self._forward(*self._sample(proposals), 0)
+        peaks = [1.2 * np.maximum(own.max(0), 0.2 * own.max()) for own in values[:-1]]
         layers = [(own.weights, own.bias, 1) for own in self.layers]
         layers[0] = layers[0][0] / self._standard.deviation, layers[0][1], 1
         centre = np.tile(self._standard.mean, (GRID, GRID, 1))

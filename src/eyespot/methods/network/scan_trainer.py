@@ -89,7 +89,8 @@ class DenseScanTrainer:
             maps, standard = self.views.maps[number], self.views.standards[number]
             view, cell = np.divmod(cells, maps.shape[1] ** 2)
             rows = views[view] * maps.shape[1] ** 2 + cell
-            return standard.read(maps.reshape(-1, maps.shape[3]), rows, view, dropout, self.rng)
+            gains = standard.gains(view.max(initial=0) + 1, dropout, self.rng)
+            return standard.read(maps.reshape(-1, maps.shape[3]), rows, view, gains)
 
         levels = (np.flatnonzero(chosen[:, self.cells[:, 2] == stride]) for stride in STRIDES)
         outputs = self._network.forward(read, dict(zip(self._outputs, levels, strict=True)))

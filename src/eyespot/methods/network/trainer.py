@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from eyespot._native.threads import parallel_map, serial_libraries
+from eyespot._native.threads import serial_libraries, together
 from eyespot.errors import TrainingError
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.methods.network.refiner_trainer import RefinerTrainer
@@ -169,7 +169,7 @@ class NetworkTrainer:
             for rate in refiner_rates:
                 self.refiner.step(self.scan.proposals, rate, self.schedule.decay)
 
-        parallel_map(lambda learn: learn(), (learn_scan, learn_refiner))
+        together(learn_refiner, learn_scan)
 
     def learn(self, data: TrainingSet, phase: Phase) -> None:
         rounds, done = self._plan_rounds(phase), 0

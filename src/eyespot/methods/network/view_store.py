@@ -39,23 +39,17 @@ class Standard(NamedTuple):
     mean: np.ndarray
     deviation: np.ndarray
 
-    def read(
-        self,
-        cells: np.ndarray,
-        rows: np.ndarray,
-        groups: np.ndarray,
-        dropout: float,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        """Some rows of the cells in standard units, and a row of zeros after them.
+    def gains(self, groups: int, dropout: float, rng: np.random.Generator) -> np.ndarray:
+        """For `read`. Dropout takes the same channels from all rows of a group."""
+        kept = rng.random((groups, len(self.mean)), f32) >= dropout
+        return np.asarray(kept / (self.deviation * f32(1 - dropout)))
 
-        Dropout takes the same channels from all rows of a group.
-        """
-        kept = rng.random((groups.max(initial=0) + 1, len(self.mean)), f32) >= dropout
+    def read(
+        self, cells: np.ndarray, rows: np.ndarray, groups: np.ndarray, gains: np.ndarray
+    ) -> np.ndarray:
+        """Some rows of the cells in standard units, and a row of zeros after them."""
         values = np.empty((len(rows) + 1, len(self.mean)), f32)
-        _standardise(
-            cells, rows, groups, self.mean, kept / (self.deviation * f32(1 - dropout)), values
-        )
+        _standardise(cells, rows, groups, self.mean, gains, values)
         values[-1] = 0
         return values
 

@@ -1,7 +1,6 @@
 """The search for poses: a glance at every third level, then a close search around what it saw."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -65,20 +64,21 @@ def search(
     last_of_the_best = hits.score[top_k(hits.score, _BEST_FEW)[-1]]
     hopeful, strong = hits.score >= near, hits.score >= min(far, last_of_the_best)
 
-    def search_closely(level: int) -> list[Detections]:
+    def search_closely(level: int) -> Detections:
         apart = abs(hits.level - level)
         wanted = (strong & (apart < _GLANCE_STEP)) | (hopeful & (apart <= 1))
         step = np.tile(pyramid.source.steps(pyramid.scale(level)), 2)
         boxes = (seen.xyxy[wanted] / step).astype(i64) + PADDING + _MARGIN
         unused = trees[1:] if level in glanced else trees
-        return [
+        found = [
             tree.locate(pyramid, own)
             for region in united(boxes, thrifty=effort.thrifty)
             for tree in unused
             if (own := tree.scan(pyramid, level, region, reported))
         ]
+        return Detections.concatenate(found)
 
-    return Detections.concatenate([seen, *chain(*parallel_map(search_closely, levels))])
+    return Detections.concatenate([seen, *parallel_map(search_closely, levels)])
 
 
 def united(boxes: np.ndarray, *, thrifty: bool) -> np.ndarray:
