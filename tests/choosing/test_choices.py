@@ -35,7 +35,7 @@ def race(monkeypatch):
                 ap50=scores[0], ap=scores[1], held=held, finish=lambda **_: model
             )
 
-        monkeypatch.setattr(method, "find_weights", lambda: None)
+        monkeypatch.setattr(method, "weights_or_warning", lambda _: "weights")
         monkeypatch.setattr(method, "probe", lambda *_: trial("probe", probe))
         monkeypatch.setattr(method.channels, "try_out", lambda *_: trial("channels", channels))
         monkeypatch.setattr(method.network, "prepare", lambda *_: SimpleNamespace(fit=None))

@@ -5,12 +5,10 @@ it suits. Only then is a whole one tried, and then the network needs less effort
 """
 
 import logging
-import warnings
 from dataclasses import replace
 
 from eyespot.detector import Detector
-from eyespot.errors import EyespotWarning, ModelError
-from eyespot.features.backbone import find_weights
+from eyespot.features.backbone import weights_or_warning
 from eyespot.features.channels import Channels
 from eyespot.methods.channels import train as channels
 from eyespot.methods.network import train as network
@@ -30,6 +28,10 @@ _FLAWLESS, _ENOUGH_OBJECTS = (0.99, 0.8), 20
 _LEVEL = 0.01
 _FEWEST_OBJECTS = 6
 """Fewer held-back objects cannot tell two methods apart."""
+_WITHOUT_WEIGHTS = (
+    "Trained 'channels' without trying 'network', which is far more accurate on objects that bend "
+    "or vary, such as animals."
+)
 
 log = logging.getLogger("eyespot")
 
@@ -48,14 +50,8 @@ def probe(data: TrainingSet, settings: channels.Settings) -> Trial:
 
 
 def train_best(request: TrainRequest, fast: channels.Settings, rich: network.Settings) -> Detector:
-    try:
-        weights = find_weights()
-    except ModelError as error:
-        note = (
-            "Trained 'channels' without trying 'network', which is far more accurate on objects "
-            f"that bend or vary, such as animals. {error}"
-        )
-        warnings.warn(note, EyespotWarning, stacklevel=4)
+    if not (weights := weights_or_warning(_WITHOUT_WEIGHTS)):
+        note = f"{_WITHOUT_WEIGHTS} `eyespot models fetch backbone` gets its weights."
         return channels.train(request, fast).with_note(note)
     data = request.training_set(detail=network.DETAIL, least_size=network.LEAST_PICTURE)
     if len(validation_split(data)[1].objects) < _FEWEST_OBJECTS:

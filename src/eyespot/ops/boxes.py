@@ -62,6 +62,8 @@ def offsets_to(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (targets - boxes) / np.tile(sides(boxes), 2)
 
 
-def offset_by(boxes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The inverse of `offsets_to`."""
-    return boxes + offsets * np.tile(sides(boxes), 2)
+def offset_by(boxes: np.ndarray, offsets: np.ndarray, longest: float = np.inf) -> np.ndarray:
+    """The inverse of `offsets_to`. No edge moves by more than the `longest` offset."""
+    extent = sides(boxes)
+    limited = np.minimum(np.maximum(offsets, -longest), longest)
+    return boxes + limited * np.concatenate([extent, extent], -1)

@@ -13,7 +13,7 @@ from eyespot.detector import SearchOptions
 from eyespot.features.fhog import STEPS, TEXTURE
 from eyespot.ops.boxes import around, centres, iou, sides
 from eyespot.output.drawing import annotate
-from eyespot.output.plots import draw_strokes, label
+from eyespot.output.plots import draw_strokes, heading, label
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Hits
 from eyespot.scanning.window_detector import WindowDetector
@@ -149,10 +149,10 @@ class ScoreMap(NamedTuple):
 
 
 def draw_row(
-    place: SubFigure, heading: str, image: np.ndarray, maps: Sequence[tuple[str, ScoreMap]]
+    place: SubFigure, text: str, image: np.ndarray, maps: Sequence[tuple[str, ScoreMap]]
 ) -> Axes:
     """A titled map for each part, in the columns of `draw_sum`; the first column is returned."""
-    place.suptitle(heading, size=12, weight="bold")
+    heading(place, text)
     first, *panels, last = place.subplots(1, len(maps) + 2)
     for part, (axes, (title, own)) in enumerate(zip(panels, maps, strict=True)):
         own.draw(axes, image, title, colour(part))
@@ -170,8 +170,7 @@ def draw_sum(
     transform: str = "distance transform",
 ) -> None:
     """The root's response, plus each part's distance transform, is the score; all on its grid."""
-    heading = f"A {transform} lets each part stray at a cost, and moves its map to the root"
-    place.suptitle(heading, size=12, weight="bold")
+    heading(place, f"A {transform} lets each part stray at a cost, and moves its map to the root")
     first, *panels, last = place.subplots(1, len(transformed) + 2)
     root.draw(first, image, "root's response")
     for part, (axes, scores) in enumerate(zip(panels, transformed, strict=True)):

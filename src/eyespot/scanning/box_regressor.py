@@ -7,9 +7,9 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.features.hog import Hog
 from eyespot.ops.boxes import around, centres, offset_by, sides
-from eyespot.scanning.hog_crops import describe, top_candidates
+from eyespot.scanning.hog_crops import describe
 from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.refine import Refiner
+from eyespot.scanning.refine import Refiner, top_candidates
 from eyespot.scanning.scorer import Window
 from eyespot.storage import require, require_array
 
@@ -42,10 +42,10 @@ class BoxRegressor(Refiner, kind="box-fit"):
         own = np.flatnonzero(found.class_id == self.class_id)
         if not len(own):
             return found
-        own = own[top_candidates(pyramid, found.confidence[own], 0, _WEAK)]
+        own = own[top_candidates(found.confidence[own], pyramid.allowance(_WEAK))]
         boxes = found.xyxy.astype(float)
         regions = box_regions(self.window, boxes[own])
         rows = describe(self.features, self.window, pyramid.source.octaves, regions)
         offsets = np.einsum("nv,ev->ne", rows, self.weights[:, :-1]) + self.weights[:, -1]
-        boxes[own] = offset_by(boxes[own], offsets.clip(-_LONGEST_MOVE, _LONGEST_MOVE))
+        boxes[own] = offset_by(boxes[own], offsets, _LONGEST_MOVE)
         return found.replace(xyxy=boxes)

@@ -8,18 +8,10 @@ from eyespot._native.threads import in_strips
 from eyespot.features.base import ImageFeatures
 from eyespot.features.hog import Hog
 from eyespot.ops.octaves import Octaves
-from eyespot.ops.suppress import top_k
-from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Window
 
 _COST = 12
 """Of a pixel that is cut out and described, over that of one made grey."""
-
-
-def top_candidates(pyramid: Pyramid, scores: np.ndarray, floor: float, weak: int) -> np.ndarray:
-    """The rows above the floor, and the best `weak` others per 640x480 pixels; at least one."""
-    count = int(np.count_nonzero(scores > floor)) + pyramid.allowance(weak)
-    return top_k(scores, max(count, 1))
 
 
 def describe(hog: Hog, window: Window, octaves: Octaves, regions: np.ndarray) -> np.ndarray:

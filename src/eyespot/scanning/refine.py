@@ -6,9 +6,28 @@ import numpy as np
 
 from eyespot.detections import Detections
 from eyespot.features.base import Features
-from eyespot.ops.suppress import box_voting, nms_assign, suppress_turned
+from eyespot.ops.suppress import box_voting, nms_assign, suppress_turned, top_k
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.storage import Stored, require
+
+_SAME_CANDIDATE = 0.6
+"""The IoU above which two of a scan's boxes are one candidate."""
+_CLUSTER_SIZE = 12
+"""About how many of a scan's boxes a candidate has."""
+
+
+def top_candidates(scores: np.ndarray, weak: int, floor: float = 0) -> np.ndarray:
+    """The rows that score above the floor, and the best `weak` of the others; at least one."""
+    return top_k(scores, max(int(np.count_nonzero(scores > floor)) + weak, 1))
+
+
+def top_distinct_candidates(found: Detections, weak: int) -> np.ndarray:
+    """Likewise, of the best box in each cluster."""
+    rows = top_candidates(found.confidence, _CLUSTER_SIZE * weak)
+    if len(rows) > 1:
+        keepers = nms_assign(found.xyxy[rows], overlap=_SAME_CANDIDATE)[0]
+        rows = rows[keepers == np.arange(len(rows))]
+    return rows[: np.count_nonzero(found.confidence[rows] > 0) + weak]
 
 
 class Refiner(Stored):

@@ -9,10 +9,10 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.errors import TrainingError
 from eyespot.features.base import Features
-from eyespot.ops.boxes import centres
+from eyespot.ops.boxes import around, centres, sides
 from eyespot.ops.octaves import Octaves
 from eyespot.ops.photometric import add_grain, retouch, tone_curves
-from eyespot.ops.warp import placing
+from eyespot.ops.warp import placing, warp
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.sizes import SizeRange
 from eyespot.training.training_set import TrainingImage, TrainingSet
@@ -43,7 +43,7 @@ class Changes(NamedTuple):
 
     def cut(
         self,
-        octaves: Octaves,
+        sample: Callable[[np.ndarray, int, int], np.ndarray],
         middles: np.ndarray,
         steps: np.ndarray,
         size: tuple[int, int],
@@ -51,15 +51,25 @@ class Changes(NamedTuple):
     ) -> np.ndarray:
         """(planes, N, height, width) tiles; `steps` are pixels of the picture per pixel of tile.
 
-        The middles land on the tiles' centres, or `offsets` pixels from them.
+        `sample` warps the picture. The middles land on the tiles' centres, or `offsets` pixels
+        from them.
         """
         matrices = placing(middles, steps * self.zoom, self.degrees, *size)
         if offsets is not None:
             matrices[:, :, 2] -= (matrices[:, :, :2] * offsets[:, None]).sum(2)
-        tiles = octaves.warp(matrices, *size)
+        tiles = sample(matrices, *size)
         if self.lights is None:
             return tiles
         return self.lights.apply(tiles.reshape(len(tiles), -1, size[0])).reshape(tiles.shape)
+
+    def whole(self, planes: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A picture and its boxes under the one change here. The boxes move, but do not turn."""
+        height, width = planes.shape[1:]
+        steps = abs(self.zoom[0])
+        size = np.ceil((width, height) / steps).astype(int).tolist()
+        (matrix,) = placing((width / 2, height / 2), self.zoom, self.degrees, *size)
+        middles = np.linalg.solve(matrix[:, :2], (centres(boxes) - matrix[:, 2]).T).T
+        return warp(planes, matrix, *size)[:, 0], around(middles, sides(boxes) / steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +192,7 @@ def augmented_windows(
             steps = window.steps(own, by_height=by_height)
             middles = centres(own) + changes.shift * steps
             found.append(
-                features.describe(changes.cut(octaves, middles, steps / features.cell, size))
+                features.describe(changes.cut(octaves.warp, middles, steps / features.cell, size))
             )
         return found
 

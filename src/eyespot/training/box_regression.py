@@ -11,6 +11,7 @@ from eyespot.scanning.box_regressor import BoxRegressor, box_regions
 from eyespot.scanning.hog_crops import describe
 from eyespot.scanning.scorer import Window
 from eyespot.training.augment import copies_of
+from eyespot.training.near_misses import Misses
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 UPRIGHT = 0.5
@@ -22,10 +23,7 @@ _EXAMPLES = 1500
 _FEWEST_OBJECTS = 5
 _CROP = 0.8
 """An object that fills this share of its picture has no surroundings."""
-_SHIFT = 0.07
-"""The deviation of a scan's boxes from their objects' centres, over the sides."""
-_SCALE = 0.11
-"""Likewise, of their log size."""
+_MISSES = Misses(shift=0.07, scale=0.11)
 _RIDGE = 8.0
 """The penalty, over the features' total variance."""
 
@@ -66,10 +64,8 @@ def fit_boxes(
         truth = objects[copies_of(len(objects), copies, rng)[0]]
         if not len(truth):
             return []
-        draws = rng.normal(size=(len(truth), 3))
-        steps = scanned.steps(truth, by_height=aspect < UPRIGHT) * np.exp(_SCALE * draws[:, 2:])
-        extents = steps * (scanned.width, scanned.height)
-        boxes = around(centres(truth) + _SHIFT * draws[:, :2] * extents, extents)
+        steps = scanned.steps(truth, by_height=aspect < UPRIGHT)
+        boxes = _MISSES.around(around(centres(truth), steps * (scanned.width, scanned.height)), rng)
         mirrored = mirror & (rng.random(len(truth)) < 0.5)
         for each in (boxes, truth):  # With left and right swapped, a box is read backwards.
             each[mirrored] = each[mirrored][:, [2, 1, 0, 3]]

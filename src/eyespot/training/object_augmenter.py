@@ -84,7 +84,7 @@ class ObjectAugmenter:
             (np.ceil(extents.max(0) * _SURROUNDINGS / CELL + 2) * CELL).astype(int).tolist()
         )
         offsets = rng.uniform(-1, 1, (len(boxes), 2))
-        tiles = changes.cut(octaves, centres(boxes), steps, (width, height), offsets)
+        tiles = changes.cut(octaves.warp, centres(boxes), steps, (width, height), offsets)
         middles = np.column_stack(
             [np.full(len(boxes), 0.5 * width), (np.arange(len(boxes)) + 0.5) * height]
         )

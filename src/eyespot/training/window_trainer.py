@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
@@ -18,13 +18,13 @@ from eyespot.scanning.scorer import Scorer, Window
 from eyespot.scanning.sizes import SizeRange
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.augment import Augmentation, augmented_windows
-from eyespot.training.box_regression import UPRIGHT, fit_boxes, surrounded
+from eyespot.training.box_regression import UPRIGHT, fit_boxes
 from eyespot.training.holdout import train_calibrated
 from eyespot.training.mining import are_negative, bootstrap, random_negatives
 from eyespot.training.settings import SizeSettings, WindowCount
 from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingImage, TrainingSet
-from eyespot.training.windows import choose_suppression
+from eyespot.training.windows import choose_suppression, class_shapes
 
 Learn = Callable[[int, np.ndarray, np.ndarray, bool], Scorer]
 """A class's scorer, from its number, positives and negatives; the flag marks a last round."""
@@ -39,7 +39,6 @@ _UPSCALE_PENALTY = 1.5
 """In margins of the SVM; see `LinearScorer`. Tuned on held-out training pictures of INRIA."""
 USUAL_COST = 0.01
 """Dalal and Triggs's C."""
-SMALL_PERCENTILE = 10
 
 
 @dataclass(frozen=True)
@@ -59,38 +58,6 @@ class WindowSettings(SizeSettings):
     rounds: Annotated[int, Range(0)] = 3
     mirror: bool | None = None
     fit_boxes: bool = True
-
-
-class Shape(NamedTuple):
-    """What a class's objects are like.
-
-    Attributes:
-        aspect: the median width over height.
-        small: the size that a tenth of them are under.
-        cropped: most come as tight crops.
-    """
-
-    aspect: float
-    small: float
-    cropped: bool = False
-
-    def window(self, size: float, margin: float = 1) -> Window:
-        """For objects of `size` cells. Of crops it keeps inside, or it would learn their edges."""
-        if self.cropped:
-            bare = Window.fitting(self.aspect, size, 0)
-            margin = -0.5 if min(bare.width, bare.height) >= 2 else 0
-        return Window.fitting(self.aspect, size, margin)
-
-
-def class_shapes(data: TrainingSet) -> list[Shape]:
-    def shape(n: int) -> Shape:
-        own = data.objects[data.objects.class_id == n]
-        aspect = np.median(np.divide(*sides(own.xyxy).T)).clip(1 / 12, 12)
-        whole = sum(len(surrounded(picture, n)) for picture in data)
-        small = np.percentile(own.size, SMALL_PERCENTILE)
-        return Shape(float(aspect), float(small), 2 * whole < len(own))
-
-    return list(map(shape, range(len(data.class_names))))
 
 
 def _suppression(data: TrainingSet) -> Suppression:

@@ -1,6 +1,7 @@
 """What the labels say of the windows to scan with, and of how closely objects stand."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -8,14 +9,62 @@ from eyespot.ops.boxes import areas, paired_intersections, paired_iou, sides
 from eyespot.ops.overlaps import overlapping_pairs, row_maxima
 from eyespot.scanning.refine import Suppression
 from eyespot.scanning.scorer import Window
+from eyespot.training.box_regression import surrounded
 from eyespot.training.training_set import TrainingSet
 
 _SPREAD = 1.0
 """The range of log aspects that one window covers."""
 _MOST_WINDOWS = 3
 _SHARED = 0.15
-_LONGEST = math.log(12)
+_LONGEST = 12
+"""The most that one side of a window is of the other."""
 _THINNEST_CELLS = 4
+SMALL_PERCENTILE = 10
+
+
+class Shape(NamedTuple):
+    """What some objects are like. A method gives it the range of sizes that suit its windows.
+
+    Attributes:
+        aspect: the median width over height.
+        small: the size that a tenth of them are under.
+        cropped: most come as tight crops.
+    """
+
+    aspect: float
+    small: float
+    cropped: bool = False
+
+    @classmethod
+    def of(cls, boxes: np.ndarray, percentile: float = SMALL_PERCENTILE) -> Self:
+        aspect = np.median(np.divide(*sides(boxes).T))
+        return cls(float(aspect), float(np.percentile(np.sqrt(areas(boxes)), percentile)))
+
+    def cells(self, pixels: float, limits: tuple[float, float]) -> float:
+        """The small objects' size in cells of so many pixels, within the limits."""
+        return float(np.clip(self.small / pixels, *limits))
+
+    def whole_sides(self, size: float, limits: tuple[int, int]) -> tuple[int, int]:
+        """The rounded width and height of an object of that size, each within the limits."""
+        width, height = np.rint(size * self.aspect ** np.array([0.5, -0.5])).clip(*limits)
+        return int(width), int(height)
+
+    def window(self, size: float, margin: float = 1) -> Window:
+        """For objects of `size` cells. Of crops it keeps inside, or it would learn their edges."""
+        if self.cropped:
+            bare = Window.fitting(self.aspect, size, 0)
+            margin = -0.5 if min(bare.width, bare.height) >= 2 else 0
+        return Window.fitting(self.aspect, size, margin)
+
+
+def class_shapes(data: TrainingSet) -> list[Shape]:
+    def shape(n: int) -> Shape:
+        boxes = data.objects.xyxy[data.objects.class_id == n]
+        aspect, small, _ = Shape.of(boxes)
+        whole = sum(len(surrounded(picture, n)) for picture in data)
+        return Shape(min(max(aspect, 1 / _LONGEST), _LONGEST), small, 2 * whole < len(boxes))
+
+    return list(map(shape, range(len(data.class_names))))
 
 
 def log_aspects(boxes: np.ndarray) -> np.ndarray:
@@ -25,7 +74,7 @@ def log_aspects(boxes: np.ndarray) -> np.ndarray:
 def choose_windows(data: TrainingSet, size: float, *, turning: bool = False) -> list[Window]:
     """Windows of evenly spaced shapes, which cover nearly all objects of every class."""
     objects = data.objects
-    aspects = log_aspects(objects.xyxy).clip(-_LONGEST, _LONGEST)
+    aspects = log_aspects(objects.xyxy).clip(-math.log(_LONGEST), math.log(_LONGEST))
     own = (aspects[objects.class_id == number] for number in set(objects.class_id.tolist()))
     ends = np.array([np.percentile(each, [5, 95]) for each in own])
     low, high = ends.min(), ends.max()

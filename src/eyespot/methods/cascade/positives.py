@@ -1,12 +1,13 @@
 """The windows that a cascade must accept: each object in many poses and lights."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from eyespot.methods.cascade.scorer import GreyLevels
 from eyespot.ops.boxes import centres
-from eyespot.ops.warp import placing, warp
+from eyespot.ops.warp import warp
 from eyespot.scanning.scorer import Window
 from eyespot.training.augment import Augmentation, copies_of
 from eyespot.training.box_regression import UPRIGHT
@@ -38,10 +39,7 @@ class Positives:
             changes = self.augmentation.draw(copy + rng.integers(2, 4), rng)
             steps = window.steps(boxes[rows], by_height=window.width < UPRIGHT * window.height)
             middles = centres(boxes[rows]) + changes.shift * steps
-            matrices = placing(middles, steps * changes.zoom, changes.degrees, *size)
-            tiles = warp(picture.planes(GreyLevels()), matrices, *size)
-            lit = changes.lights.apply(tiles.reshape(1, -1, size[0])) if changes.lights else tiles
-            return lit.reshape(tiles.shape[1:])
+            return changes.cut(partial(warp, picture.planes(GreyLevels())), middles, steps, size)[0]
 
         data = data.where(lambda picture: len(self._boxes(picture)))
         each = count / sum(len(self._boxes(picture)) for picture in data)

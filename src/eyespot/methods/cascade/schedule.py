@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from eyespot.methods.cascade.settings import Settings
+from eyespot.ops.boxes import sides
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.sizes import SizeRange
+from eyespot.training.windows import Shape
 
 # Unless they say otherwise, these were chosen on held-back parts of the training splits of the
 # user tasks and of INRIA.
@@ -18,6 +20,8 @@ _SMALLEST_SIZE = 14
 _USUAL_SIZE = 24
 """That of the paper's faces."""
 _LARGEST_SIZE = 36
+_KEPT_SIZES = 6, 40
+_SIDES = 6, 96
 _ROOM = 0.75
 """A window grows past the usual size only while it is this share of the small objects."""
 _MARGIN = 1 / 6
@@ -69,21 +73,19 @@ class Schedule:
         return left
 
 
-def choose_window(sides: np.ndarray, settings: Settings, *, surrounded: bool) -> Window:
-    """For objects of these (N, 2) widths and heights, in their usual shape.
+def choose_window(boxes: np.ndarray, settings: Settings, *, surrounded: bool) -> Window:
+    """For these objects, in their usual shape. Small ones that are all alike keep their size.
 
     Only objects that are `surrounded` by their pictures can teach a margin.
     """
     if settings.window:
         rim, (columns, rows) = 2 * (settings.margin or 0), settings.window
         return Window(rows, columns, columns - rim, rows - rim)
-    if not np.ptp(sides, axis=0).any() and 36 <= sides[0].prod() <= 1600:
-        extent = sides[0]
-    else:
-        small = np.quantile(np.sqrt(sides.prod(1)), 0.1)
-        size = np.clip(max(min(small, _USUAL_SIZE), _ROOM * small), _SMALLEST_SIZE, _LARGEST_SIZE)
-        extent = size * np.median(sides[:, 0] / sides[:, 1]) ** np.array([0.5, -0.5])
-    width, height = np.rint(extent).clip(6, 96).astype(int).tolist()
+    shape = Shape.of(boxes)
+    size = shape.small
+    if np.ptp(sides(boxes), axis=0).any() or not _KEPT_SIZES[0] <= size <= _KEPT_SIZES[1]:
+        size = min(max(min(size, _USUAL_SIZE), _ROOM * size, _SMALLEST_SIZE), _LARGEST_SIZE)
+    width, height = shape.whole_sides(size, _SIDES)
     margin = settings.margin
     if margin is None:
         margin = round(_MARGIN * math.sqrt(width * height)) if surrounded else 0

@@ -13,7 +13,6 @@ from eyespot.methods.cascade.positives import Positives
 from eyespot.methods.cascade.schedule import Schedule, choose_sizes, choose_window
 from eyespot.methods.cascade.settings import Settings
 from eyespot.methods.cascade.stage_training import Search
-from eyespot.ops.boxes import sides
 from eyespot.scanning.refine import Suppression
 from eyespot.training.augment import Augmentation
 from eyespot.training.holdout import train_calibrated, untested_record
@@ -56,7 +55,7 @@ class CascadeTrainer:
         self._trainings, self._sizes = [], []
         for class_id, mirror in enumerate(_mirrorable(data, settings)):
             objects = data.objects[data.objects.class_id == class_id]
-            window = choose_window(sides(objects.xyxy), settings, surrounded=surrounded)
+            window = choose_window(objects.xyxy, settings, surrounded=surrounded)
             sizes = choose_sizes(data.size_range(class_id), objects.size, window)
             augmentation = replace(_AUGMENTATION, degrees=settings.tilt, mirror=mirror)
             positives = Positives(window, class_id, augmentation)

@@ -11,18 +11,16 @@ from eyespot.methods.channels.box_refiner import OFFSET_UNITS, QUALITY, fitted
 from eyespot.methods.channels.perceptron import Gradient
 from eyespot.ops.boxes import (
     areas,
-    around,
-    centres,
     offsets_to,
     paired_intersections,
     paired_iou,
-    sides,
 )
 from eyespot.ops.overlaps import best_overlaps, overlapping_pairs
 from eyespot.ops.suppress import suppress, top_k
 from eyespot.scanning.box_grid import BoxGrid
 from eyespot.scanning.window_detector import WindowDetector
 from eyespot.training.mining import are_negative, random_boxes
+from eyespot.training.near_misses import Misses, displaced
 from eyespot.training.object_augmenter import AugmentedObjects
 from eyespot.training.training_set import TrainingImage
 
@@ -35,8 +33,7 @@ _NEAR, _PERFECT = 0.3, 0.75
 _MISFITS = 0.5
 _NESTED = 0.65
 """A box and an object are nested if they share this much of the smaller one."""
-_NUDGE = np.array([0.12, 0.12, 0.14, 0.11])
-"""Deviations of a scan's boxes: x and y over the sides, log size, half the log aspect."""
+MISSES = Misses(shift=0.12, scale=0.14, aspect=0.11)
 
 
 class Describer(Protocol):
@@ -92,18 +89,12 @@ class BoxExamples(NamedTuple):
         return gradient
 
 
-def nudged(boxes: np.ndarray, strength: np.ndarray | float, rng: np.random.Generator) -> np.ndarray:
-    draws = rng.normal(size=(len(boxes), 4)) * _NUDGE * strength
-    stretch = np.exp(draws[:, 2:3] + draws[:, 3:] * (1, -1))
-    return around(centres(boxes) + draws[:, :2] * sides(boxes), sides(boxes) * stretch)
-
-
 def near_objects(
     augmented: AugmentedObjects, grid: Describer, each: int, most: float, rng: np.random.Generator
 ) -> BoxExamples:
     """Boxes that miss the posed objects by a little, or by `most` times what a scan does."""
     truth = np.repeat(augmented.boxes, each, 0)
-    boxes = nudged(truth, rng.uniform(0.15, most, (len(truth), 1)), rng)
+    boxes = MISSES.around(truth, rng, rng.uniform(0.15, most, (len(truth), 1)))
     rows = grid.describe(augmented.source, boxes)
     return BoxExamples(rows, paired_iou(boxes, truth), offsets_to(boxes, truth))
 
@@ -114,7 +105,7 @@ def _misfits(objects: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
     shares = np.exp(rng.uniform(-1.2, -0.15, (len(chosen), 2)))
     shares[::4] = np.exp(rng.uniform(0, 0.9, shares[::4].shape))
     shifts = rng.uniform(-0.55, 0.55, shares.shape) * (1 - shares)
-    return around(centres(chosen) + shifts * sides(chosen), shares * sides(chosen))
+    return displaced(chosen, shifts, shares)
 
 
 def in_picture(
@@ -132,11 +123,11 @@ def in_picture(
     best = top_k(found.confidence, 20 * count)
     best = best[suppress(found.xyxy[best], found.confidence[best], overlap=0.5)[:count]]
     anywhere = random_boxes(picture, detector.scorers[0].window, detector.sizes[0], count // 3, rng)
-    boxes = np.concatenate([found.xyxy[best], nudged(anywhere, 1.0, rng)])
+    boxes = np.concatenate([found.xyxy[best], MISSES.around(anywhere, rng)])
     misfits = _misfits(picture.objects.xyxy, int(count * _MISFITS), rng)
     if network:
         boxes = fitted(boxes, network.run(grid.describe(pyramid.source, boxes)), pyramid)
-        boxes = np.concatenate([boxes, nudged(boxes[: len(best) // 2], 0.6, rng)])
+        boxes = np.concatenate([boxes, MISSES.around(boxes[: len(best) // 2], rng, 0.6)])
     return judged(pyramid.source, picture, grid, np.concatenate([boxes, misfits]), rng)
 
 
@@ -148,7 +139,7 @@ def judged(
     rng: np.random.Generator,
 ) -> BoxExamples:
     """Those of the boxes, and of the rejected ones, that the labels have a verdict on."""
-    boxes = np.concatenate([boxes, nudged(np.repeat(picture.rejected, 8, 0), 0.3, rng)])
+    boxes = np.concatenate([boxes, MISSES.around(np.repeat(picture.rejected, 8, 0), rng, 0.3)])
     objects = picture.objects.xyxy
     overlap, nearest = best_overlaps(boxes, objects)
     truth = objects[nearest] if len(objects) else boxes

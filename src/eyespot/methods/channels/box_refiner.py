@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eyespot._native.jit import In2, Out2, f32, f64, kernel
 from eyespot._native.threads import in_strips
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.learn.network import Network
 from eyespot.learn.trees import Trees
-from eyespot.ops.suppress import nms_assign, top_k
+from eyespot.ops.boxes import offset_by
 from eyespot.scanning.box_grid import BoxGrid
 from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.refine import Refiner
+from eyespot.scanning.refine import Refiner, top_distinct_candidates
 from eyespot.storage import require, stored_as
 
 QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
@@ -22,39 +21,15 @@ QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 OFFSET_UNITS = 5.0
 _PIXELS_A_BOX = 3000
 """About how many pixels could be made grey in the time that refining a box takes."""
-_MOVES, _LONGEST_MOVE = 2, 0.4
-_SAME_CANDIDATE, _CLUSTER_SIZE = 0.6, 12
-
-
-@kernel
-def _move(boxes: In2[f64], offsets: In2[f32], width: int, height: int, moved: Out2[f64]) -> None:
-    for n in range(len(boxes)):
-        for edge in range(4):
-            axis, far = edge % 2, edge // 2
-            offset = min(max(offsets[n, edge] / OFFSET_UNITS, -_LONGEST_MOVE), _LONGEST_MOVE)
-            place = boxes[n, edge] + offset * (boxes[n, axis + 2] - boxes[n, axis])
-            moved[n, edge] = min(max(place, far), (height if axis else width) - 1 + far)
+_MOVES = 2
+_LONGEST_MOVE = 0.4
 
 
 def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarray:
     """The boxes moved as the network's outputs for them say, but not out of the picture."""
-    moved, offsets = np.empty(boxes.shape), np.ascontiguousarray(outputs[:, OFFSETS], f32)
-    _move(np.ascontiguousarray(boxes, f64), offsets, pyramid.width, pyramid.height, moved)
-    return moved
-
-
-def top_distinct_candidates(
-    pyramid: Pyramid, found: Detections, max_weak_candidates: int
-) -> np.ndarray:
-    """The best row of each cluster of boxes, if its score is positive or among the next few."""
-    scores = found.confidence
-    room = pyramid.allowance(max_weak_candidates)
-    rows = top_k(scores, int(np.count_nonzero(scores > 0)) + _CLUSTER_SIZE * room)
-    if len(rows) > 1:
-        rows = rows[
-            nms_assign(found.xyxy[rows], overlap=_SAME_CANDIDATE)[0] == np.arange(len(rows))
-        ]
-    return rows[: np.count_nonzero(scores[rows] > 0) + room]
+    width, height = pyramid.width, pyramid.height
+    moved = offset_by(boxes, outputs[:, OFFSETS].astype(float) / OFFSET_UNITS, _LONGEST_MOVE)
+    return np.minimum(np.maximum(moved, (0, 0, 1, 1)), (width - 1, height - 1, width, height))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +57,7 @@ class BoxRefiner(Refiner, kind="second-look"):
         require(fits and self.network.outputs == OUTPUTS, "the box refiner's parts do not fit")
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
-        chosen = top_distinct_candidates(pyramid, found, self.max_weak_candidates)
+        chosen = top_distinct_candidates(found, pyramid.allowance(self.max_weak_candidates))
         boxes, scores = found.xyxy[chosen].astype(float), found.confidence[chosen]
         # All at once, or each thread would make the maps that they need.
         first_rows = self.grid.describe(pyramid.source, boxes)

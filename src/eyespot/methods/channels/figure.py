@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 from eyespot.methods.channels.tree_scorer import TreeScorer
 from eyespot.output.drawing import annotate
 from eyespot.output.pictures import pixel_slices
-from eyespot.output.plots import draw_strokes, stacked
+from eyespot.output.plots import draw_strokes, heading, stacked
 from eyespot.scanning.window_detector import WindowDetector
 
 _MOST_SCORERS = 12
@@ -29,7 +29,7 @@ def draw(model: WindowDetector, image: np.ndarray | None) -> Figure:
     figure, parts = stacked(width, heights)
     places = parts[0].subfigures(rows, columns, squeeze=False, wspace=0.06).ravel()
     for place, scorer in zip(places, scorers, strict=False):
-        place.suptitle(_title(model, scorer), weight="bold", parse_math=False)
+        heading(place, _title(model, scorer))
         _draw_scorer(place, scorer)
     if len(model.scorers) > len(scorers):
         figure.supxlabel(f"The first {len(scorers)} of {len(model.scorers)} windows", size=9)

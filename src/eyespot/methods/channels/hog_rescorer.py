@@ -7,10 +7,10 @@ import numpy as np
 from eyespot.detections import Detections
 from eyespot.features.base import Features
 from eyespot.features.hog import Hog
-from eyespot.scanning.hog_crops import describe, top_candidates
+from eyespot.scanning.hog_crops import describe
 from eyespot.scanning.linear_scorer import LinearScorer
 from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.refine import Refiner
+from eyespot.scanning.refine import Refiner, top_candidates
 from eyespot.storage import require
 
 
@@ -40,7 +40,7 @@ class HogRescorer(Refiner, kind="second-opinion"):
         require(classes == 1 and not features.moving, "the template does not suit the detector")
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
-        found = found[top_candidates(pyramid, found.confidence, self.floor, self.weak)]
+        found = found[top_candidates(found.confidence, pyramid.allowance(self.weak), self.floor)]
         window, weights = self.scorer.window, self.scorer.weights.ravel()
         regions = window.regions(found.xyxy, by_height=True)
         rows = describe(self.features, window, pyramid.source.octaves, regions)

@@ -11,11 +11,11 @@ from eyespot._native.threads import in_strips
 from eyespot.detections import Detections
 from eyespot.features.base import Features, ImageFeatures
 from eyespot.learn.network import Network
-from eyespot.methods.channels.box_refiner import OUTPUTS, QUALITY, fitted, top_distinct_candidates
+from eyespot.methods.channels.box_refiner import OUTPUTS, QUALITY, fitted
 from eyespot.ops.boxes import centres, sides
 from eyespot.ops.warp import placing
 from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.refine import Refiner
+from eyespot.scanning.refine import Refiner, top_distinct_candidates
 from eyespot.storage import Stored, require, stored_as
 
 _RUN = 16
@@ -102,7 +102,7 @@ class Verifier(Refiner, kind="verifier"):
         """Any planes will do."""
 
     def refine(self, pyramid: Pyramid, found: Detections) -> Detections:
-        found = found[top_distinct_candidates(pyramid, found, self.max_weak_candidates)]
+        found = found[top_distinct_candidates(found, pyramid.allowance(self.max_weak_candidates))]
         boxes = found.xyxy.astype(float)
 
         def verify_some(start: int, end: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from eyespot.methods.channels.box_examples import BoxExamples, judged, near_objects, nudged
+from eyespot.methods.channels.box_examples import MISSES, BoxExamples, judged, near_objects
 from eyespot.methods.channels.box_refiner import OUTPUTS, BoxRefiner
 from eyespot.methods.channels.convolutional import Convolutional
 from eyespot.methods.channels.scan_trainer import ScanTrainer, lenient
@@ -73,7 +73,9 @@ class VerifierTrainer:
             found = scan.candidates(pyramid, picture.limits(scan.sizes))
             if len(found):
                 found = scan.suppression.refine(pyramid, box_refiner.refine(pyramid, found))
-            boxes = nudged(found.xyxy[: _SURVIVORS_PER_PICTURE + len(picture.objects)], 0.2, rng)
+            boxes = MISSES.around(
+                found.xyxy[: _SURVIVORS_PER_PICTURE + len(picture.objects)], rng, 0.2
+            )
             return judged(pyramid.source, picture, self.crop, boxes, rng)
 
         data = data.where(lambda picture: picture.background).shuffled(self.rng)

@@ -87,7 +87,7 @@ class Component(Stored, kind="deformable-component"):
         if self.edges is None:
             return visible
         offsets = layout(visible, filters) @ self.edges
-        return offset_by(visible, offsets.clip(-_LONGEST_MOVE, _LONGEST_MOVE))
+        return offset_by(visible, offsets, _LONGEST_MOVE)
 
 
 def layout(visible: np.ndarray, filters: np.ndarray) -> np.ndarray:

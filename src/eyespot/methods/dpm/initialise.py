@@ -6,11 +6,12 @@ import numpy as np
 
 from eyespot.features.fhog import STEPS, mirrored
 from eyespot.methods.dpm.component import LONGEST_PART, LONGEST_ROOT, Component
-from eyespot.ops.boxes import areas, sides
+from eyespot.ops.boxes import sides
 from eyespot.parts.cache import typical_response
+from eyespot.training.windows import Shape
 
-_ROOT_CELLS = 64, 90
-"""The range of a root's area. Chosen on a third of INRIA's and VOC's training pictures."""
+_ROOT_CELLS = 8, 90**0.5
+"""The range of a root's size. Chosen on a third of INRIA's and VOC's training pictures."""
 _SHORTEST_ROOT = LONGEST_PART // 2
 
 # These only give the latent SVM a start.
@@ -31,11 +32,8 @@ def aspect_groups(boxes: np.ndarray, count: int) -> list[np.ndarray]:
 
 def root_size(boxes: np.ndarray, cell: int) -> tuple[int, int]:
     """Width and height in cells: the boxes' usual shape, and an area that most of them exceed."""
-    width, height = sides(boxes).T
-    aspect = np.median(width / height)
-    area = np.clip(np.quantile(areas(boxes), 0.2) / cell**2, *_ROOT_CELLS)
-    size = np.rint(np.sqrt([area * aspect, area / aspect])).clip(_SHORTEST_ROOT, LONGEST_ROOT)
-    return int(size[0]), int(size[1])
+    shape = Shape.of(boxes, percentile=20)
+    return shape.whole_sides(shape.cells(cell, _ROOT_CELLS), (_SHORTEST_ROOT, LONGEST_ROOT))
 
 
 def facing_one_way(cells: np.ndarray) -> np.ndarray:

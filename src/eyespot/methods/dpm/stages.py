@@ -15,12 +15,11 @@ from eyespot.methods.dpm.component import Component
 from eyespot.methods.dpm.initialise import aspect_groups, facing_one_way, root_size
 from eyespot.methods.dpm.latent import ClassSchedule, ComponentState, Pair, Positive, as_examples
 from eyespot.methods.dpm.mixture import visible
-from eyespot.ops.boxes import around, centres, sides
-from eyespot.ops.warp import placing, warp
 from eyespot.parts.cells import Fhog
 from eyespot.scanning.pyramid import Pyramid
 from eyespot.scanning.scorer import Window
 from eyespot.scanning.window_detector import WindowDetector
+from eyespot.training.augment import Augmentation
 from eyespot.training.holdout import judge
 from eyespot.training.mining import has_background, mine, random_negatives
 from eyespot.training.training_set import TrainingImage, TrainingSet
@@ -34,10 +33,7 @@ MOST_OBJECTS = 2000
 _FEATURES = Fhog()
 
 # These were chosen on a third of INRIA's and VOC's training pictures.
-_DEGREES = 10.0
-"""The largest turn of an object's copy."""
-_STRETCH = 0.1
-"""The largest natural logarithm of its stretch along either axis."""
+_AUGMENTATION = Augmentation(shift=0, scale=0.07, aspect=0.14, degrees=10, light=0, mirror=False)
 _PER_PICTURE = 30
 """The false alarms that one picture may give, unless there are too few pictures."""
 _MINED_LEVELS = 3
@@ -163,7 +159,9 @@ def _place_copies(
     copies = np.array([by_class[each] for each in objects.class_id.tolist()])
     for copy in range(copies.max()):
         own = objects[copies > copy]
-        pixels, boxes = _shaken(planes, own.xyxy, rng) if copy else (planes, own.xyxy)
+        pixels, boxes = planes, own.xyxy
+        if copy:
+            pixels, boxes = _AUGMENTATION.draw(np.array([copy]), rng).whole(pixels, boxes)
         pyramid = detector.pyramid(pixels)
         for box, class_id in zip(visible(boxes, pyramid), own.class_id.tolist(), strict=True):
             found += _place(detector, pyramid, box, class_id)
@@ -185,14 +183,3 @@ def _place(
         return []
     number, pair, hit = max(offers, key=lambda offer: offer[2].score[0])
     return [(number, Positive.of(pair, pyramid, hit, box))]
-
-
-def _shaken(
-    planes: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    height, width = planes.shape[1:]
-    steps = np.exp(rng.uniform(-_STRETCH, _STRETCH, 2))
-    size = np.ceil((width, height) / steps).astype(int).tolist()
-    (matrix,) = placing((width / 2, height / 2), steps, rng.uniform(-_DEGREES, _DEGREES), *size)
-    middles = np.linalg.solve(matrix[:, :2], (centres(boxes) - matrix[:, 2]).T).T
-    return warp(planes, matrix, *size)[:, 0], around(middles, sides(boxes) / steps)

@@ -11,9 +11,8 @@ from eyespot.learn.linear import softmax
 from eyespot.ops.boxes import centres, sides
 from eyespot.ops.octaves import Octaves, halve
 from eyespot.ops.warp import placing
-from eyespot.scanning.hog_crops import top_candidates
 from eyespot.scanning.pyramid import Pyramid
-from eyespot.scanning.refine import Refiner
+from eyespot.scanning.refine import Refiner, top_candidates
 from eyespot.scanning.scorer import Window
 from eyespot.storage import Stored, require, require_array
 
@@ -130,7 +129,7 @@ class ColourRescorer(Refiner, kind="colour-rescorer"):
         own = np.flatnonzero(~kept)
         if not len(own):
             return found
-        own = own[top_candidates(pyramid, found.confidence[own], 0, _WEAK)]
+        own = own[top_candidates(found.confidence[own], pyramid.allowance(_WEAK))]
         rows = self.descriptor.describe_boxes(pyramid.source.octaves, found.xyxy[own].astype(float))
         scores = found.confidence.copy()
         scores[own] += np.einsum("nv,v", rows, self.weights) + self.bias

@@ -64,7 +64,7 @@ def _cut(
     changes = replace(_AUGMENTATION, mirror=mirror).draw(copy, rng)
     steps = crop_steps(window, boxes)
     middles = centres(boxes) + changes.shift * steps * CELL
-    return cell_colours(changes.cut(octaves, middles, steps, crop_size(window)))
+    return cell_colours(changes.cut(octaves.warp, middles, steps, crop_size(window)))
 
 
 def _positives(

@@ -21,14 +21,12 @@ from eyespot.training.holdout import train_calibrated
 from eyespot.training.request import TrainRequest
 from eyespot.training.training_set import TrainingSet
 from eyespot.training.window_trainer import (
-    SMALL_PERCENTILE,
     USUAL_COST,
-    Shape,
     WindowSettings,
     WindowTrainer,
-    class_shapes,
     fit_filter,
 )
+from eyespot.training.windows import SMALL_PERCENTILE, Shape, class_shapes
 
 # Dalal and Triggs's geometry.
 _PAPER_WINDOW = 64, 128
@@ -88,9 +86,9 @@ def _is_person(shape: Shape) -> bool:
 def choose_window(shape: Shape, cell: int, pixels: tuple[int, int] | None) -> Window:
     """The map's cells are centres of blocks, so a window of n cells covers n + 1 of the picture."""
     if pixels is None and shape.cropped:
-        return shape.window(float(np.clip(shape.small / cell, *_CROP_CELLS)))
+        return shape.window(shape.cells(cell, _CROP_CELLS))
     if pixels is None:
-        return shape.window(float(np.clip(_NATIVE_SHARE * shape.small / cell, *_OBJECT_CELLS)))
+        return shape.window(shape.cells(cell / _NATIVE_SHARE, _OBJECT_CELLS))
     columns, rows = (max(side // cell, 2) for side in pixels)
     height = _FILLED * min(rows, columns / shape.aspect)
     return Window(rows - 1, columns - 1, max(height * shape.aspect, 0.5), max(height, 0.5))

@@ -29,7 +29,7 @@ def cell_centres(side: int, strides: tuple[int, ...]) -> np.ndarray:
 
 
 @kernel
-def _list_above(level: In3[f32], stride: int, classes: int, floor: f32, rows: Out2[f32]) -> int:
+def _list_above(level: In3[f32], stride: int, classes: int, floor: float, rows: Out2[f32]) -> int:
     """The count of logits above the floor, of which as many get a row as there is room for.
 
     A row has the cell's four distances, its centre twice, its stride, the logit and the class.

@@ -13,7 +13,7 @@ from eyespot.learn.network import CELL, Network
 from eyespot.methods.network import outlines
 from eyespot.methods.network.cells import EDGES
 from eyespot.ops.boxes import offset_by, sides
-from eyespot.ops.suppress import top_k
+from eyespot.scanning.refine import top_candidates
 from eyespot.storage import Stored, require
 
 # Chosen by cross-validation within the training splits of the hard sets.
@@ -125,7 +125,7 @@ class RoiRefiner(Stored, kind="network-refiner"):
     ) -> Detections:
         """From the scan's boxes in a picture of that width and height."""
         weak = round(_WEAK * max(size[0] * size[1] / (416 * 320), 1))
-        found = found[top_k(found.confidence, int((found.confidence > _SURE).sum()) + weak)]
+        found = found[top_candidates(found.confidence, weak, _SURE)]
         boxes, views, stacked = found.xyxy, np.zeros(len(found), i64), [own[None] for own in maps]
         for share in STEPS:
             outputs = self.network.run(describe_boxes(stacked, strides, views, boxes))

@@ -1,7 +1,7 @@
 """Labelled figures cut out at one size, turned and mirrored, with a point for every part."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from typing import NamedTuple, Self
 
@@ -15,6 +15,7 @@ from eyespot.methods.pose.skeleton import Skeleton, extents, labelled_points
 from eyespot.ops.grey import to_planes
 from eyespot.ops.octaves import Octaves
 from eyespot.ops.warp import placing
+from eyespot.training.augment import Augmentation, Changes
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _LARGEST_FIGURE = 4
@@ -23,9 +24,7 @@ _LARGEST_FIGURE = 4
 # The constants below were set by trial on PARSE.
 _MARGIN = 9
 """The cells around a figure, where rival poses may put their parts."""
-_DEGREES = 15.0
-_ZOOM = 0.1
-"""The largest natural logarithm of a stretch along either axis."""
+_AUGMENTATION = Augmentation(shift=0.5, scale=0.07, aspect=0.14, degrees=15, light=0)
 _PART_SPACING = 0.1
 """Along a limb, in a figure's size."""
 
@@ -88,8 +87,10 @@ def cut_figures(
     chosen = list(islice(cycle(usable), count))
     if not chosen:
         raise TrainingError("No object has enough of its keypoints labelled.")
-    changes = rng.uniform(-1, 1, (count, 6))
-    return parallel_map(lambda n: _cut(body, *chosen[n], changes[n]), range(count))
+    augmentation = replace(_AUGMENTATION, mirror=body.skeleton.mirror is not None)
+    # Copies 0 and 1 would be the same in every round.
+    changes = augmentation.draw(rng.integers(2, 4, count), rng)
+    return parallel_map(lambda n: _cut(body, *chosen[n], changes, n), range(count))
 
 
 def _cut(
@@ -97,18 +98,17 @@ def _cut(
     picture: TrainingImage,
     points: np.ndarray,
     pixels_per_cell: float,
-    change: np.ndarray,
+    changes: Changes,
+    number: int,
 ) -> Figure:
-    """`change` has shares of the largest zoom in x and y, angle and shift, and a sign to mirror."""
-    zoom, turn, shift, mirror = change[:2], change[2], change[3:5], change[5] < 0
     octaves = Octaves(to_planes(picture.pixels))
     cell = 8 if pixels_per_cell >= 8 else 4  # As the pyramid chooses.
-    steps = np.exp(_ZOOM * zoom) * pixels_per_cell / cell
-    if body.skeleton.mirror is not None and mirror:
-        points, steps[0] = points[body.skeleton.mirror], -steps[0]
-    (linear,) = placing((0, 0), steps, _DEGREES * turn, 0, 0)[..., :2]
+    steps = changes.zoom[number] * pixels_per_cell / cell
+    if steps[0] < 0:
+        points = points[body.skeleton.mirror]
+    (linear,) = placing((0, 0), steps, changes.degrees[number], 0, 0)[..., :2]
     points = np.linalg.solve(linear, points.T).T / cell
-    corner = np.fmin.reduce(points) - _MARGIN + shift / 2
+    corner = np.fmin.reduce(points) - _MARGIN + changes.shift[number]
     columns, rows = (math.ceil(side) + 2 * _MARGIN for side in extents(points))
     matrix = np.column_stack([linear, (linear * corner * cell).sum(1)])
     cells = fhog(octaves.warp(matrix[None], columns * cell, rows * cell)[:, 0], cell)

@@ -6,9 +6,9 @@ All constants were chosen on a fifth of the UIUC training cars, pasted into scen
 import numpy as np
 
 from eyespot.features.base import Features
-from eyespot.ops.boxes import around, centres, sides
 from eyespot.scanning.scorer import Window
 from eyespot.training.mining import are_negative
+from eyespot.training.near_misses import displaced
 from eyespot.training.training_set import TrainingImage, TrainingSet
 
 _COVER_AREA = 0.2, 0.45
@@ -85,5 +85,4 @@ def _missing(objects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     low, high = np.log(_ZOOMS)[rng.choice(len(_ZOOMS), len(objects), p=_ZOOM_SHARES)].T
     zooms = np.exp(rng.uniform(low, high))[:, None]
     reach = np.where(zooms == 1, _LONGEST_SHIFT, abs(1 - zooms) / 2 + _LEEWAY)
-    shifts = rng.uniform(-1, 1, (len(objects), 2)) * reach * sides(objects)
-    return around(centres(objects) + shifts, sides(objects) * zooms)
+    return displaced(objects, rng.uniform(-1, 1, (len(objects), 2)) * reach, zooms)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure, SubFigure
 from eyespot.methods.voting.codebook import PATCH
 from eyespot.methods.voting.votes import FIRST_PATCH, Votes
 from eyespot.ops.suppress import suppress, top_k
-from eyespot.output.plots import label, stacked
+from eyespot.output.plots import heading, label, stacked
 from eyespot.parts import plots
 
 _WORDS = 6
@@ -31,7 +31,7 @@ def draw(model: Any, image: np.ndarray | None) -> Figure:
         _draw_strongest_words(above, model, model.scorers[0])
         plots.draw_detections(below.subplots(), model, image, found)
         return figure
-    below.suptitle("Every patch votes, and the votes pile up on an object", size=12, weight="bold")
+    heading(below, "Every patch votes, and the votes pile up on an object")
     *panels, last = below.subplots(1, 4)
     words = _draw_votes(panels, close)
     _draw_words(above, model, close.scorer, words)
@@ -46,8 +46,8 @@ def _draw_strongest_words(place: SubFigure, model: Any, scorer: Votes) -> None:
 def _draw_words(place: SubFigure, model: Any, scorer: Votes, words: np.ndarray) -> None:
     """Each word as strokes, over its votes as seen from the patch, which is the square."""
     name = model.class_names[scorer.class_id]
-    heading = f"A word is a typical patch. From its square, it votes for the centre of the {name}"
-    place.suptitle(heading, size=12, weight="bold", parse_math=False)
+    text = f"A word is a typical patch. From its square, it votes for the centre of the {name}"
+    heading(place, text)
     panels = place.subplots(2, len(words), squeeze=False).T
     for number, (word, (above, below)) in enumerate(zip(words, panels, strict=True)):
         plots.draw_filter(above, scorer.codebook.look(word), f"word {word}")

@@ -24,7 +24,8 @@ from eyespot.training.holdout import train_calibrated
 from eyespot.training.request import TrainRequest
 from eyespot.training.settings import WindowCount
 from eyespot.training.training_set import TrainingSet
-from eyespot.training.window_trainer import Shape, WindowSettings, WindowTrainer, class_shapes
+from eyespot.training.window_trainer import WindowSettings, WindowTrainer
+from eyespot.training.windows import Shape, class_shapes
 
 _FEATURES = Fhog()
 
@@ -107,8 +108,7 @@ def _penalised(detector: WindowDetector, miner: WindowTrainer, penalty: float) -
 
 def _window(shape: Shape) -> Window:
     """Without a margin: votes from around the object only make it lose more when it is covered."""
-    size = float(np.clip(shape.small / _CELL_PIXELS, *_OBJECT_CELLS))
-    window = Window.fitting(shape.aspect, size, 0)
+    window = Window.fitting(shape.aspect, shape.cells(_CELL_PIXELS, _OBJECT_CELLS), 0)
     return replace(window, rows=max(window.rows, PATCH), columns=max(window.columns, PATCH))
 
 

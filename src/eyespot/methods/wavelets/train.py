@@ -17,10 +17,10 @@ from eyespot.training.request import TrainRequest
 from eyespot.training.window_trainer import (
     WindowSettings,
     WindowTrainer,
-    class_shapes,
     fit_filter,
     labelled,
 )
+from eyespot.training.windows import class_shapes
 
 _CLOSEST = 2000
 """Of each kind, the kernel machine learns the examples that the filter finds hardest."""

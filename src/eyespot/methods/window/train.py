@@ -26,10 +26,10 @@ from eyespot.training.settings import WindowCount
 from eyespot.training.window_trainer import (
     WindowSettings,
     WindowTrainer,
-    class_shapes,
     fit_filter,
     labelled,
 )
+from eyespot.training.windows import class_shapes
 
 _HOG_SIZE = 30
 """The pixels at which HOG describes an object by default: five of its cells."""
