@@ -53,6 +53,20 @@ def test_the_seed_alone_decides_the_model(tmp_path):
     assert files[0] == files[1] != files[2]
 
 
+@pytest.mark.parametrize(
+    ("pictures", "side", "size", "window", "floor"),
+    [(4, 24, None, 28, 10), (8, 24, None, 20, 19.2), (8, 40, None, 28, 28), (8, 24, 32, 32, 19.2)],
+)
+def test_many_objects_bound_the_window_and_the_enlarging(pictures, side, size, window, floor):
+    corners = 44 * np.indices((5, 4)).reshape(2, -1).T
+    boxes = Detections(np.c_[corners, corners + side], class_name="tile")
+    samples = [scene.with_labels(boxes) for scene in SEEN[:pictures]]
+    options = {"size": size} if size else {}
+    model = eyespot.train(samples, method="channels", effort=0.05, **options)
+    assert model.scorers[0].window.size * model.features.cell == pytest.approx(window)
+    assert model.sizes[0].floor == pytest.approx(floor)
+
+
 def test_a_much_larger_copy_is_searched_at_its_own_scale(detector, tmp_path):
     Image.fromarray(UNSEEN[1].image).resize((2400, 1800)).save(tmp_path / "large.jpg")
     found = detector.detect(tmp_path / "large.jpg")

@@ -24,13 +24,17 @@ from eyespot.training.request import TrainRequest
 from eyespot.training.settings import Effort, SizeSettings, Tilt, Turns
 from eyespot.training.symmetry import find_symmetry
 from eyespot.training.training_set import TrainingSet
-from eyespot.training.windows import choose_windows
+from eyespot.training.windows import Shape, choose_windows
 
 _GIVEN_UP = 0.05, 0.1, 0.2, 0.3
 """The smallest size searched is the margin times one of these quantiles of the objects' sizes."""
 _MARGIN = 0.8
 _TINY = 0.75
-"""An object under this share of the window is tiny. Sets without any keep their whole margin."""
+"""An object under this share of the window is tiny."""
+_MANY = 150
+"""Fewer objects say little of the sizes to come, so without tiny ones they keep a wide margin."""
+_SIZES = 20.0, 28.0
+"""The range of the scan's size. Chosen on a quarter of the hard sets' training pictures."""
 _NEGLIGIBLE = 0.01
 """The held-back AP50 that giving up small objects may cost."""
 
@@ -51,7 +55,7 @@ class Settings(SizeSettings):
         effort: scales the number of examples and the size of the model.
     """
 
-    size: Annotated[float, Range(16, 64)] = 28
+    size: Annotated[float, Range(16, 64)] | None = None
     mirror: bool | None = None
     turns: Turns | None = None
     tilt: Tilt = 8.0
@@ -59,11 +63,22 @@ class Settings(SizeSettings):
     colour: bool = True
     effort: Effort = 1.0
 
+    @property
+    def detail(self) -> float:
+        """The size, in pixels, that the objects need to keep in training."""
+        return 2.5 * (self.size or _SIZES[1])
+
+    def size_for(self, data: TrainingSet) -> float:
+        """Many small objects get a smaller window, which needs half the pixels."""
+        if self.size or len(data.objects) < _MANY:
+            return self.size or _SIZES[1]
+        return Shape.of(data.objects.xyxy).cells(1 / _TINY, _SIZES)
+
 
 def train(request: TrainRequest, settings: Settings) -> WindowDetector:
     if request.verify:
         import_extra("torch", "neural")
-    data = request.training_set(detail=2.5 * settings.size)
+    data = request.training_set(detail=settings.detail)
     return learn(data, Channels(settings.colour), settings, verify=request.verify)
 
 
@@ -80,9 +95,11 @@ def try_out(
     square. So a few tiny ones are given up, as far as that costs nothing on the held-back pictures.
     """
     trainer = prepare(data, features, settings, verify=verify)
-    if settings.min_size or data.objects.size.min() >= _TINY * settings.size:
+    window = settings.size_for(data)
+    few, tiny = len(data.objects) < _MANY, data.objects.size.min() < _TINY * window
+    if settings.min_size or (few and not tiny):
         return Trial(data, trainer.fit)
-    first, *others = np.minimum(_MARGIN * np.quantile(data.objects.size, _GIVEN_UP), settings.size)
+    first, *others = np.minimum(_MARGIN * np.quantile(data.objects.size, _GIVEN_UP), window)
     trainer.scan.bound_enlarging(float(first))
     trial = Trial(data, trainer.fit)
     for size in others if len(trial.held) else ():
@@ -109,7 +126,7 @@ def prepare(
     )
     one_handed = symmetry.one_handed if free else ()
     augmenter = ObjectAugmenter(
-        settings.size / CELL, augmentation, settings.turns or symmetry.turns, one_handed
+        settings.size_for(data) / CELL, augmentation, settings.turns or symmetry.turns, one_handed
     )
     # A background may hold an object's mirror image, which mirroring would turn into the object.
     lighting = replace(

@@ -33,7 +33,7 @@ def _follows_a_frame(picture: TrainingImage) -> bool:
 
 
 def train(request: TrainRequest, settings: Settings) -> MotionDetector:
-    data = request.training_set(detail=2.5 * settings.size)
+    data = request.training_set(detail=settings.detail)
     frames = data.where(_follows_a_frame)
     if not _teachable(frames):
         raise TrainingError(
