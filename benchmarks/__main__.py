@@ -19,6 +19,11 @@ def main():
     parser.add_argument(
         "--record", action="store_true", help="store the figures, and write them into the manual"
     )
+    parser.add_argument(
+        "--replace",
+        action="store_true",
+        help="without AVX-512, record in place of the main table and not beside it",
+    )
     arguments = parser.parse_args()
     for variable in ("EYESPOT_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ[variable] = "1"
@@ -35,14 +40,19 @@ def main():
         for table in [tables[wanted]] if wanted else tables.values():
             table()
             if arguments.record:
-                record(f"{suite}.{table.__name__}")
+                record(f"{suite}.{table.__name__}", replace=arguments.replace)
 
 
-def record(name):
+def record(name, *, replace):
     from eyespot._native.target import VECTOR_BYTES
 
     some_rows = any(f"EYESPOT_BENCHMARK_{kind}" in os.environ for kind in ("METHODS", "SUITES"))
-    results.record(name if VECTOR_BYTES == 64 else f"{name}@avx2", some_rows=some_rows)
+    if VECTOR_BYTES != 64 and replace:
+        for table in results.printed:
+            table["title"] += results.WITH_AVX2
+    elif VECTOR_BYTES != 64:
+        name += "@avx2"
+    results.record(name, some_rows=some_rows)
     with suppress(KeyError):  # A summary may need a table that is measured later in this run.
         manual.write_pages()
 

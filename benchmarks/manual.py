@@ -10,7 +10,11 @@ from pathlib import Path
 from benchmarks import results, summaries
 
 ROOT = Path(__file__).parents[1]
-_REQUEST = re.compile(r"^(<!-- results: (\S+) ?(\d*) -->\n)(?:\n?(?:\|.*\n)+)?", re.MULTILINE)
+_SLOWER = "\nThese times are from a slower processor, with AVX2.\n"
+_TIME = re.compile(r"\b(ms|s|[Ss]econds)\b")
+_REQUEST = re.compile(
+    rf"^(<!-- results: (\S+) ?(\d*) -->\n)(?:\n?(?:\|.*\n)+)?(?:{_SLOWER})?", re.MULTILINE
+)
 
 
 def pages():
@@ -20,12 +24,15 @@ def pages():
 def filled(text, measured):
     def table(match):
         request, name, number = match.groups()
+        remark = ""
         if "." in name:
             own = measured[name][int(number or 1) - 1]
             header, rows = own["header"], own["rows"]
+            if own["title"].endswith(results.WITH_AVX2) and _TIME.search(" ".join(header)):
+                remark = _SLOWER
         else:
             header, rows = getattr(summaries, name)(measured)
-        return request + "".join(f"{line}\n" for line in results.markdown(header, rows))
+        return request + "".join(f"{line}\n" for line in results.markdown(header, rows)) + remark
 
     return _REQUEST.sub(table, text)
 

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 RESULTS = Path(__file__).with_name("results.json")
+WITH_AVX2 = ", with AVX2"
+"""Ends the title of a main table that was measured without AVX-512."""
 
 printed = []
 """The tables since `record` was last called."""

@@ -1,11 +1,13 @@
 """The built-in face model beside YuNet."""
 
+import csv
 import os
 import subprocess
 import sys
 import tempfile
 from functools import cache, partial
 from itertools import pairwise
+from pathlib import Path
 from time import process_time
 from timeit import timeit
 
@@ -24,6 +26,7 @@ from eyespot.output.pictures import pixel_slices
 
 WIDER = "WIDER FACE"
 PEER_PIXELS = 3840 * 2160
+SKIN_TYPES = "I", "II", "III", "IV", "V", "VI"
 
 
 def yunet(width=320, height=320):
@@ -69,9 +72,19 @@ def lightness(image, box):
     return np.median(cv2.cvtColor(middle, cv2.COLOR_RGB2LAB)[..., 0]) / 2.55
 
 
+def skin_types():
+    """By picture and number of the face, the perceived Fitzpatrick type from 1 to 6, if sure."""
+    with (WIDER_FOLDER / "demographics_val.csv").open(encoding="utf-8") as file:
+        rows = [row for row in csv.DictReader(file) if row["perceived_skin"] in SKIN_TYPES]
+    return {
+        (Path(row["file"]).stem, int(row["face"])): 1 + SKIN_TYPES.index(row["perceived_skin"])
+        for row in rows
+    }
+
+
 def wider_marks(samples):
-    """The data set's own marks of pose, occlusion and blur, for each face that is not ignored."""
-    table, marks = loadmat(WIDER_FOLDER / "wider_face_val.mat"), []
+    """The published marks of pose, occlusion, blur and skin, for each face that is not ignored."""
+    table, skins, marks = loadmat(WIDER_FOLDER / "wider_face_val.mat"), skin_types(), []
     places = {
         str(file[0][0]): (event, number)
         for event, files in enumerate(table["file_list"][:, 0])
@@ -85,7 +98,8 @@ def wider_marks(samples):
         )
         faces = sample.labels.xyxy[~sample.labels.ignore]
         rows = iou(faces, np.c_[boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).argmax(1)
-        marks.append(np.hstack(columns)[rows])
+        skin = [skins.get((sample.path.stem, row), 0) for row in rows.tolist()]
+        marks.append(np.c_[np.hstack(columns)[rows], skin])
     return np.vstack(marks).T
 
 
@@ -103,7 +117,7 @@ def recall_by_kind():
     size = np.concatenate([own.size for own in faces])
     pictures = zip((sample.image for sample in samples), faces, strict=True)
     light = np.array([lightness(image, box) for image, own in pictures for box in own.xyxy])
-    pose, occlusion, blur = wider_marks(samples)
+    pose, occlusion, blur, skin = wider_marks(samples)
     kinds = {"All": size > 0}
     for low, high in pairwise([24, 32, 64, 128]):
         kinds[f"{low} to {high} pixels"] = (size >= low) & (size < high)
@@ -111,6 +125,9 @@ def recall_by_kind():
     kinds |= {"Typical pose": pose == 0, "Atypical pose": pose == 1}
     kinds |= {"Partly covered": occlusion == 1, "Heavily covered": occlusion == 2}
     kinds["Heavily blurred"] = blur == 2
+    for pair in range(3):
+        lighter, darker = SKIN_TYPES[2 * pair : 2 * pair + 2]
+        kinds[f"Skin types {lighter} and {darker}"] = (skin - 1) // 2 == pair
     for low, high in pairwise([0, 30, 45, 60, 100]):
         kinds[f"L* {low} to {high}"] = (light >= low) & (light <= high)
     rows = [[name, own.sum(), float(hit[own].mean())] for name, own in kinds.items()]
