@@ -16,10 +16,12 @@ X, Y, WIDTH, HEIGHT, CLASS, TRACK_ID, SERIAL, HITS, MISSED, SPEED_X, SPEED_Y = r
 _PLACE_SPREAD, _CROSS_SPREAD, _SPEED_SPREAD, COLUMNS = range(11, 15)
 SURE = 5
 
+# These were chosen within the first half of PETS 2009.
 # Standard deviations, as shares of the object's size: a detected box's error, the change of
 # speed in one frame, and the speed of an object that has only just appeared.
 _BOX_NOISE, _ACCELERATION, _FIRST_SPEED = 0.06, 0.02, 0.3
 _SIZE_FOLLOWS = 0.4
+"""The share of the way to a detection's size that an object's size goes."""
 # The least overlap for a sure detection, for a weak one, and for boxes grown to twice their size.
 _SURE_OVERLAP, _WEAK_OVERLAP, _GROWN_OVERLAP = 0.2, 0.4, 0.15
 # An object that was never sure ends after this many frames without a detection.

@@ -23,7 +23,9 @@ _CHANGES = ((1, 0), (-1, 0), (1, 180), (1, 90))
 """The sign of x and the angle: unchanged, mirrored, upside down, on its side."""
 _GRID = BoxGrid(8, 8, 1.2)
 _MOST_OBJECTS, _FEWEST_OBJECTS = 120, 6
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 _TOLD_MIRRORED, _TOLD_TURNED = 0.9, 0.7
+"""How surely the trees must tell a change for it to matter. Chance is 0.5."""
 _LOPSIDED = 0.55
 """Between what chess pawns, signs and plates give, and what drawn arrows do."""
 

@@ -12,10 +12,12 @@ from eyespot.scanning.scorer import Window
 from eyespot.training.box_regression import surrounded
 from eyespot.training.training_set import TrainingSet
 
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 _SPREAD = 1.0
 """The range of log aspects that one window covers."""
 _MOST_WINDOWS = 3
 _SHARED = 0.15
+"""An object also teaches a window that is only this much farther from its log aspect."""
 _LONGEST = 12
 """The most that one side of a window is of the other."""
 _THINNEST_CELLS = 4

@@ -18,6 +18,7 @@ from eyespot.methods.faces.named import NamedFaces
 from eyespot.methods.network.model import NetworkDetector
 from eyespot.output.redaction import Look, redact
 
+# docs/benchmarks.md names the test clips that had a say in these.
 _THRESHOLD = 0.1
 _TILTS = (0.0, -35.0, 35.0)
 _QUARTER_TURNS = (0.0, 90.0, 180.0, -90.0)

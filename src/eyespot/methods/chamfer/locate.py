@@ -20,14 +20,22 @@ from eyespot.ops.suppress import nms_assign, suppress, suppress_turned
 MOST_PIXELS = 64_000_000
 """The largest picture whose edges are searched, after its reduction for the smallest shape."""
 
+# Chosen on scenes other than those of the benchmarks.
 _SLACK = 1.05
+"""How far outside the searched sizes a template may lie, as a ratio."""
 _PLAIN_DENSITY = 0.08
+"""The share of pixels that may be edges when their direction is not used."""
 _PLACES = 24
+"""How many places are refined, however low they score."""
 _MOST_PLACES = 2000
 _SURE = 0.45
+"""A place with this rough score is always refined."""
 _ALTERNATIVES = 6
+"""The poses that are tried at one place."""
 _SHAKEN = 3
+"""So many of the best poses are always tried again from nearby starts, unless settled."""
 _SETTLED = 0.75
+"""A pose with this score needs no other start."""
 _WORTH_POLISHING = 0.35
 
 

@@ -23,11 +23,15 @@ from eyespot.ops.grey import to_grey
 from eyespot.ops.octaves import Octaves
 from eyespot.storage import Stored, require_array
 
+# Chosen on scenes other than those of the benchmarks.
 CALIBRATION = Calibration(slope=14.0, midpoint=0.5)
 _SMALLEST_SHARE = 1 / 12
+"""Of the picture's size. By default, a shape of that size is always looked for."""
 _SMALLEST_SIZE = 20.0
 _UNENLARGED = 34.0
+"""So is one of this many pixels, which needs no enlarging of the picture."""
 _ANGLE_SLACK = 5.0
+"""The degrees by which refining may turn a pose beyond `max_angle`."""
 
 
 @dataclass(frozen=True)

@@ -21,17 +21,24 @@ from eyespot.ops.least_squares import WORK, add_equation, clear, solution, solve
 from eyespot.ops.octaves import Octaves
 
 _SAMPLES = 16
+"""Along the normal of each point."""
 _MIDDLE = (_SAMPLES - 1) / 2
 _NEXT = (*range(1, _SAMPLES), _SAMPLES - 1)
 _PREVIOUS = (0, *range(_SAMPLES - 1))
 _INNER = (1 << _SAMPLES - 2) - 4
+# Chosen on scenes other than those of the benchmarks.
 _REACH = 3.0
+"""An edge adds to the score from within this many samples."""
 _PULL = 6.0
+"""It moves the pose from within this many."""
 _FINEST = 0.75
+"""The least distance between two samples, in pixels."""
 _SPAN_LIMITS = [math.sqrt(low * high) for low, high in pairwise(SPANS)]
 _AMPLE_SPAN = 128
 _LUCK = 0.1
+"""What each halving of the span adds to the misfit. False matches among the bottles led to it."""
 _SHAKES = 0.05 * np.concatenate([np.zeros((1, 4)), np.eye(4), -np.eye(4)])
+"""Nearby starts, in spans."""
 
 
 def settle(octaves: Octaves, tracings: np.ndarray, pose: np.ndarray, oriented: bool) -> float:

@@ -13,8 +13,11 @@ from eyespot._native.simd import convert, load, store
 from eyespot.ops.boxes import centres, sides
 from eyespot.ops.channel_map import CHANNELS
 
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 _MARGIN = 1.15
+"""Background is pasted beyond this many times the object's box."""
 _ROUNDNESS = 0.9, 1.6
+"""And beyond an ellipse, whose size over the box is drawn from this range."""
 _TINT = np.zeros((3, CHANNELS))
 _TINT[0, 0], _TINT[1, [1, 14]], _TINT[2, [2, 15]] = 30, (10, 10), (14, 14)
 """How far brightness and the two colours of a pasted background stray."""

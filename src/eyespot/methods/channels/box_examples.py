@@ -24,6 +24,7 @@ from eyespot.training.near_misses import Misses, displaced
 from eyespot.training.object_augmenter import AugmentedObjects
 from eyespot.training.training_set import TrainingImage
 
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 GOOD, BAD = 0.68, 0.4
 """The IoU above which a box is a positive for the trees, and below which it is a negative."""
 _GUIDED = 0.2

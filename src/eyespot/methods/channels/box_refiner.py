@@ -19,10 +19,13 @@ from eyespot.storage import require, stored_as
 QUALITY, OFFSETS, OUTPUTS = 0, slice(1, 5), 5
 """The network's outputs: the log odds of a good box, and the errors of its edges."""
 OFFSET_UNITS = 5.0
+"""The output that would move an edge by the box's whole side."""
 _PIXELS_A_BOX = 3000
 """About how many pixels could be made grey in the time that refining a box takes."""
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 _MOVES = 2
 _LONGEST_MOVE = 0.4
+"""Of an edge in one move, over the box's side."""
 
 
 def fitted(boxes: np.ndarray, outputs: np.ndarray, pyramid: Pyramid) -> np.ndarray:

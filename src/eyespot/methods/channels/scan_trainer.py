@@ -22,11 +22,14 @@ from eyespot.training.object_augmenter import AugmentedObjects
 from eyespot.training.training_set import TrainingSet
 from eyespot.training.windows import suits
 
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 LEVELS_PER_OCTAVE = 5
 _WINDOWS_PER_POSE = 3
 _RATE = 0.4
+"""The shrinkage of each tree."""
 _BLANKS = np.array([[14, y + 14, 18, y + 18] for y in range(0, 32 * 64, 32)])
 _FLOORS = -1.25, -1.5
+"""The soft cascade's rejection thresholds, at the first tree and the last."""
 
 
 def lenient(detector: WindowDetector) -> WindowDetector:

@@ -24,13 +24,18 @@ from eyespot.training.object_augmenter import ObjectAugmenter
 from eyespot.training.training_set import TrainingImage, TrainingSet
 from eyespot.training.windows import choose_suppression
 
+# Chosen by two-fold cross-validation on the user tasks' training splits.
 _USUAL_CALIBRATION = Calibration(0.7, 3.5)
+"""It stands until held-back pictures give a better one."""
 _EXAMPLES_PER_COPY = 4
 _GRID_OVER_WINDOW = 1.7
+"""How much finer the box refiner's grid is than the scan's window."""
 _SPAN = 1.4
+"""The grid's sides over the box's."""
 _LEARNING_RATE = 0.25
 _TEAMS = 2
 _CLASS_HEAD_SIZE = 12
+"""An object's size as the class head sees it, in cells."""
 
 log = logging.getLogger("eyespot")
 

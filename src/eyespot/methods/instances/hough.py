@@ -12,10 +12,15 @@ from eyespot.methods.instances.index import NearestCodes
 
 FEWEST_VOTES = 3
 
+# Chosen on made-up photos of the references of the DVD covers.
 _RATIO = 0.9
+"""Lowe's ratio test, against the farthest of a feature's neighbours."""
 _FARTHEST = 0.75
+"""The largest distance that this neighbour is taken to have."""
 _TWIN = 0.15
+"""And the least, so that copies of one feature all pass."""
 _CROWDED = 0.65
+"""It also counts as at least this share of the median over all features."""
 _ANGLE_BINS = 12
 _BINS_ACROSS_OBJECT = 4
 _PLACE_BITS = 12

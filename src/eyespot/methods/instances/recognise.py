@@ -9,13 +9,18 @@ from eyespot.methods.instances.hough import FEWEST_VOTES, HoughVotes, strongest_
 from eyespot.methods.instances.scene import Scene, study
 from eyespot.methods.instances.verify import Match, verify
 
+# Chosen on made-up photos of the references of the DVD covers.
 _USUAL_AREA = 4e6
+"""The pixels to which a scene is reduced, unless small objects are asked for."""
 _LARGEST_AREA = 32e6
 _USUAL_ZOOM = 1.4
+"""The most that it is enlarged by default."""
 _OBJECT_SIZE = 160
+"""The size in pixels to which objects of `min_size` are brought."""
 _PIXELS_PER_BLOB = 500
 _FEWEST_BLOBS = 400
 _FAILURES = 8
+"""The search ends when so many more clusters of votes have failed than have held."""
 _FEWEST_FEATURES = 5
 
 

@@ -15,14 +15,20 @@ from eyespot.methods.instances.hough import FEWEST_VOTES, HoughVotes
 from eyespot.methods.instances.scene import THUMBNAIL, Scene
 from eyespot.methods.instances.transforms import Model, ransac
 
+# Chosen on made-up photos of the references of the DVD covers.
 _FEWEST_INLIERS = 5
 _INLIERS_FOR_HOMOGRAPHY = 10
 _ROUNDS = 4
+"""Of gathering more matches by the fit, and fitting again."""
 _REACH = 0.05
+"""How far from its expected place a partner is looked for, over the object's extent."""
 _TOLERANCE = 0.012
+"""Likewise, the error of an inlier."""
 _FARTHEST = int((0.55 * UNIT) ** 2)
+"""The squared distance within which a partner's descriptor lies."""
 _LONGEST_STRETCH = 5.0
 _FULL_EDGE = 24.0
+"""Stronger edges count no more than one of this strength."""
 
 
 class Match(NamedTuple):
