@@ -10,7 +10,8 @@ if [ ! -e "$work/ready" ]; then
         --channel conda-forge --platform linux-aarch64 python=3.11 libstdcxx "sysroot_linux-aarch64>=2.28"
     python3 -m pip install --quiet --no-compile --target "$work/packages" --python-version 3.11 \
         --only-binary :all: --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
-        --platform manylinux2014_aarch64 . pytest hypothesis scikit-image "opencv-contrib-python-headless==4.14.0.94"
+        --platform manylinux2014_aarch64 ".[search]" pytest hypothesis scikit-image \
+        "opencv-contrib-python-headless==4.14.0.94"
     touch "$work/ready"
 fi
 
