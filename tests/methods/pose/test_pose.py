@@ -67,6 +67,19 @@ def test_hog_parts_learn_a_skeleton_with_gaps_in_its_labels(photo_model):
     assert right(np.median(samples, 0), unseen[0]) > 0.7
 
 
+def test_a_shallow_calibration_does_not_widen_the_close_search(photo_model):
+    pyramid = photo_model.pyramid(photo_model.features.planes(SCENE))
+    limits = photo_model.limits(*SCENE.shape[1::-1], SearchOptions())
+
+    def searched(slope, **changes):
+        calibration = replace(photo_model.calibration, slope=slope)
+        return len(
+            replace(photo_model, calibration=calibration, **changes).candidates(pyramid, limits)
+        )
+
+    assert searched(0.5) == searched(10) < searched(0.5, least_slope=0)
+
+
 def test_the_glance_finds_the_figures_that_a_search_of_every_level_finds(photo_model):
     figures = [sample.image for sample in changed(make_puppets(2, seed=1), on_the_lawn)]
     picture = np.hstack([figures[0], SCENE, figures[1]])

@@ -65,11 +65,14 @@ class PoseDetector(WindowDetector, kind="pose-detector"):
 
     Attributes:
         quick: spend less on weak poses. A model keeps the search that it was calibrated with.
+        least_slope: of the calibration, as the search reads it. A few held-back pictures may give
+            a shallow one by chance, by which nearly every pose would be worth a close search.
     """
 
     keypoint_names: tuple[str, ...]
     skeleton: tuple[tuple[int, int], ...]
     quick: bool = False
+    least_slope: float = 0.0
 
     size_slack: ClassVar[float | None] = None
     """Sizes are those of a figure in its usual pose, however little its own box spans."""
@@ -82,6 +85,7 @@ class PoseDetector(WindowDetector, kind="pose-detector"):
             for s in self.scorers
         )
         require(all(fit), "a tree does not fit the keypoints")
+        require(0 <= self.least_slope < np.inf, "the least slope is impossible")
 
     @property
     def trees(self) -> Sequence[PoseTree]:
@@ -91,7 +95,8 @@ class PoseDetector(WindowDetector, kind="pose-detector"):
     def candidates(self, pyramid: Pyramid, limits: Limits) -> Detections:
         effort = QUICK if self.quick else THOROUGH
         levels = self._levels(pyramid, limits)[0]
-        return search(self.trees, pyramid, levels, self.calibration, effort)
+        calibration = replace(self.calibration, slope=max(self.calibration.slope, self.least_slope))
+        return search(self.trees, pyramid, levels, calibration, effort)
 
     def sample(
         self, image: ImageLike, count: int, *, min_size: float | None = None, seed: int = 0

@@ -41,6 +41,8 @@ _FEATURES = Fhog()
 _FIGURE_CELLS = 36
 """An upright figure's height: PARSE's 150 pixels, in cells of 4."""
 _PART = Window(6, 6, 6, 6)
+_USUAL_SLOPE = 10.0
+"""Of the calibration of a tree that was learned jointly. Seeds on PARSE give about 7 to 10."""
 
 # The counts and sizes of learning were set by trial on PARSE.
 _FIRST_FIGURES = 600
@@ -170,7 +172,8 @@ class _HogTrainer:
         some = figures[:: len(figures) // _BIAS_FIGURES + 1]
         low_rank = LowRank.fit(tree.filters, [figure.cells for figure in some])
         tree, mirror = replace(centred(tree, some), low_rank=low_rank), body.skeleton.mirror
-        return _assemble(data, body, [tree] if mirror is None else [tree, tree.mirrored(mirror)])
+        model = _assemble(data, body, [tree] if mirror is None else [tree, tree.mirrored(mirror)])
+        return replace(model, least_slope=_USUAL_SLOPE) if settings.joint else model
 
     def _joint_round(self, tree: PoseTree, data: TrainingSet, number: int) -> PoseTree:
         assert self.learner is not None
