@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 import eyespot
 from eyespot import Detections, Sample
-from eyespot.choosing import method
+from eyespot.choosing import method, unlabelled
 from eyespot.detector import TrainingRecord
 from eyespot.features import backbone
 from eyespot.io.synthetic.scenes import make_scene
@@ -94,6 +94,23 @@ def test_pictures_that_are_really_empty_stay():
     empty = [Sample(own.image) for own in daisies if (own.labels.class_name == "daisy").all()][:6]
     detector = eyespot.train([*SCENES[:8], *empty], method="channels", effort=0.2)
     assert len(detector.training.fingerprints) == 14
+
+
+@pytest.mark.filterwarnings("error")
+def test_pictures_with_boxes_of_other_classes_were_labelled():
+    def named(sample, name):
+        return sample.with_labels(Detections(sample.labels.xyxy, class_name=name))
+
+    data = [named(own, "ripe" if n < 3 else "unripe") for n, own in enumerate(SCENES[:12])]
+    request = TrainRequest(data, classes="ripe", screen=unlabelled.without_unlabelled)
+    assert len(request.training_set()) == 12
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stray_hit_of_a_weak_model_does_not_make_pictures_unlabelled(monkeypatch):
+    monkeypatch.setattr(unlabelled, "parallel_map", lambda _, own: [1] + [0] * (len(own) - 1))
+    export = [*SCENES[:12], *(own.with_labels(Detections()) for own in SCENES[12:])]
+    assert len(TrainRequest(export, screen=unlabelled.without_unlabelled).training_set()) == 36
 
 
 def drawn(seed, draw):

@@ -25,13 +25,20 @@ _MOST_PICTURES = 40
 _EFFORT = 0.3
 _SURE = 0.7
 _AS_MANY = 0.4
-"""Against the labelled pictures, which the model has seen and so does better on."""
+"""Against the labelled pictures, which the model has seen and so does better on.
+
+With one class of a training split kept, its look-alikes in truly empty pictures mostly stay below.
+"""
+_FEWEST = 0.1
+"""Finds in an empty picture. A model that is too weak for the object has a stray hit in 40."""
 
 
 def without_unlabelled(data: TrainingSet, negatives: Sequence[Sample]) -> TrainingSet:
     """Leave out the empty pictures if a small model finds about as much there as in the others."""
     given, rng = set(map(id, negatives)), np.random.default_rng(data.seed)
-    empty = data.where(lambda p: p.background and not len(p.labels) and id(p.sample) not in given)
+    # A picture with boxes of classes that are not being learned has been looked at.
+    unmarked = data.where(lambda p: p.background and not len(p.sample.labels))
+    empty = unmarked.where(lambda p: id(p.sample) not in given)
     labelled = data.where(lambda p: len(p.objects) and p.background)
     if not len(labelled) or len(empty) < _WORTH_CHECKING * (len(empty) + len(labelled)):
         return data
@@ -48,7 +55,7 @@ def without_unlabelled(data: TrainingSet, negatives: Sequence[Sample]) -> Traini
         return int((model.calibrated(search_picture(model, picture)).confidence > _SURE).sum())
 
     usual, found = (np.mean(parallel_map(sure, own)) for own in (ours, theirs))
-    if not found > _AS_MANY * usual > 0:
+    if found < _FEWEST or not found > _AS_MANY * usual > 0:
         return data
     note = (
         f"Left out {counted(len(empty), 'picture')} without boxes, such as {empty[0].sample.name}: "
